@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { SSO_PREFIX } from '../../policies/people.ts';
 import { closeSessionsOf } from '../../runtime/store/access/sessions.ts';
-import { listTokens, newToken, revokeTokens, SSO_PREFIX, saveToken } from '../../runtime/store/access/tokens.ts';
+import { assignTokens, listTokens, newToken, revokeTokens, saveToken } from '../../runtime/store/access/tokens.ts';
 import type { Queryable } from '../../runtime/store/database/database.ts';
 import { PERMISSIONS, type Permission } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
@@ -22,20 +23,22 @@ export function addTokenCommands(program: Command): void {
     .description('manage the bearer tokens in DATABASE_URL, or else in the running "belay dev"');
 
   command(token, 'create', 'print a new token')
-    .requiredOption('--name <name>', 'who holds it, as decisions and runs will show', holderName)
+    .requiredOption('--name <name>', 'what decisions and runs will call its caller', callerName)
+    .option('--holder <name>', 'whose it is: the name under which they sign in, or that of a program', word)
     .option('--role <role>', 'may be repeated; "*" is every role', listOf(word))
     .option('--can <permissions>', `any of ${PERMISSIONS.join(',')}`, listOf(permission))
     .option('--expires <duration>', 'such as 90d (default: never)', lifetime)
     .action(create);
   command(token, 'list', 'list the tokens, without their secrets').option('--json', 'print JSON').action(list);
+  command(token, 'assign <name> <holder>', 'say whose the tokens of one name are').action(assign);
   command(token, 'revoke <id-or-name>', 'end a token, or all of one name, and their browser sessions').action(revoke);
   command(program, 'sign-in', 'print a new link that signs in to the running "belay dev"').action(signIn);
 }
 
 async function create(
-  options: Options & { name: string; role?: string[]; can?: Permission[]; expires?: number },
+  options: Options & { name: string; holder?: string; role?: string[]; can?: Permission[]; expires?: number },
 ): Promise<void> {
-  const { name, role: roles = [], can, expires } = options;
+  const { name, holder, role: roles = [], can, expires } = options;
   if (roles.length === 0 && !can) {
     throw new BelayError('invalid_usage', 'A token needs --role, --can or both.', {
       fix: 'Give a reviewer a role, such as "--role finance", and a program permissions, such as "--can start".',
@@ -43,15 +46,15 @@ async function create(
   }
   const token = newToken();
   await withDatabase(await findDatabaseUrl(options.dataDir), (db) =>
-    saveToken(db, token, { name, roles, can }, expires),
+    saveToken(db, token, { name, holder, roles, can }, expires),
   );
   print(token);
 }
 
 async function list(options: Options & { json?: boolean }): Promise<void> {
   const tokens = await withDatabase(await findDatabaseUrl(options.dataDir), listTokens);
-  const items = tokens.map(({ id, name, roles, can, status, createdAt, expiresAt, lastUsedAt }) => ({
-    ...{ id, name, roles, can: can ?? [], status },
+  const items = tokens.map(({ id, name, holder, roles, can, status, createdAt, expiresAt, lastUsedAt }) => ({
+    ...{ id, name, holder: holder ?? undefined, roles, can: can ?? [], status },
     createdAt: createdAt.toISOString(),
     expiresAt: expiresAt?.toISOString(),
     lastUsedAt: lastUsedAt?.toISOString(),
@@ -60,11 +63,19 @@ async function list(options: Options & { json?: boolean }): Promise<void> {
   if (items.length === 0) return printError('No tokens.');
   printTable(
     ['ID', 'NAME', 'ROLES', 'CAN', 'STATUS', 'CREATED', 'EXPIRES', 'LAST USED'],
-    items.map(({ id, name, roles, can, status, createdAt, expiresAt, lastUsedAt }) => [
-      ...[id, name, roles.join(',') || '-', can.join(',') || '-', status],
+    items.map(({ id, name, holder, roles, can, status, createdAt, expiresAt, lastUsedAt }) => [
+      ...[id, holder ? `${name} (${holder})` : name, roles.join(',') || '-', can.join(',') || '-', status],
       ...[createdAt, expiresAt, lastUsedAt].map((time) => relativeTime(time) || 'never'),
     ]),
   );
+}
+
+async function assign(name: string, holder: string, { dataDir }: Options): Promise<void> {
+  const whose = word(holder);
+  const tokens = await withDatabase(await findDatabaseUrl(dataDir), (db) => assignTokens(db, name, whose));
+  if (tokens.length === 0)
+    throw new BelayError('not_found', 'No token has that name.', { fix: 'Run "belay token list".' });
+  print(`The tokens named ${name} are held by ${whose}.`);
 }
 
 async function revoke(idOrName: string, options: Options): Promise<void> {
@@ -100,7 +111,7 @@ function word(text: string): string {
   throw new InvalidArgumentError(`It must have 1 to ${limits.idChars} characters.`);
 }
 
-function holderName(text: string): string {
+function callerName(text: string): string {
   const name = word(text);
   if (!name.toLowerCase().startsWith(SSO_PREFIX)) return name;
   throw new InvalidArgumentError(`Names that begin with "${SSO_PREFIX}" are kept for single sign-on.`);

@@ -9,6 +9,7 @@ import { getRun, withRun } from '../store/runs/runs.ts';
 import { publish } from '../store/webhooks/events.ts';
 import { conclude, expireOverdue } from '../writes/decide.ts';
 import { checkDecision } from './check-decision.ts';
+import { requireNewApprover, requireOutsider } from './other-people.ts';
 
 interface DecisionRequest {
   reviewId: string;
@@ -23,11 +24,8 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
   const by = caller.name;
   const seen = await getReview(db, reviewId);
   requireReviewer(caller, seen, 'decide this review');
-  if (seen.excluded.includes(by) && !['reject', 'send_back'].includes(request.decision.decision)) {
-    const message = 'You started this run, or it is for you, so somebody else has to approve it.';
-    throw new BelayError('forbidden', message, { fix: `Ask another holder of the role "${seen.role}".` });
-  }
   const run = await getRun(db, seen.runId);
+  if (!['reject', 'send_back'].includes(request.decision.decision)) await requireOutsider(db, caller, seen, run);
   const decision = isOpen(seen)
     ? await checkDecision({ runtime, run, review: seen, caller }, request.decision)
     : undefined;
@@ -38,6 +36,7 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
     const approves = decision?.decision === 'approve';
     const isRepeat = approves && current.decisions.some((made) => made.by === by);
     if (!decision || current.status !== 'open' || isRepeat) return { review: current, won: false };
+    if (approves) await requireNewApprover(tx, caller, current);
     const made = { decision, by, idempotencyKey };
     if (approves && current.decisions.length + 1 < current.approvals) await addApproval(tx, current, made);
     else await conclude({ ...runtime, tx }, current, { ...made, status: 'decided' });

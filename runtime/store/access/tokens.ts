@@ -5,12 +5,11 @@ import { limits } from '../../../src/limits.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 
-/** Begins every name that comes from an OIDC issuer and no token's, so that neither can pass for the other. */
-export const SSO_PREFIX = 'sso:';
-
 export interface StoredToken {
   id: string;
   name: string;
+  /** Whose it is: the name under which they sign in, or a program's. */
+  holder: string | null;
   roles: string[];
   can: Permission[] | null;
   status: 'active' | 'expired' | 'revoked';
@@ -19,7 +18,7 @@ export interface StoredToken {
   lastUsedAt: Date | null;
 }
 
-const COLUMNS = `id, name, roles, can, created_at, expires_at, last_used_at,
+const COLUMNS = `id, name, holder, roles, can, created_at, expires_at, last_used_at,
   CASE WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= belay.now() THEN 'expired' ELSE 'active' END AS status`;
 const USE_IS_DUE = `(last_used_at IS NULL OR last_used_at < belay.now() - ${limits.tokenUseMs} * interval '1 millisecond')`;
 
@@ -37,11 +36,16 @@ export function hashOf(secret: string): string {
 }
 
 /** Changes nothing about a token that is already stored, so a revoked one stays revoked. */
-export async function saveToken(db: Queryable, token: string, caller: Caller, lifetimeMs?: number): Promise<void> {
+export async function saveToken(
+  db: Queryable,
+  token: string,
+  caller: Caller & { holder?: string },
+  lifetimeMs?: number,
+): Promise<void> {
   await db.rows(
-    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at)
-     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond') ON CONFLICT DO NOTHING`,
-    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs],
+    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at, holder)
+     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond', $6) ON CONFLICT DO NOTHING`,
+    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs, caller.holder],
   );
 }
 
@@ -71,6 +75,15 @@ export function holderOf({ name, roles, can }: StoredToken): Caller {
 
 export function listTokens(db: Queryable): Promise<StoredToken[]> {
   return db.rows(`SELECT ${COLUMNS} FROM belay.tokens ORDER BY created_at, id`);
+}
+
+/** Also those that have ended, since what was approved with them stands. */
+export function tokensNamed(db: Queryable, names: string[]): Promise<StoredToken[]> {
+  return db.rows(`SELECT ${COLUMNS} FROM belay.tokens WHERE name = ANY($1)`, [names]);
+}
+
+export function assignTokens(db: Queryable, name: string, holder: string): Promise<StoredToken[]> {
+  return db.rows(`UPDATE belay.tokens SET holder = $2 WHERE name = $1 RETURNING ${COLUMNS}`, [name, holder]);
 }
 
 /** Revokes the token with this id, or every token with this name. Safe to repeat. */

@@ -1,5 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { openSession } from '../../../runtime/store/access/sessions.ts';
+import { assignTokens, newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
+import { createClient } from '../../../src/api/client.ts';
 import { amounts, desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { useStage } from '../../support/stage.ts';
 
@@ -80,6 +83,55 @@ describe('two-person approval', () => {
     await second.reviews.decide(review.id, { decision: 'approve' });
     await stage.closed(id);
     expect(amounts(shop)).toEqual([6000]);
+  });
+
+  /** Approves with a new token, or with a session such as single sign-on opens. */
+  async function approveAs(reviewId: string, credential) {
+    const { name, holder } = typeof credential === 'string' ? { name: credential } : credential;
+    const path = `/v1/reviews/${reviewId}/decision`;
+    const [token, roles] = [newToken(), ['finance']];
+    if (!name.startsWith('sso:')) await saveToken(stage.db, token, { name, holder, roles });
+    const headers = name.startsWith('sso:')
+      ? { cookie: `${sessionCookie()}=${await openSession(stage.db, { name, roles })}`, origin: stage.api.url }
+      : { authorization: `Bearer ${token}` };
+    const body = JSON.stringify({ decision: 'approve' });
+    return (await fetch(stage.api.url + path, { method: 'POST', headers, body })).json();
+  }
+  const sessionCookie = () => `belay_session_${new URL(stage.api.url).port}`;
+
+  test('one person with a token and an account is one approver, and a doubt counts as one too', async () => {
+    const shop = await deployed(ruleWith({ approvals: 2 }));
+    const { id, runId } = await stage.review((await stage.run(call(6000))).id);
+    await approveAs(id, 'payables');
+    for (const again of ['sso:payables', 'sso:Payables@example.com', 'PAYABLES', { name: 'cli', holder: 'payables' }])
+      expect(await approveAs(id, again)).toMatchObject({ code: 'already_decided' });
+    expect(await approveAs(id, 'sso:00u1')).toMatchObject({
+      code: 'forbidden',
+      fix: expect.stringContaining('assign'),
+    });
+    await assignTokens(stage.db, 'payables', 'sso:00u1');
+    expect(await approveAs(id, 'sso:00u1')).toMatchObject({ code: 'already_decided' });
+    expect([(await stage.review(runId)).decisions.length, shop.refunds]).toEqual([1, []]);
+    await approveAs(id, 'sso:00u2');
+    await stage.closed(runId);
+    expect(amounts(shop)).toEqual([6000]);
+  });
+
+  test("a run's starter and its actor cannot approve it under another name", async () => {
+    const shop = await deployed(ruleWith({ notStarter: true }));
+    const teller = await stage.clientFor('teller', 'operator');
+    const own = await stage.review((await teller.runs.start({ flow: 'desk', input: call(6000) })).id);
+    for (const name of ['sso:teller@example.com', 'Teller', 'sso:00u3'])
+      expect(await approveAs(own.id, name)).toMatchObject({ code: 'forbidden' });
+
+    const token = newToken();
+    await saveToken(stage.db, token, { name: 'storefront', roles: [], can: ['start', 'impersonate'] });
+    const start = { flow: 'desk', input: call(7000), actor: { id: 'Buyer@example.com', roles: [] } };
+    const forThem = await stage.review((await createClient({ url: stage.api.url, token }).runs.start(start)).id);
+    expect(await approveAs(forThem.id, 'sso:buyer@example.com')).toMatchObject({ code: 'forbidden' });
+    await approveAs(forThem.id, 'sso:00u3');
+    await stage.closed(forThem.runId);
+    expect(amounts(shop)).toEqual([7000]);
   });
 
   test.each([0, 1])('one refusal ends it, also by reviewer %i', async (refuser) => {

@@ -1,5 +1,5 @@
+import { SSO_PREFIX } from '../../../../policies/people.ts';
 import { EVERY_ROLE } from '../../../../policies/permissions.ts';
-import { SSO_PREFIX } from '../../../../runtime/store/access/tokens.ts';
 import type { Caller } from '../../../../src/api/identity.ts';
 import { BelayError } from '../../../../src/errors/errors.ts';
 import { limits } from '../../../../src/limits.ts';

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openSession } from '../../../../runtime/store/access/sessions.ts';
+import { tokensNamed } from '../../../../runtime/store/access/tokens.ts';
 import { project, SHOP_PROJECT } from '../../../support/cli.ts';
 import { useStage } from '../../../support/stage.ts';
 import { bearer, send } from './support.ts';
@@ -33,6 +34,15 @@ test('a token is made, listed without its secret, and revoked by id or by name',
   expect(await statuses()).toEqual([401, 401, 401]);
 });
 
+test("a token's holder is named when it is made, or later", async () => {
+  const { token } = await shop();
+  const holders = async () => (await tokensNamed(stage.db, ['laptop'])).map(({ holder }) => holder);
+  await token('create --name laptop --role finance --holder sso:00u1');
+  expect(await holders()).toEqual(['sso:00u1']);
+  await token('assign laptop sso:00u2');
+  expect(await holders()).toEqual(['sso:00u2']);
+});
+
 test('revoking a name from the issuer ends its sessions', async () => {
   const { token } = await shop();
   await openSession(stage.db, { name: 'sso:clerk', roles: ['finance'] });
@@ -44,6 +54,7 @@ test.each([
   ['create --name a --can strat', 2, 'Did you mean "start"?'],
   ['create --name a --expires 0d', 2, 'more than 0'],
   ['create --name sso:clerk', 2, 'kept for single sign-on'],
+  ['assign nobody clerk', 1, 'No token has that name'],
   ['revoke nobody', 1, 'No token or session'],
 ])('"token %s" is refused', async (line, code, reason) => {
   expect(await (await shop()).token(line)).toEqual({ code, stdout: '', stderr: expect.stringContaining(reason) });

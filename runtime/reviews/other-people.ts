@@ -1,0 +1,59 @@
+// `approvals` and `notStarter` ask for another person, which is more than another credential.
+import { type Likeness, likeness, type Party } from '../../policies/people.ts';
+import type { Caller } from '../../src/api/identity.ts';
+import { BelayError } from '../../src/errors/errors.ts';
+import type { RunRow } from '../../src/record/run-row.ts';
+import { tokensNamed } from '../store/access/tokens.ts';
+import type { Queryable } from '../store/database/database.ts';
+import type { ReviewRow } from '../store/reviews/reviews.ts';
+
+/** Throws `forbidden` if the review excludes the run's starter and actor, and the caller may be one of them. */
+export async function requireOutsider(
+  db: Queryable,
+  caller: Caller,
+  { excluded, role }: ReviewRow,
+  { startedBy }: RunRow,
+): Promise<void> {
+  for (const other of await compare(db, caller, excluded)) {
+    if (other.likeness === 'same') {
+      const message = 'You started this run, or it is for you, so somebody else has to approve it.';
+      throw new BelayError('forbidden', message, { fix: `Ask another holder of the role "${role}".` });
+    }
+    // A token with no role is a program's, so it starts runs for none of the reviewers.
+    if (other.likeness === 'unknown' && !(other.name === startedBy && other.isProgram))
+      throw cannotTell(caller, other, 'who may not approve this');
+  }
+}
+
+/** Throws if the caller may have approved the review under another name. Call it under the run's lock. */
+export async function requireNewApprover(db: Queryable, caller: Caller, { decisions }: ReviewRow): Promise<void> {
+  const approvers = decisions.map(({ by }) => by);
+  for (const other of await compare(db, caller, approvers)) {
+    if (other.likeness === 'unknown') throw cannotTell(caller, other, 'who has approved this');
+    if (other.likeness === 'same') {
+      const fix = 'Somebody else has to approve it too.';
+      throw new BelayError('already_decided', `You have approved it already, as ${other.name}.`, { fix });
+    }
+  }
+}
+
+type Compared = Party & { likeness: Likeness; isProgram: boolean };
+
+async function compare(db: Queryable, caller: Caller, names: string[]): Promise<Compared[]> {
+  if (names.length === 0) return [];
+  const tokens = await tokensNamed(db, [caller.name, ...names]);
+  function partyOf(name: string): Omit<Compared, 'likeness'> {
+    const own = tokens.filter((token) => token.name === name);
+    const isToken = own.length > 0;
+    const isProgram = isToken && own.every(({ roles }) => roles.length === 0);
+    return { name, holders: own.flatMap(({ holder }) => holder ?? []), isToken, isProgram };
+  }
+  return names.map(partyOf).map((other) => ({ ...other, likeness: likeness(partyOf(caller.name), other) }));
+}
+
+function cannotTell(caller: Caller, other: Party, who: string): BelayError {
+  const token = other.isToken ? other.name : caller.name;
+  const message = `Belay cannot tell whether you are ${other.name}, ${who}: nothing says who holds the token "${token}".`;
+  const fix = `Run "belay token assign" with the token's name and its holder: the name under which they sign in, or a program's name.`;
+  return new BelayError('forbidden', message, { fix });
+}
