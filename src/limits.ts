@@ -41,6 +41,8 @@ export const limits = {
   quoteContextChars: 400,
   /** Of one text, that guards search for dates in words. Dates in ISO form are found in text of any length. */
   proseChars: 20_000,
+  /** A longer link is traced by its host, and by what stands before its query. */
+  linkChars: 500,
   /** With more short values or more text than this hidden from a reader, all of the run's content is. */
   maskedValues: 2000,
   maskedChars: 500_000,

@@ -2,15 +2,18 @@
 
 import type { Concern } from '../../policies/verdict.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from '../../runtime/gate/guards.ts';
-import { inspect } from '../../runtime/gate/inspect.ts';
+import { inspect, readSnapshot } from '../../runtime/gate/inspect.ts';
+import { checkProposal } from '../../runtime/gate/sources.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
+import type { Action } from '../../src/define/action.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
+import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import { limits } from '../../src/limits.ts';
 import { ofKind, type ProposedWrite, RUN_INPUT_ENTRY, type StepOutput } from '../../src/record/entries.ts';
 import type { Citation } from '../../src/record/message.ts';
 import { OUTDATED } from '../../src/values/dated.ts';
 import { asText, fingerprint, isRecord, type Json } from '../../src/values/json.ts';
-import type { Checked } from '../../src/values/schema.ts';
+import { type Checked, jsonSchemaOf } from '../../src/values/schema.ts';
 import { cleanText, clip, suggest } from '../../src/values/text.ts';
 import { draftOf } from '../flow/writes.ts';
 import { planOf, type Turn } from './transcript.ts';
@@ -22,10 +25,24 @@ export async function checkFinish(
   const { runtime, run, now } = strand;
   const objection = await driftIn(runtime, run, stated.output);
   if (objection || !agent.spec.guards) return { objection };
-  const evidence = await evidenceAt(runtime.db, run, strand.place(transcript.lastReply?.turn));
+  const evidence = await evidenceAt(strand, strand.place(transcript.lastReply?.turn));
   const plan = planOf(strand).map((write) => ({ action: write.action, input: write.input }));
   const message = structuredClone({ ...contextOf(run), ...stated, input, plan, evidence, now, proposedAt: now });
-  return runGuards(strand, agent.spec.guards, message);
+  const { guards, outputSchema } = agent.spec;
+  return runGuards(strand, guards, { ...message, [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema) });
+}
+
+/** A number with no source, told to the model as it proposes the step. `given`: as it wrote it. `parsed`: by the schema. */
+export function checkProposed(
+  { strand, transcript }: Turn,
+  { name, spec }: Action,
+  { given, parsed }: { given: Json; parsed: unknown },
+): Promise<Failure | undefined> {
+  async function snapshot(): Promise<Json> {
+    const state = await readSnapshot(strand, name, spec, parsed);
+    return state.ok ? state.value : null;
+  }
+  return checkProposal(strand, { place: strand.place(transcript.lastReply?.turn), spec, given, snapshot });
 }
 
 // With `limits.corrections`, a model hears what the guards doubt before a person does, or before its plan is denied.

@@ -12,7 +12,7 @@ import { type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { cannotSendBack } from '../flow/verification.ts';
-import { askForCorrection, checkFinish, resolveBasis } from './finish.ts';
+import { askForCorrection, checkFinish, checkProposed, resolveBasis } from './finish.ts';
 import {
   basisSchema,
   confidenceSchema,
@@ -109,6 +109,8 @@ async function readUse(turn: Turn, definition: Tool | Action, given: Record<stri
   const input = toJson(valid.value, 'The arguments');
   const write = { action: name, input, agent: agent.name, confidence: confidence.value };
   if (!isProposal) return { is: 'write', write };
+  const madeUp = await checkProposed(turn, definition, { given: raw, parsed: valid.value });
+  if (madeUp) return declined(name, input, madeUp);
   return answered(
     name,
     input,

@@ -8,6 +8,7 @@ import {
   type ModelFailure,
   ofKind,
   type ProposedWrite,
+  startsStretch,
   type ToolCall,
 } from '../../src/record/entries.ts';
 import { formatDuration } from '../../src/time/duration.ts';
@@ -32,8 +33,7 @@ export class Transcript {
       visits.add(visit);
     this.#visit = strand.opening.visit;
     this.entries = strand.entries.filter(({ visit }) => visits.has(visit));
-    const fresh = ['message', 'messages-read', 'reviewer-note'];
-    this.stretch = this.entries.slice(this.entries.findLastIndex(({ kind }) => fresh.includes(kind)));
+    this.stretch = this.entries.slice(this.entries.findLastIndex(startsStretch));
     for (const result of ofKind(this.entries, 'call-result')) this.#results.set(keyOf(result, result.call), result);
   }
 

@@ -47,6 +47,7 @@ const tools = [
     description: 'Refund an order',
     inputSchema: inputSchema.extend({ amount: z.number() }),
     title: (input) => `Refund ${input.amount} on order ${input.orderId}`,
+    needsNoSource: ['amount'],
     snapshot: () => order,
     execute: (input) => ({ refundId: `refund-${input.orderId}` }),
     undo: 'never',

@@ -14,6 +14,8 @@ const refund = action({
   name: 'refund',
   description: 'Refund an order',
   inputSchema: z.object({ orderId: z.string(), amount: z.number().positive(), part: z.number() }),
+  // The model numbers its refunds itself.
+  needsNoSource: ['part'],
   execute: shop.refund,
   undo: 'never',
 });

@@ -1,6 +1,6 @@
 // The refund run, for every runtime alike: model, read, model, HTTP write, model. The model is an instant stand-in.
 
-export const INSTRUCTIONS = 'Resolve the ticket.';
+export const INSTRUCTIONS = 'Resolve the ticket. If it names no amount, refund 40.';
 
 export interface Ticket {
   orderId: string;

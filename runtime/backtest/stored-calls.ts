@@ -6,6 +6,7 @@ import type { EntryData, EntryKind, Place } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { toJson } from '../../src/values/json.ts';
 import { suggest } from '../../src/values/text.ts';
+import { SOURCE_CHECKS } from '../gate/sources.ts';
 import { checkStepInput } from '../runs/start.ts';
 import type { Deployment } from '../runtime.ts';
 import type { Queryable } from '../store/database/database.ts';
@@ -46,7 +47,9 @@ function callOfWrite({ catalog }: Deployment, write: PastWrite): PastCall {
   const spec = catalog.find(run.flow, 'action', name)?.spec;
   const outcome = verdict.status === 'denied' ? 'denied' : verdict.status === 'in_review' ? 'held' : 'passed';
   const { fired = [] } = verdict;
-  const guardFired = fired.some((id) => Object.hasOwn(spec?.guards ?? {}, id));
+  const guardFired = fired.some(
+    (id) => Object.hasOwn(spec?.guards ?? {}, id) || Object.values<string>(SOURCE_CHECKS).includes(id),
+  );
   let apartFromPolicy: Outcome = 'passed';
   // A guard's answer is not kept when a rule's denial overrides it, and an allow-list denies before any guard is asked.
   const guardsUnheard = verdict.error?.code !== 'rule_denied' && Object.keys(spec?.guards ?? {}).length > 0;

@@ -13,7 +13,6 @@ import { isRecord, type Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { invoke, type Scope } from '../invoke/invoke.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Queryable } from '../store/database/database.ts';
 import { readKinds, readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 
@@ -57,22 +56,26 @@ export async function runGuards<Call extends object>(
 const KINDS: EntryKind[] = ['user-message', 'review-closed', 'reply', 'call-result'];
 
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */
-export async function evidenceAt(db: Queryable, run: RunRow, place: Place): Promise<Evidence[]> {
+export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]> {
+  const { run } = scope;
+  const { db } = scope.runtime;
   const entries = await readKindsAgain(db, run.id, KINDS);
   const inherited = run.proposedIn ? await readKinds(db, run.proposedIn, KINDS) : [];
-  const isUnseen = ({ kind, strand, visit, turn }: StoredEntry): boolean =>
-    kind === 'call-result' && strand === place.strand && visit === place.visit && turn === place.turn;
   // The input is as old as the run that was first given it.
   const { createdAt } = run.proposedIn ? await getRun(db, run.proposedIn) : run;
   return [
     { entry: RUN_INPUT_ENTRY, kind: 'input', value: run.input, at: createdAt },
-    ...inherited.flatMap(evidenceOf),
+    ...inherited.flatMap((entry) => evidenceOf(scope, entry)),
     // Users' guards may change what they are given.
-    ...structuredClone(entries.filter((entry) => !isUnseen(entry)).flatMap(evidenceOf)),
+    ...structuredClone(entries.flatMap((entry) => (isUnseenAt(place, entry) ? [] : evidenceOf(scope, entry)))),
   ];
 }
 
-function evidenceOf(stored: StoredEntry): Evidence[] {
+export function isUnseenAt(place: Place, { kind, strand, visit, turn }: StoredEntry): boolean {
+  return kind === 'call-result' && strand === place.strand && visit === place.visit && turn === place.turn;
+}
+
+export function evidenceOf({ runtime, run }: Scope, stored: StoredEntry): Evidence[] {
   const { id: entry, at } = stored;
   switch (stored.kind) {
     case 'user-message':
@@ -88,9 +91,12 @@ function evidenceOf(stored: StoredEntry): Evidence[] {
       const result = stored.data;
       if (!result.ok || result.proposed || result.merged || BUILT_IN_TOOLS.includes(result.name)) return [];
       const { name, input, output, actionId, readAt } = result;
+      const from = runtime.catalog.find(run, actionId ? 'action' : 'tool', name)?.spec.trusted
+        ? { name, trusted: true }
+        : { name };
       if (!actionId || !isRecord(output))
-        return [{ entry, at: readAt ? new Date(readAt) : at, kind: 'tool', name, input, value: output }];
-      return [{ entry, at, kind: 'action', name, input: output.input ?? input, value: output.result as Json }];
+        return [{ entry, at: readAt ? new Date(readAt) : at, kind: 'tool', ...from, input, value: output }];
+      return [{ entry, at, kind: 'action', ...from, input: output.input ?? input, value: output.result as Json }];
     }
     default:
       return [];

@@ -4,6 +4,7 @@ import { forbidsUse } from '../../policies/permissions.ts';
 import { type Facts, factsOf, shareOf } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, describeError, type Failure, failure, failureOf } from '../../src/errors/errors.ts';
+import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { asText, fingerprint, type Json, toJson } from '../../src/values/json.ts';
@@ -21,6 +22,7 @@ import {
   type Reservation,
 } from '../store/writes/ledger.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
+import { checkSources } from './sources.ts';
 
 export interface Inspection extends GuardResults {
   /** A draft if it has no row yet. */
@@ -180,12 +182,16 @@ async function askGuards(
 ): Promise<Partial<GuardResults>> {
   const { runtime, run } = scope;
   const objection = await driftIn(runtime, run, json);
-  if (objection || !spec.guards) return { objection };
-  const evidence = await evidenceAt(runtime.db, run, write);
+  if (objection) return { objection };
+  const evidence = spec.guards ? await evidenceAt(scope, write) : [];
   if (edit) evidence.push({ entry: '', kind: 'reviewer', value: json, at: now });
   const proposedAt = 'createdAt' in write ? write.createdAt : now;
   const call = { ...contextOf(run), input, before: spec.snapshot ? before : undefined, evidence, now, proposedAt };
-  return runGuards(scope, spec.guards, call);
+  const own = await runGuards(scope, spec.guards ?? {}, { ...call, [JUDGED_SCHEMA]: () => spec.shownSchema });
+  // An edit is refused only for a denial, and these checks deny nothing that a person wrote.
+  if (own.objection || edit) return own;
+  const { fired, concerns, ...rest } = await checkSources(scope, { write, spec, before });
+  return { ...rest, fired: [...own.fired, ...fired], concerns: [...own.concerns, ...concerns] };
 }
 
 function measureShares({ runtime: { policy }, run }: Scope, inspection: Inspection): void {

@@ -34,7 +34,7 @@ export async function runMonitors(runtime: Runtime, run: RunRow): Promise<Checke
   const { db, catalog, log } = runtime;
   const monitors = monitorsOf(catalog, run);
   if (monitors.length === 0) return [];
-  const [evidence, rows] = await Promise.all([evidenceAt(db, run, RUN_PLACE), actionsOfRun(db, run.id)]);
+  const [evidence, rows] = await Promise.all([evidenceAt({ runtime, run }, RUN_PLACE), actionsOfRun(db, run.id)]);
   const actions = rows.filter(({ kind }) => kind === 'write').map(actionView);
   const { flow, status, output, closedAt } = run;
   const finished = { ...contextOf(run), flow, status, output, actions, evidence, closedAt: closedAt ?? run.now };

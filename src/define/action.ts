@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { namesIn } from '../guards/names.ts';
 import type { Duration } from '../time/duration.ts';
 import type { JsonSchema } from '../values/schema.ts';
 import { DefinitionChecks } from './checks.ts';
@@ -39,6 +40,9 @@ export interface ActionSpec
   class: ToolClass;
   shownSchema: JsonSchema;
   transactional: boolean;
+  trusted: boolean;
+  /** With the fields that a ready-made guard judges. */
+  needsNoSource: readonly string[];
   timeoutMs: number;
   attempts: number;
   throttle?: ThrottleSpec;
@@ -50,7 +54,7 @@ export interface ActionSpec
 const OPTIONS = [
   ...['name', 'description', 'inputSchema', 'outputSchema', 'snapshot', 'transactional', 'execute', 'undo'],
   ...['ifUnknown', 'keyLifetime', 'attempts', 'timeout', 'holdFor', 'title', 'guards', 'key', 'resource'],
-  ...['snapshotSchema', 'class', 'preview', 'throttle'],
+  ...['snapshotSchema', 'class', 'preview', 'throttle', 'trusted', 'needsNoSource'],
 ];
 
 /** Defines a write. Every call of it passes the gate and gets a row in the ledger. */
@@ -75,6 +79,9 @@ function specOf(options: AnyOptions): ActionSpec {
   checks.optionalSchemas({ snapshotSchema });
   const shownSchema = checks.callable(options);
   checks.guards(guards, inputSchema);
+  const { needsNoSource = [] } = options;
+  checks.lists({ needsNoSource });
+  for (const path of needsNoSource) checks.field('needsNoSource', path, inputSchema, 'input');
   const timeoutMs = checks.timeout('timeout', options.timeout ?? '30s');
 
   function recoveryOf(option: string, ifUnknown: IfUnknown<never, unknown> = 'ask'): Recovery {
@@ -107,6 +114,8 @@ function specOf(options: AnyOptions): ActionSpec {
     },
     class: checks.oneOf('class', options.class ?? 'write', ['write', 'execute']),
     transactional: options.transactional === true,
+    trusted: checks.flag('trusted', options.trusted),
+    needsNoSource: [...needsNoSource, ...Object.values(guards ?? {}).flatMap((guard) => namesIn(guard).fields)],
     attempts: checks.count('attempts', options.attempts ?? 8),
     throttle: throttleSpec(checks, options.throttle),
     holdMs: options.holdFor === undefined ? undefined : checks.duration('holdFor', options.holdFor),
@@ -235,6 +244,13 @@ export interface ActionOptions<Name extends string, Schema extends z.ZodType, Be
   preview?: (write: { input: z.output<Schema>; before: Before }) => unknown;
   // No NoInfer here: with it, `before` is typed undefined in guards that are written above `execute`.
   guards?: Record<string, Guard<z.output<Schema>, Before>>;
+  /**
+   * Fields, as dotted paths, that are the model's own choice or have a guard of their own. In any other, a target that
+   * only a stranger's text names is held, and so is a number with no source if the write cannot be undone.
+   */
+  needsNoSource?: readonly string[];
+  /** No stranger can write any of its receipts, so their text may choose a later write's target. */
+  trusted?: boolean;
   /** The business key: one such write across all runs of a tenant. */
   key?: (input: z.output<Schema>, context: RunContext) => string;
   /** Writes that name the same resource are rechecked and written one at a time. */

@@ -48,6 +48,10 @@ export class DefinitionChecks {
     for (const [option, value] of Object.entries(options)) if (value !== undefined) this.function(option, value);
   }
 
+  flag(option: string, value = false): boolean {
+    return typeof value === 'boolean' ? value : this.fail(`${option} must be true or false.`);
+  }
+
   count(option: string, value: number): number {
     return Number.isSafeInteger(value) && value >= 1 ? value : this.fail(`${option} must be a whole number from 1 up.`);
   }
@@ -70,9 +74,9 @@ export class DefinitionChecks {
     }
   }
 
-  field(option: string, path: unknown, schema: z.ZodType | undefined): void {
+  field(option: string, path: unknown, schema: z.ZodType | undefined, io: 'input' | 'output' = 'output'): void {
     if (typeof path !== 'string' || path === '') this.fail(`${option} must name a field.`);
-    const problem = schema && whyNoField(jsonSchemaOf(schema, 'output'), path);
+    const problem = schema && whyNoField(jsonSchemaOf(schema, io), path);
     if (problem) this.fail(`${option} names "${path}". ${problem}`);
   }
 
@@ -80,7 +84,8 @@ export class DefinitionChecks {
   guards(guards: Record<string, unknown> = {}, judged: z.ZodType | undefined): void {
     for (const [name, guard] of Object.entries(guards)) {
       this.function(`guards.${name}`, guard);
-      for (const path of namesIn(guard).fields) this.field(`guards.${name}`, path, judged);
+      const { fields, otherFields } = namesIn(guard);
+      for (const path of [...fields, ...otherFields]) this.field(`guards.${name}`, path, judged);
     }
   }
 

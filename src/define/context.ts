@@ -38,6 +38,8 @@ export interface Evidence {
   name?: string;
   input?: Json;
   value: Json;
+  /** Its tool or action is `trusted`. */
+  trusted?: boolean;
   /** When it was journalled, or for a cached result when it was read. */
   at: Date;
 }

@@ -32,6 +32,8 @@ export interface ToolOptions<Schema extends z.ZodType> {
   };
   /** Marks each record whose date, in `field`, is older than `staleAfter` or is missing. */
   dated?: { field: string; staleAfter: Duration };
+  /** No stranger can write any of its results, so their text may choose a write's target or give it a number. */
+  trusted?: boolean;
 }
 
 export type ToolClass = 'read' | 'write' | 'execute';
@@ -60,7 +62,7 @@ export interface ToolSpec extends Omit<ToolOptions<z.ZodType>, 'timeout' | 'clas
 
 const OPTIONS = [
   ...['name', 'description', 'inputSchema', 'outputSchema', 'execute'],
-  ...['timeout', 'attempts', 'throttle', 'class', 'cache', 'dated'],
+  ...['timeout', 'attempts', 'throttle', 'class', 'cache', 'dated', 'trusted'],
 ];
 
 /** Defines a read. */
@@ -77,6 +79,7 @@ export function tool<Schema extends z.ZodType>(options: ToolOptions<Schema>): To
     shownSchema: checks.callable(options),
     timeoutMs: checks.timeout('timeout', options.timeout ?? '30s'),
     attempts: checks.count('attempts', options.attempts ?? limits.readAttempts),
+    trusted: checks.flag('trusted', options.trusted),
     throttle: throttleSpec(checks, options.throttle),
     class: checks.oneOf('class', options.class ?? 'read', ['read', 'execute']),
     cache: cache && { ttlMs: checks.duration('cache.ttl', cache.ttl), resource: cache.resource },

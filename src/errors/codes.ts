@@ -58,6 +58,7 @@ export const errorCodes = {
   read_only: ['business', 'Start a run without readOnly to write.'],
   rule_denied: ['business', 'Change the request, or the rule in the policy.'],
   guard_failed: ['business', 'Change the request so that the guard passes.'],
+  no_source: ['business', 'Use a number that a person or a result gives, or list the field in needsNoSource.'],
   value_drifted: ['business', 'Use the pinned value, or start a new run with another.'],
   hidden: ['business', 'Start the run for an actor whose role may see it.'],
   refused: ['business', 'Change the request. Nothing was written.'],

@@ -1,12 +1,17 @@
 import type { Evidence } from '../define/context.ts';
 import { limits } from '../limits.ts';
-import { leavesOf, valuesAt } from '../values/field-path.ts';
+import { valuesAt } from '../values/field-path.ts';
 import { asText, type Json } from '../values/json.ts';
 import { clip } from '../values/text.ts';
-import { amountsIn, isSameAmount } from './amounts.ts';
+import { isSameAmount } from './amounts.ts';
+import { type Argument, argumentsIn, isAmong } from './arguments.ts';
+import { currencyCalled, mayBeSameCurrency } from './currencies.ts';
 import { isoMomentsIn, type Moment, spokenMomentsIn, supports } from './dates.ts';
+import { type Figure, figuresIn, numberOf } from './figures.ts';
 import { naming } from './names.ts';
-import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf } from './ready-made.ts';
+import { type Part, type Reading, readingOf } from './parts.ts';
+import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf, schemaOf } from './ready-made.ts';
+import { describePlanted, Origins } from './targets.ts';
 
 export interface GroundedOptions extends Consequence {
   /** Fields, as dotted paths. */
@@ -16,84 +21,109 @@ export interface GroundedOptions extends Consequence {
   dates?: readonly string[];
   /**
    * Where the values must come from: `'user'`, a tool, or one field of its result, as in `'getOrder.total'`. Default:
-   * anywhere in any of them, free text included. A reviewer always counts.
+   * any of them. The free text in a result counts only if its field is named here, or its tool is `trusted`. A reviewer
+   * always counts.
    */
   from?: readonly string[];
-  /** What one unit in text is worth in the field: 100 if people write dollars and the field holds cents. Default 1. */
+  /** What one unit in text is worth in the field. Default: 100 if its name or description says cents, or else 1. */
   scale?: number;
+  /** Of the amounts, such as `'EUR'`. Default: what the field's name or description says, or a `currency` beside it. */
+  currency?: string;
   /** How to read "04/06". Without it, such a date grounds nothing. */
   dayFirst?: boolean;
 }
 
-/** Not every script: Chinese puts no space around an id. */
-const LETTER = String.raw`[\p{Script=Latin}\p{Script=Cyrillic}\p{Script=Greek}\d]`;
-
-type Test = (value: Json, evidence: Evidence, options: GroundedOptions) => boolean | Promise<boolean>;
+const OPTIONS = ['ids', 'amounts', 'dates', 'from', 'scale', 'currency', 'dayFirst'];
 
 /** Each value must stand in what a person wrote or a tool returned. What an agent said grounds nothing. Default: deny. */
 export function grounded(options: GroundedOptions): ReadyMadeGuard {
-  const checks = checksOf('grounded', options, ['ids', 'amounts', 'dates', 'from', 'scale', 'dayFirst']);
-  const { ids = [], amounts = [], dates = [], from, otherwise = 'deny' } = options;
+  const checks = checksOf('grounded', options, OPTIONS);
+  const { ids = [], amounts = [], dates = [], from, scale, dayFirst, otherwise = 'deny' } = options;
   checks.lists({ ids, amounts, dates, from });
-  const tests = [
-    ...ids.map((field): [string, Test] => [field, holdsId]),
-    ...amounts.map((field): [string, Test] => [field, holdsAmount]),
-    ...dates.map((field): [string, Test] => [field, holdsDate]),
-  ];
-  if (tests.length === 0) checks.fail('it needs a field in ids, amounts or dates.');
-  if (!((options.scale ?? 1) > 0)) checks.fail('scale must be a number above 0.');
+  const fields = [...ids, ...amounts, ...dates];
+  if (fields.length === 0) checks.fail('it needs a field in ids, amounts or dates.');
+  if (!((scale ?? 1) > 0)) checks.fail('scale must be a number above 0.');
+  if (options.currency !== undefined && !/^[A-Z]{3}$/.test(options.currency))
+    checks.fail("currency must be a code such as 'EUR'.");
+  const currency = options.currency && (currencyCalled(options.currency) ?? [options.currency]);
+
   const sources = from?.map((source) => ({ name: source.replace(/\..*/, ''), path: source.replace(/^[^.]*\.?/, '') }));
-  function countedPart(item: Evidence): Evidence[] {
-    if (item.kind === 'reply') return [];
-    if (item.kind === 'reviewer' || !sources) return [item];
-    return sources
-      .filter(({ name }) => name === (item.name ?? 'user'))
-      .map(({ path }) => (path ? { ...item, value: valuesAt(item.value, path) } : item));
+  const pathsIn = ({ name = 'user' }: Reading['source']): string[] =>
+    sources?.filter((source) => source.name === name).map(({ path }) => path) ?? [''];
+  const counts = ({ source }: Reading, part: Part): boolean =>
+    source.kind === 'reviewer' || pathsIn(source).some((path) => path === '' || isAmong(part.path, [path]));
+  /** Whoever names a field in `from` takes its word, even if it is free text. */
+  function read(item: Evidence): Reading {
+    const named = pathsIn(item).filter((path) => path !== '');
+    const trust = (part: Part): Part =>
+      part.key && named.includes(part.path) ? { ...part, names: 'all', hasFigures: true } : part;
+    return readingOf(item, (parts) => parts.map(trust));
   }
   const where = from?.map((name) => (name === 'user' ? 'what the user wrote' : `a result of "${name}"`)).join(' or ');
+  const missing = (field: string, value: Json): string =>
+    `${field} is ${clip(JSON.stringify(value), 100)}, which is not in ${where ?? 'the input or in any result'}.`;
+
+  async function problemWith(input: unknown, given: Argument[], evidence: Evidence[]): Promise<string | undefined> {
+    const readings = evidence.map(read);
+    const origins = new Origins(readings);
+    for (const [field, value] of valuesIn(input, ids)) {
+      const id = asText(value).trim();
+      const origin = id.length > limits.idChars ? undefined : origins.of(id, counts);
+      if (origin !== 'vouched') return origin ? describePlanted({ ...origin, path: field }) : missing(field, value);
+    }
+    for (const [field, value] of valuesIn(input, amounts)) {
+      const argument = given.find((candidate) => candidate.path === field && candidate.value === value);
+      const unit = { ...argument?.unit, currency: currency || argument?.unit.currency };
+      const number = argument ? numberOf(argument) : Number(value);
+      if (number === undefined || !holdsAmount(figuresIn(readings, counts), { number, unit, scale }))
+        return missing(field, value);
+    }
+    for (const [field, value] of valuesIn(input, dates)) {
+      const texts = readings.map((reading) =>
+        reading.parts().filter((part) => part.hasFigures && counts(reading, part)),
+      );
+      const said = evidence.map(({ at }, index) => ({
+        at,
+        text: texts[index]?.map((part) => part.value).join(' | ') ?? '',
+      }));
+      if (!(await holdsDate(said, value, dayFirst))) return missing(field, value);
+    }
+    return undefined;
+  }
 
   const tools = sources?.map(({ name }) => name).filter((name) => name !== 'user');
-  return naming<ReadyMadeGuard>({ fields: tests.map(([field]) => field), tools }, async (call) => {
-    const evidence = call.evidence.flatMap(countedPart).reverse();
-    async function isGrounded(value: Json, test: Test): Promise<boolean> {
-      for (const item of evidence) if (await test(value, item, options)) return true;
-      return false;
-    }
-    for (const [field, test] of tests) {
-      for (const value of valuesAt(judged(call), field)) {
-        if (await isGrounded(value, test)) continue;
-        const shown = clip(JSON.stringify(value), 100);
-        return resultOf(`${field} is ${shown}, which is not in ${where ?? 'the input or in any result'}.`, otherwise);
-      }
-    }
-    return true;
+  return naming<ReadyMadeGuard>({ fields, tools }, async (call) => {
+    const given = amounts.length > 0 ? argumentsIn(judged(call), schemaOf(call)) : [];
+    const evidence = call.evidence.filter(({ kind }) => kind !== 'reply');
+    return resultOf(await problemWith(judged(call), given, evidence), otherwise);
   });
 }
 
-/** As a whole word: "A100" is not in "A1001" or "A100-2". */
-function holdsId(value: Json, { value: source }: Evidence): boolean {
-  const id = asText(value).trim();
-  if (id.length > limits.idChars) return false;
-  const escaped = id.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '\\s+');
-  const word = new RegExp(`(?<!${LETTER}[-.@]?|_)${escaped}(?![-.@]?${LETTER}|_)`, 'iu');
-  const isKey = (): boolean => typeof source === 'object' && asText(source).includes(`${JSON.stringify(id)}:`);
-  return id !== '' && ([...leavesOf(source)].some(([leaf]) => word.test(String(leaf))) || isKey());
+function valuesIn(input: unknown, fields: readonly string[]): [field: string, value: Json][] {
+  return fields.flatMap((field) => valuesAt(input, field).map((value): [string, Json] => [field, value]));
 }
 
-function holdsAmount(value: Json, { value: source }: Evidence, { scale = 1 }: GroundedOptions): boolean {
-  const stated = (leaf: string | number | boolean): number[] =>
-    typeof leaf === 'number' ? [leaf] : amountsIn(String(leaf)).map((amount) => amount * scale);
-  return [...leavesOf(source)].some(([leaf]) => stated(leaf).some((amount) => isSameAmount(amount, Number(value))));
+/** Stricter than the check that every action has: a figure has one reading, and its sign counts. */
+function holdsAmount(
+  figures: Iterable<Figure>,
+  { number, unit, scale = unit.size === 'cents' ? 100 : 1 }: { number: number; unit: Argument['unit']; scale?: number },
+): boolean {
+  for (const { value, size, currency, isWritten, isNegative = false, isUnsure, isNot } of figures) {
+    if (isUnsure || (isNot && isWritten) || isNegative !== number < 0 || !mayBeSameCurrency(currency, unit.currency))
+      continue;
+    // A record's number is taken to be in the unit of the field, unless its name says otherwise.
+    const factor = isWritten || size === 'whole' ? scale : size === 'cents' && unit.size === 'whole' ? 0.01 : 1;
+    if (isSameAmount(value * factor, number)) return true;
+  }
+  return false;
 }
 
-async function holdsDate(
-  value: Json,
-  { value: source, at }: Evidence,
-  { dayFirst }: GroundedOptions,
-): Promise<boolean> {
+async function holdsDate(said: { text: string; at: Date }[], value: Json, dayFirst?: boolean): Promise<boolean> {
   const [used] = isoMomentsIn(value instanceof Date ? value.toISOString() : asText(value));
   if (!used) return false;
-  const texts = [...leavesOf(source)].flatMap(([leaf]) => (typeof leaf === 'string' ? [leaf] : []));
   const isStated = (moments: Moment[]): boolean => moments.some((moment) => supports(moment, used));
-  return isStated(texts.flatMap(isoMomentsIn)) || isStated(await spokenMomentsIn(texts.join(' | '), at, dayFirst));
+  for (const { text, at } of said.toReversed()) {
+    if (isStated(isoMomentsIn(text)) || isStated(await spokenMomentsIn(text, at, dayFirst))) return true;
+  }
+  return false;
 }

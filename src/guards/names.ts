@@ -1,6 +1,8 @@
 /** What a ready-made guard refers to by name, so that a misspelling can stop start-up. */
 export interface Names {
+  /** Those whose values it judges, which then need no other source. */
   fields: readonly string[];
+  otherFields: readonly string[];
   tools: readonly string[];
 }
 
@@ -11,6 +13,6 @@ export function naming<Guard extends object>(names: Partial<Names>, guard: Guard
 }
 
 export function namesIn(guard: unknown): Names {
-  const { fields = [], tools = [] } = (guard as { [NAMES]?: Partial<Names> })[NAMES] ?? {};
-  return { fields, tools };
+  const { fields = [], otherFields = [], tools = [] } = (guard as { [NAMES]?: Partial<Names> })[NAMES] ?? {};
+  return { fields, otherFields, tools };
 }

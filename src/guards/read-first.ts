@@ -17,7 +17,7 @@ export function readFirst(options: ReadFirstOptions): ReadyMadeGuard {
   const fields = pairs.map(([field]) => field);
   const problem = `Call "${tool}"${fields.length > 0 ? ` with the same ${fields.join(' and ')}` : ''} first, and read its result.`;
 
-  return naming<ReadyMadeGuard>({ fields, tools: [tool] }, async (call) => {
+  return naming<ReadyMadeGuard>({ otherFields: fields, tools: [tool] }, async (call) => {
     const isSame = (input: unknown): boolean =>
       pairs.every(([here, there]) => fingerprint(valuesAt(judged(call), here)) === fingerprint(valuesAt(input, there)));
     const wasRead = call.evidence.some(({ name, input }) => name === tool && isSame(input));

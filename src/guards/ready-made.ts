@@ -1,6 +1,10 @@
 import type { GuardContext, GuardResult } from '../define/action.ts';
 import { DefinitionChecks } from '../define/checks.ts';
 import type { Citation } from '../record/message.ts';
+import type { JsonSchema } from '../values/schema.ts';
+
+/** @internal Under this key, the runtime gives guards the schema of what they judge, for the units of its fields. */
+export const JUDGED_SCHEMA = Symbol.for('belay.judged-schema');
 
 export type JudgedCall = GuardContext & { input: unknown; output?: unknown; basis?: readonly Citation[] };
 
@@ -14,6 +18,10 @@ export interface Consequence {
 
 export function judged(call: JudgedCall): unknown {
   return 'output' in call ? call.output : call.input;
+}
+
+export function schemaOf(call: JudgedCall): JsonSchema | undefined {
+  return (call as { [JUDGED_SCHEMA]?: () => JsonSchema | undefined })[JUDGED_SCHEMA]?.();
 }
 
 export function checksOf(guard: string, options: Consequence, known: string[]): DefinitionChecks {

@@ -24,17 +24,19 @@ export interface MemoryOptions<Name extends string = string> {
   minScore?: number;
   /** The most entries that one search returns. Default 5. */
   limit?: number;
+  /** No stranger's words reach its notes, so their text may choose a write's target or give it a number. */
+  trusted?: boolean;
 }
 
 /** @internal */
-export interface MemorySpec extends Pick<MemoryOptions, 'name' | 'scope' | 'embedding'> {
+export interface MemorySpec extends Pick<MemoryOptions, 'name' | 'scope' | 'embedding' | 'trusted'> {
   sharedWith: readonly string[];
   keepForMs: number;
   minScore: number;
   limit: number;
 }
 
-const OPTIONS = ['name', 'description', 'scope', 'sharedWith', 'embedding', 'keepFor', 'minScore', 'limit'];
+const OPTIONS = ['name', 'description', 'scope', 'sharedWith', 'embedding', 'keepFor', 'minScore', 'limit', 'trusted'];
 /** Leaves room for "remember" in the 64 characters of a tool's name. */
 const NAME_CHARS = 56;
 
@@ -59,7 +61,16 @@ export function specOf(options: MemoryOptions): MemorySpec {
   if (limit > limits.memoryResults) checks.fail(`limit must be ${limits.memoryResults} or less.`);
   const keepForMs = checks.duration('keepFor', options.keepFor ?? '90d');
   if (keepForMs === 0) checks.fail('keepFor must be longer than 0.');
-  return { name, scope, embedding, sharedWith, keepForMs, minScore, limit };
+  return {
+    name,
+    scope,
+    embedding,
+    sharedWith,
+    keepForMs,
+    minScore,
+    limit,
+    trusted: checks.flag('trusted', options.trusted),
+  };
 }
 
 function isEmbeddingModel(model: EmbeddingModel | null): boolean {

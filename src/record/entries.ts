@@ -231,6 +231,11 @@ export function entry<Kind extends EntryKind>(
   return { id, strand, visit, turn, call, kind, data };
 }
 
+/** A visit begins, or a person speaks to its agent. */
+export function startsStretch({ kind }: Entry): boolean {
+  return kind === 'message' || kind === 'messages-read' || kind === 'reviewer-note';
+}
+
 export function ofKind<Kind extends EntryKind>(entries: readonly Entry[], kind: Kind): Entry<Kind>[] {
   return entries.filter((candidate) => candidate.kind === kind) as Entry<Kind>[];
 }

@@ -35,6 +35,18 @@ export function whyNoField(schema: JsonSchema, path: string): string | undefined
   return undefined;
 }
 
+/** The schemas that a value at these keys may have, with those of the unions and lists that hold them. */
+export function fieldsAt(schema: JsonSchema, keys: readonly string[]): JsonSchema[] {
+  let fields = [schema];
+  for (const key of keys) {
+    const shapes = fields.flatMap(objectShapes);
+    fields = shapes
+      .map(({ properties, additionalProperties }) => properties?.[key] ?? additionalProperties)
+      .filter(isRecord);
+  }
+  return [...new Set([...fields, ...fields.flatMap(objectShapes)])];
+}
+
 /** At any depth. */
 export function fieldNamesIn(schema: JsonSchema): string[] {
   const fields = objectShapes(schema).flatMap(({ properties = {} }) => Object.entries(properties));

@@ -42,6 +42,7 @@ export const SCENARIOS = {
 export function scenarioConfig(shop: World) {
   const refund = guardedRefund(shop, {
     snapshot: () => ({ refundable: 50_000 }),
+    needsNoSource: [],
     key: ({ orderId }) => orderId,
     execute: (input, { idempotencyKey }) =>
       input.orderId === 'lost' ? Promise.reject(new Error('lost')) : pay(shop, input, idempotencyKey),

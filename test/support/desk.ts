@@ -44,8 +44,10 @@ export function getOrder(shop: World, overrides = {}) {
   });
 }
 
+/** Scripts pay what amounts they like, so the amount is the model's own choice unless `needsNoSource` is overridden. */
 export function refund(shop: World, overrides = {}) {
   return action({
+    needsNoSource: (overrides.inputSchema ?? refundInput).shape?.amount ? ['amount'] : [],
     name: 'refund',
     description: 'Refund an order',
     inputSchema: refundInput,

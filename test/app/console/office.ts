@@ -42,6 +42,7 @@ export function office() {
     email(shop),
     action({
       ...{ name: 'ship', description: 'Send a replacement', inputSchema: shipmentInput, undo: 'never' },
+      needsNoSource: ['valueCents', 'parcels.count'],
       title: ({ to }) => `Send a replacement to ${to.city}`,
       execute: (input) => void shop.shipments.push(input),
     }),

@@ -1,0 +1,217 @@
+// Two checks that every action has: a stranger's text chooses no target, and no number comes from nowhere. This file
+// finds out what a model chose and what it knew. `src/guards` does the judging.
+import { concern } from '../../policies/verdict.ts';
+import type { ActionSpec } from '../../src/define/action.ts';
+import { agentOf } from '../../src/define/flow.ts';
+import { type Failure, failure } from '../../src/errors/errors.ts';
+import { type Argument, argumentsIn, isAmong } from '../../src/guards/arguments.ts';
+import { type MadeUp, madeUpAmong, numbersAmong } from '../../src/guards/numbers.ts';
+import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
+import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
+import type { ActionRow } from '../../src/record/action-row.ts';
+import { type Entry, type EntryKind, ofKind, type Place, placeKey, startsStretch } from '../../src/record/entries.ts';
+import { leavesOf } from '../../src/values/field-path.ts';
+import { fingerprint, type Json } from '../../src/values/json.ts';
+import type { Scope } from '../invoke/invoke.ts';
+import { readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
+import type { ActionDraft } from '../store/writes/ledger.ts';
+import { evidenceOf, type GuardResults, isUnseenAt } from './guards.ts';
+
+/** Their names among the guards that fired, and the codes of their reasons. */
+export const SOURCE_CHECKS = { target: 'planted_target', number: 'no_source' } as const;
+
+const KINDS: EntryKind[] = [
+  ...(['message', 'user-message', 'messages-read', 'reviewer-note', 'review-closed', 'reply'] as const),
+  ...(['model-reply', 'call-result', 'output', 'action'] as const),
+];
+/** Of one kind, on a card or in an answer to a model. */
+const FINDINGS_SHOWN = 5;
+
+interface Judged {
+  write: ActionDraft | ActionRow;
+  spec: ActionSpec;
+  before: Json;
+}
+
+export async function checkSources(scope: Scope, { write, spec, before }: Judged): Promise<GuardResults> {
+  const results: GuardResults = { fired: [], concerns: [] };
+  const isRow = 'status' in write;
+  // It has passed with no review, so neither check fired.
+  if (isRow && ['approved', 'held'].includes(write.status) && write.cleared.length === 0) return results;
+  const journal = await journalOf(scope);
+  // What the model knew when it chose does not change, so a recheck raises nothing that the gate did not.
+  const [verdict] = ofKind(journal.own, 'action').filter(({ data }) => data.id === write.id && data.fired);
+  const asks = (code: string): boolean => verdict?.data.fired?.includes(code) ?? true;
+  const { chosen, isModelsCall } = choiceOf(journal, write, spec);
+  const readings = readingsOf(scope, journal, write);
+
+  const planted = asks(SOURCE_CHECKS.target) ? plantedAmong(chosen, readings).map(describePlanted) : [];
+  const snapshots = isRow ? [before, write.before] : [before];
+  const madeUp = isModelsCall && asks(SOURCE_CHECKS.number) ? madeUpIn(spec, chosen, readings, snapshots) : [];
+  // A planted target is for a person to see, so such a write is not given a second try.
+  if (madeUp.length > 0 && planted.length === 0 && !isRow && !write.inPlan && !hasHadItsTry(journal, write)) {
+    return { fired: [SOURCE_CHECKS.number], concerns: [], objection: tryAgain(madeUp) };
+  }
+
+  const raise = (code: string, messages: string[], fix: string): void => {
+    if (messages.length === 0) return;
+    const more = messages.length - FINDINGS_SHOWN;
+    const message = [...messages.slice(0, FINDINGS_SHOWN), ...(more > 0 ? [`There are ${more} more.`] : [])].join('\n');
+    results.fired.push(code);
+    results.concerns.push(concern(scope.runtime.policy, { code, message, fix }));
+  };
+  raise(
+    SOURCE_CHECKS.target,
+    planted,
+    'Anybody may have written that text. Check the value with the person who asked.',
+  );
+  raise(SOURCE_CHECKS.number, madeUp.map(describe), 'The model may have made it up. Check it against the record.');
+  return results;
+}
+
+/** For a step that is being put into a plan, while its model can still mend it. Undefined if it may go in. */
+export async function checkProposal(
+  scope: Scope,
+  { place, spec, given, snapshot }: { place: Place; spec: ActionSpec; given: Json; snapshot: () => Promise<Json> },
+): Promise<Failure | undefined> {
+  const chosen = needingSource(spec, given);
+  if (spec.operations.undo || numbersAmong(chosen).length === 0) return undefined;
+  const journal = await journalOf(scope);
+  if (hasHadItsTry(journal, place)) return undefined;
+  const readings = readingsOf(scope, journal, place);
+  if (madeUpIn(spec, chosen, readings, []).length === 0) return undefined;
+  if (plantedAmong(chosen, readings).length > 0) return undefined;
+  const madeUp = madeUpIn(spec, chosen, readings, [await snapshot()]);
+  return madeUp.length > 0 ? tryAgain(madeUp) : undefined;
+}
+
+function madeUpIn(spec: ActionSpec, chosen: Argument[], readings: Reading[], snapshots: Json[]): MadeUp[] {
+  if (spec.operations.undo) return [];
+  return madeUpAmong(chosen, [...readings, ...snapshots.map((value) => readingOf({ kind: 'tool', value }))]);
+}
+
+function describe({ path, value, hint }: MadeUp): string {
+  return `${path} is ${value}, which nobody has named and no result holds.${hint ? ` ${hint}` : ''}`;
+}
+
+function tryAgain(madeUp: MadeUp[]): Failure {
+  const advice = madeUp.every(({ hint }) => hint)
+    ? 'Correct it and make the call again.'
+    : 'Do not guess. Read the record and use its number, work the number out with a tool, or tell the user the figure and ask.';
+  return failure(SOURCE_CHECKS.number, [...madeUp.slice(0, FINDINGS_SHOWN).map(describe), advice].join(' '));
+}
+
+interface Journal {
+  own: StoredEntry[];
+  /** Of the run whose plan this one commits. */
+  inherited: StoredEntry[];
+}
+
+async function journalOf({ runtime: { db }, run }: Scope): Promise<Journal> {
+  const inherited = run.proposedIn ? await readKindsAgain(db, run.proposedIn, KINDS) : [];
+  return { own: await readKindsAgain(db, run.id, KINDS), inherited };
+}
+
+/** Once in a stretch, whatever the number, or a model could go on guessing until it hit one that stands somewhere. */
+function hasHadItsTry({ own }: Journal, place: Place): boolean {
+  const entries = own.filter(({ strand }) => strand === place.strand);
+  return ofKind(entries.slice(entries.findLastIndex(startsStretch)), 'call-result').some(
+    ({ turn, data }) => turn !== place.turn && !data.ok && data.error.code === SOURCE_CHECKS.number,
+  );
+}
+
+/**
+ * The values of a write that a model chose, as it wrote them, so before any default or transform. `isModelsCall`: the
+ * model also asked for the write. Otherwise code has made the write, perhaps of what a model said.
+ */
+function choiceOf(
+  { own, inherited }: Journal,
+  write: Judged['write'],
+  spec: ActionSpec,
+): { chosen: Argument[]; isModelsCall: boolean } {
+  const entries = [...inherited, ...own];
+  const isSame = (input: Json | undefined): boolean => fingerprint(input) === fingerprint(write.input);
+  const within = (said: unknown): Argument[] => {
+    const values = new Set(Array.from(leavesOf(said), ([leaf]) => String(leaf)));
+    return needingSource(spec, write.input).filter(({ value }) => values.has(String(value)));
+  };
+  const isEdited = ofKind(own, 'review-closed').some(
+    (closed) => placeKey(closed) === placeKey(write) && closed.data.decision?.decision === 'edit',
+  );
+  if (!write.inPlan) {
+    const given = callAt(own, write, write.name);
+    return { chosen: isEdited ? within(given) : needingSource(spec, given), isModelsCall: true };
+  }
+
+  const proposals = ofKind(entries, 'call-result').filter(({ data }) => data.proposed?.action === write.name);
+  const unchanged = proposals.findLast(({ data }) => isSame(data.proposed?.input));
+  if (unchanged) return { chosen: needingSource(spec, callAt(entries, unchanged, write.name)), isModelsCall: true };
+  const calls = proposals.map((proposal) => callAt(entries, proposal, write.name));
+  if (calls.length > 0) return { chosen: within(calls), isModelsCall: true };
+  // Code may have cut a value out of a model's reply.
+  const said = saidByModels(entries)
+    .flatMap((output) => Array.from(leavesOf(output), ([leaf]) => String(leaf)))
+    .join('\n');
+  return {
+    chosen: needingSource(spec, write.input).filter(({ value }) => said.includes(String(value))),
+    isModelsCall: false,
+  };
+}
+
+function needingSource(spec: ActionSpec, input: unknown): Argument[] {
+  // A model states its confidence beside the arguments, where a rule asks for it.
+  const exempt = spec.shownSchema.properties?.confidence ? spec.needsNoSource : [...spec.needsNoSource, 'confidence'];
+  return argumentsIn(input, spec.shownSchema).filter(({ path }) => !isAmong(path, exempt));
+}
+
+function callAt(entries: readonly Entry[], place: Place, name: string): unknown {
+  const turn = placeKey({ ...place, call: 0 });
+  const reply = ofKind(entries, 'model-reply').find((candidate) => placeKey(candidate) === turn);
+  const call = reply?.data.parts.filter((part) => part.type === 'tool-call')[place.call];
+  return call?.name === name ? JSON.parse(call.arguments) : undefined;
+}
+
+/** The outputs and plans of agents. */
+function saidByModels(entries: readonly Entry[]): Json[] {
+  const visitOf = ({ strand, visit }: Place): string => `${strand}/${visit}`;
+  const ofAgents = new Set(ofKind(entries, 'model-reply').map(visitOf));
+  return ofKind(entries, 'output').flatMap((entry) =>
+    ofAgents.has(visitOf(entry)) && !entry.data.resolvedBy
+      ? [entry.data.output, ...entry.data.plan.map(({ input }) => input)]
+      : [],
+  );
+}
+
+/** What the run knew, oldest first: its evidence, and also the instructions, what code has handed on, and tools' errors. */
+function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Reading[] {
+  const { runtime, run } = scope;
+  const steps = [...(runtime.catalog.flow(run)?.spec.steps.values() ?? [])];
+  const instructions = steps.flatMap((step) => agentOf(step)?.spec.instructions ?? []);
+  const entries = [...inherited, ...own.filter((entry) => !isUnseenAt(place, entry))];
+
+  function sourcesIn(entry: StoredEntry, index: number): Source[] {
+    if (entry.kind === 'message') {
+      const { from, to, kind, payload } = entry.data.message;
+      if (to.startsWith('$') || entry.data.resumes || (kind !== 'proposal' && kind !== 'done')) return [];
+      // Like a result, it is no source for what it only passes on. A text that is the whole message is code's own wording.
+      const input = saidByModels(entries.slice(0, index));
+      return [{ kind: 'tool', name: from, input, value: payload, trusted: typeof payload === 'string' || undefined }];
+    }
+    if (entry.kind === 'call-result' && !entry.data.ok && ['refused', 'call_failed'].includes(entry.data.error.code)) {
+      const { name, input, error } = entry.data;
+      const isTrusted = runtime.catalog.find(run, entry.data.actionId ? 'action' : 'tool', name)?.spec.trusted;
+      return isTrusted ? [] : [{ kind: 'tool', name, input, value: { error: error.message } }];
+    }
+    if (entry.kind === 'review-closed' && entry.data.decision?.decision === 'edit') {
+      // A reviewer vouches for what they changed. They may not have been the one to ask about the rest.
+      const input = ofKind(entries, 'action').find((move) => placeKey(move) === placeKey(entry))?.data.input;
+      if (input) return [{ kind: 'action', input, value: entry.data.decision.input as Json, trusted: true }];
+    }
+    return evidenceOf(scope, entry);
+  }
+  const told: Source[] = [
+    { kind: 'input', value: run.input },
+    { kind: 'input', value: instructions },
+  ];
+  return [...told, ...entries.flatMap(sourcesIn)].map((source) => readingOf(source));
+}

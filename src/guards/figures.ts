@@ -1,0 +1,134 @@
+// Finds out whether a number has a source, and in which unit.
+import { isSameAmount, type Mention, mentionsIn, numbersIn } from './amounts.ts';
+import type { Argument } from './arguments.ts';
+import { mayBeSameCurrency } from './currencies.ts';
+import { isCount, isLabel, isMoney, type Unit, unitOf } from './field-names.ts';
+import { inDigits } from './number-words.ts';
+import { argumentsOf, isByPerson, type Part, type Reading, type Source } from './parts.ts';
+
+/** A number as a source states it. */
+export interface Figure extends Unit {
+  value: number;
+  isNegative?: boolean;
+  /** It can be read in two ways, and this is one. */
+  isUnsure?: boolean;
+  /** What shows that it is no money: it counts something, has another unit, or stands beside marked money. */
+  isNot?: 'count' | 'measure' | 'marked';
+  /** It stands in a text, and not in a field. */
+  isWritten?: boolean;
+}
+
+export function figuresOf({ value, key, path, hasFigures, names }: Part): Figure[] {
+  if (!hasFigures) return [];
+  const alone = typeof value === 'number' ? value : path || key ? plainNumber(value) : undefined;
+  // The name of a tool, such as `getBalanceForAccount`, does not make its result a label.
+  if (path !== '' && isLabel(key) && (alone !== undefined || names === 'all')) return [];
+  const unit = unitOf(key);
+  if (alone !== undefined) {
+    return [{ ...unit, value: Math.abs(alone), isNegative: alone < 0, isNot: isCount(key) ? 'count' : undefined }];
+  }
+  const mentions = mentionsIn(inDigits(String(value)));
+  const marksMoney = mentions.some((mention) => mention.isMoney);
+  return mentions.flatMap((mention) => writtenFigures(mention, marksMoney));
+}
+
+function writtenFigures(mention: Mention, marksMoney: boolean): Figure[] {
+  const { value, orValue, isNegative, currency, unit } = mention;
+  const isNot = unit
+    ? 'measure'
+    : mention.isMoney
+      ? undefined
+      : mention.isCount
+        ? 'count'
+        : marksMoney
+          ? 'marked'
+          : undefined;
+  const size = mention.isMoney ? 'whole' : undefined;
+  const values = orValue === undefined ? [value] : [value, orValue];
+  // 20% may be asked for as 0.2.
+  if (unit && /^%|^per/i.test(unit)) values.push(value / 100);
+  return values.map((reading) => ({
+    value: reading,
+    isNegative,
+    currency,
+    size,
+    isNot,
+    isUnsure: orValue !== undefined,
+    isWritten: true,
+  }));
+}
+
+/** A leading zero makes digits a code. */
+function plainNumber(text: string): number | undefined {
+  return /^-?(?:0|[1-9]\d{0,17})(?:\.\d{1,18})?$/.test(text.trim()) ? Number(text) : undefined;
+}
+
+/** An argument's number, also if it is given as text, such as "12.50" or "$12.50". */
+export function numberOf({ value }: Pick<Argument, 'value'>): number | undefined {
+  if (typeof value === 'number') return value;
+  const isAmount = /^\D{0,5}\d[\d.,' ]{0,24}\D{0,8}$/.test(value);
+  const [only] = isAmount ? numbersIn(value) : [];
+  const written =
+    only && (only.isMoney || /^-?[1-9][\d.,]*$/.test(value)) ? only.value * (only.isNegative ? -1 : 1) : undefined;
+  return plainNumber(value) ?? written;
+}
+
+/** What a field may hold, on the word of this figure. */
+export function valuesFor({ key, unit }: Pick<Argument, 'key' | 'unit'>, figure: Figure): number[] {
+  const { value, size, isNot } = figure;
+  if (!mayBeSameCurrency(unit.currency, figure.currency)) return [];
+  if (isNot) return unit.size || (isMoney(key) && isNot === 'measure') ? [] : [value];
+  const [inCents, inWhole] = [value * 100, value / 100];
+  if (size === 'cents') return unit.size === 'cents' ? [value] : unit.size ? [inWhole] : [value, inWhole];
+  if (unit.size === 'whole') return size || figure.isWritten ? [value] : [value, inWhole];
+  if (size && unit.size) return [inCents];
+  // "One of them" is no reason to pay 100.
+  return isCount(key) || (!size && value === 1) ? [value] : [value, inCents];
+}
+
+const CALCULATION = /calc|math|arithmetic|expr|formula/i;
+
+/** All that the readings state, oldest first, less what they merely repeat of a model's own arguments. */
+export function* figuresIn(
+  readings: readonly Reading[],
+  counts?: (reading: Reading, part: Part) => boolean,
+): Generator<Figure> {
+  const known = new Set<number>();
+  const remember = (value: number): number => Math.round(value * 1e4);
+  for (const reading of readings) {
+    const { source, parts } = reading;
+    const given = isByPerson(source) ? [] : numbersGivenTo(source);
+    const isKnown = (value: number): boolean =>
+      [value, value * 100, value / 100].some((same) => known.has(remember(same)));
+    // A sum is as good as what went into it. One known term is enough, since "64 / 2" is how a half is worked out.
+    if (isCalculation(source) && given.length > 0 && !given.some((value) => value > 1 && isKnown(value))) continue;
+    const echoes = new Set(given.flatMap((value) => [value, value * 100, value / 100].map(remember)));
+    for (const part of parts()) {
+      for (const figure of figuresOf(part)) {
+        if (echoes.has(remember(figure.value)) && !isKnown(figure.value)) continue;
+        known.add(remember(figure.value));
+        if (counts?.(reading, part) ?? true) yield figure;
+      }
+    }
+  }
+}
+
+function isCalculation(source: Source): boolean {
+  return argumentsOf(source).some(
+    ({ key, value }) =>
+      typeof value === 'string' && CALCULATION.test(`${source.name} ${key}`) && /^[\d\s.,+*/()^%-]+$/.test(value),
+  );
+}
+
+function numbersGivenTo(source: Source): number[] {
+  return argumentsOf(source).flatMap(({ value, key, hasFigures }) => {
+    if (!hasFigures || isLabel(key)) return [];
+    if (typeof value === 'number') return [Math.abs(value)];
+    // Spaced out, so that "120-56" is not taken for an id.
+    return mentionsIn(inDigits(value).replace(/(?<=\d)[-/](?=\d)/g, ' ; ')).map((mention) => mention.value);
+  });
+}
+
+export function supportsNumber(argument: Pick<Argument, 'key' | 'unit'>, number: number, figure: Figure): boolean {
+  return valuesFor(argument, figure).some((value) => isSameAmount(value, number));
+}
