@@ -1,4 +1,5 @@
 // One attempt: stored as `executing` before the target hears of it, and with its outcome afterwards.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionSpec, Operation, Transaction, WriteContext } from '../../src/define/action.ts';
 import { BelayError, describeError, failure, isRefused } from '../../src/errors/errors.ts';
@@ -21,6 +22,7 @@ import { errorFields } from '../telemetry/error-text.ts';
 import { runFields } from '../telemetry/logs.ts';
 import { apply, type Ledger, termsOf } from './engine.ts';
 import type { Outcome, Terms, WriteEvent } from './events.ts';
+import { signOfFailure } from './failure-signs.ts';
 import { attemptEnd, currentKey, isSaved, keysOf, START_GRACE_MS } from './recovery.ts';
 
 /** An outcome exists only in this process until it is stored, so it is worth sitting out a restart of Postgres. */
@@ -249,6 +251,12 @@ export class Target {
 }
 
 async function receiptOf({ outputSchema }: Operation, returned: unknown): Promise<Outcome> {
+  const sign = outputSchema ? undefined : signOfFailure(returned);
+  if (sign) {
+    const fix = 'Throw Refused where nothing was written. If this is a success, give the action an outputSchema.';
+    const error = failure('result_invalid', `The receipt ${sign}, so it does not show that the write was made.`, fix);
+    return { status: 'unknown', error, saved: 'perhaps' };
+  }
   const receipt = await check(outputSchema, returned);
   if (!receipt.ok) {
     // It may be the body of an error, which the target has saved for this key.

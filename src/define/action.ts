@@ -223,7 +223,7 @@ export interface ActionOptions<Name extends string, Schema extends z.ZodType, Be
   transactional?: Transactional;
   /** Throws `Refused` when it knows that nothing was written. Any other throw, or a time-out, is unknown. */
   execute: (input: z.output<Schema>, context: ExecuteContext<Before, Transactional>) => Awaitable<Result>;
-  /** A receipt that breaks it proves nothing, so the outcome is unknown. */
+  /** A receipt that breaks it proves nothing, so the outcome is unknown. Without it, so is one that reads as an error. */
   outputSchema?: z.ZodType;
   undo: 'never' | UndoOptions<z.output<Schema>, Before, Result, Transactional>;
   /** Default `'ask'`. */

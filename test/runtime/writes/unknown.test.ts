@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { act } from '../../../runtime/writes/act.ts';
+import { signOfFailure } from '../../../runtime/writes/failure-signs.ts';
 import { isSaved } from '../../../runtime/writes/recovery.ts';
 import { BelayError, Refused } from '../../../src/index.ts';
 import {
@@ -97,7 +98,7 @@ test('a refusal of the first attempt is final, and the model is told', async () 
   const { keys, model, id } = await bankRun([() => Promise.reject(new Refused('Account closed'))], () => ({
     ifUnknown: 'retry',
   }));
-  expect(statuses(await stage.closed(id))).toEqual(['refused', 'applied']);
+  expect(statuses(await stage.closed(id))).toEqual(['refused', 'cancelled']);
   expect(JSON.stringify(model.requests[1].prompt)).toContain('Account closed');
   expect(keys).toHaveLength(1);
 });
@@ -332,5 +333,41 @@ describe('at a target that saves the first answer for each key', () => {
     ['no', new DOMException('The operation was aborted due to timeout', 'TimeoutError')],
   ])('a failure is known to be saved at the target, or not: %s (%#)', (saved, thrown) => {
     expect(isSaved(thrown)).toBe(saved);
+  });
+});
+
+describe('a failure that is returned, with no outputSchema', () => {
+  const expired = { error: 'invalid_token', message: 'The access token has expired.' };
+
+  test.each([
+    [expired],
+    [{ data: null, error: { code: '23505' } }],
+    [{ errors: [{ message: 'Not allowed' }] }],
+    [{ ok: false }],
+    [{ success: false }],
+    [{ status: 'error' }],
+    [{ statusCode: 503, body: '' }],
+    [new Response('', { status: 500 })],
+    [new Error('No funds')],
+    ['Error: order not found'],
+    ['<!DOCTYPE html><title>Bad Gateway</title>'],
+    [JSON.stringify(expired)],
+  ])('%o is a sign of it', (returned) => expect(signOfFailure(returned)).toBeDefined());
+
+  test.each([
+    [undefined],
+    [{ id: 1, error: null, errors: [], ok: true, status: 201 }],
+    [{ id: 'job-1', status: 'failed', last: { error: 'Out of memory' } }],
+    [{ error: 0, errors: {} }],
+    ['Error report 7 was filed.'],
+    ['{not JSON'],
+  ])('%o is none', (returned) => expect(signOfFailure(returned)).toBeUndefined());
+
+  test('is no receipt: a person is asked, and the refund is made once it is known not to have been', async () => {
+    const { shop, id } = await bankRun([() => expired, succeeds]);
+    await unknownReview(id);
+    expect(shop.log).toEqual([]);
+    await stage.decide(id, 'not_applied');
+    expect(shop.log).toEqual(['refund 50000', 'email']);
   });
 });
