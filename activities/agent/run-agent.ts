@@ -1,4 +1,5 @@
 // The agent loop: ask the model, answer its calls, and again until it ends or has to wait.
+
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { type ActionDraft, batchAt } from '../../runtime/store/writes/ledger.ts';
 import type { Agent } from '../../src/define/agent.ts';
@@ -13,6 +14,7 @@ import { ask, end, type Halt, type Move, markRead, outputOf, type Strand, unread
 import { draftOf, gateWrites, haltFor } from '../flow/writes.ts';
 import { textOf } from '../model/read-reply.ts';
 import { askModel } from './ask-model.ts';
+import { unlessOvertaken } from './later-writes.ts';
 import { answered, declined, type Intent, readCall } from './read-call.ts';
 import { clearRead, runRead } from './reads.ts';
 import {
@@ -129,7 +131,8 @@ export async function answerCalls(turn: Turn, reply: Reply, { isNew }: { isNew: 
   // A throttle must not let a turn's writes overtake its reads.
   if (inLine.length > 0) return earliest([...inLine, ...pauses]);
 
-  for (const row of await gateWrites(strand, stored, drafts)) {
+  for (const gated of await gateWrites(strand, stored, drafts)) {
+    const row = await unlessOvertaken(turn, gated);
     const halt = haltFor([row], strand.now);
     if (halt) return halt.do === 'pause' ? earliest([halt, ...pauses]) : halt;
     if (isOpen(row.call)) record(row.call, resultOfWrite(strand, row));

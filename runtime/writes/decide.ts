@@ -1,13 +1,12 @@
 // What a decision on a review does to the ledger.
 
-import { type ActionRow, isUnsent } from '../../src/record/action-row.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { eventOfApproval, stateClearance } from '../gate/approval.ts';
 import { type Closing, closeReview, openReviewsOf, type ReviewRow } from '../store/reviews/reviews.ts';
 import { wakeAction, wakeStrand } from '../store/runs/outbox.ts';
 import { markOverruled } from '../store/runs/runs.ts';
-import { batchAt, getAction } from '../store/writes/ledger.ts';
-import { addUndo, apply, type Ledger } from './engine.ts';
+import { getAction } from '../store/writes/ledger.ts';
+import { addUndo, apply, type Ledger, voidLaterSteps } from './engine.ts';
 
 type Conclusion = Closing & Required<Pick<Closing, 'decision'>>;
 
@@ -31,7 +30,7 @@ export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Co
       if (by && given.decision !== 'approve') await markOverruled(tx);
       const asked = { clears: topic.clears ?? [], approvals: review.approvals };
       await apply(ledger, row, { ...eventOfApproval(row.cleared, asked, { ...conclusion, by: undefined }), note });
-      if (given.decision === 'edit' && row.inPlan) await voidLaterSteps(ledger, row, review.role);
+      if (given.decision === 'edit' && row.inPlan) await voidLaterSteps(ledger, row, 'edited', review.role);
       return wakeAction(tx, row);
     }
     case 'applied':
@@ -51,14 +50,6 @@ export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Co
     case 'correct':
     case 'incorrect':
       return;
-  }
-}
-
-/** Later steps were written with the old input in mind: an email may quote the amount that has just been changed. */
-async function voidLaterSteps(ledger: Ledger, edited: ActionRow, role: string): Promise<void> {
-  const demand = { by: role, code: 'plan_edited', message: `An earlier step was edited: "${edited.title}".` };
-  for (const row of await batchAt(ledger.tx, edited.runId, edited)) {
-    if (row.call > edited.call && isUnsent(row)) await apply(ledger, row, { is: 'earlier-step-edited', demand });
   }
 }
 

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
-import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
+import { type ActionRow, isOpen, isUnsent } from '../../src/record/action-row.ts';
 import { auditIfDrawn, gateOn } from '../gate/approval.ts';
 import type { Deployment } from '../runtime.ts';
 import { closeReview, getReview, openReview, type ReviewDraft, type ReviewRow } from '../store/reviews/reviews.ts';
@@ -11,6 +11,7 @@ import { wakeAction, wakeStrand } from '../store/runs/outbox.ts';
 import type { RunTx } from '../store/runs/runs.ts';
 import {
   amend,
+  batchAt,
   confirmReservations,
   freeReservations,
   getAction,
@@ -193,11 +194,25 @@ export async function requestUndo(ledger: Ledger, write: ActionRow, terms: UndoT
   if (write.status === 'cancelled' && write.holdUntil) return { write };
   if (write.status === 'held') {
     const error = failure('cancelled', `${terms.by} withdrew it during its hold.`);
+    if (write.inPlan) await voidLaterSteps(ledger, write, 'withdrawn', ledger.policy.escalations.by);
     await wakeAction(tx, write);
     return { write: await apply(ledger, write, { is: 'cancelled', error, note: { by: terms.by } }) };
   }
   const error = obstacleToUndo(write, tx.now);
   return error ? { write, error } : addUndo(ledger, write, 'undo', terms);
+}
+
+/** Later steps were written with this one in mind: an email may tell of a refund that has been changed or withdrawn. */
+export async function voidLaterSteps(
+  ledger: Ledger,
+  step: ActionRow,
+  fate: 'edited' | 'withdrawn',
+  role: string,
+): Promise<void> {
+  const demand = { by: role, code: 'plan_edited', message: `An earlier step was ${fate}: "${step.title}".` };
+  for (const row of await batchAt(ledger.tx, step.runId, step)) {
+    if (row.call > step.call && isUnsent(row)) await apply(ledger, row, { is: 'earlier-step-edited', demand });
+  }
 }
 
 function obstacleToUndo(write: ActionRow, now: Date): Failure | undefined {

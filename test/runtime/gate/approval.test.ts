@@ -127,6 +127,29 @@ test('an email and a refund in review survive a restart of the worker', async ()
   expect(model.requests).toHaveLength(2);
 });
 
+test.each([
+  ['denied', refundCall(30_000), undefined, []],
+  ['malformed', refundCall(-1), undefined, []],
+  ['rejected', refundCall(6000), { decision: 'reject' }, []],
+  ['edited', refundCall(6000), { decision: 'edit', input: refundCall(60).input }, ['refund 60']],
+])(
+  'an email that follows the %s refund of its turn is not sent until the model asks again',
+  async (_, call, says, paid) => {
+    const shop = world();
+    const emailOf = (text: string) => ({ call: 'email', input: { text } });
+    const script = [{ calls: [call, emailOf('You have it all back.')] }, emailOf('Sorry.'), 'Done.'];
+    const policy = { rules: [largeRefund, cap] };
+    const { config, model } = desk({ tools: [email(shop), refund(shop)], script, policy });
+    await stage.deploy(config);
+    const id = await stage.start('Refund 6000, or else 30000, on A1.');
+    if (says) await stage.client.reviews.decide((await stage.review(id)).id, says);
+    await stage.closed(id);
+
+    expect([shop.log, shop.emails]).toEqual([[...paid, 'email'], ['Sorry.']]);
+    expect(resultsIn(model.requests[1])[1].output.value).toContain('The call of "refund" before it');
+  },
+);
+
 test('of two calls in one turn, the approved one runs and the model hears of both', async () => {
   const shop = world();
   const script = [{ calls: [refundCall(6000), refundCall(7000)] }, 'Done.'];

@@ -149,9 +149,12 @@ test('no "refunded" email goes out while the refund is in doubt', async () => {
   expect(shop.log).toEqual(['refund 5', 'email']);
 });
 
-test('a held step that is withdrawn is skipped', async () => {
+test('a held step that is withdrawn is skipped, and a person decides on the steps that counted on it', async () => {
   const { shop, run } = await commit([notify, moveTo('B')], { email: { holdFor: '1h' } });
   await stage.client.actions.undo(run.actions[0].id);
+  expect((await stage.review(run.id)).reasons[0].message).toMatch(/^An earlier step was withdrawn/);
+  expect(shop.log).toEqual([]);
+  await stage.decide(run.id, 'approve');
   expect((await stage.closed(run.id)).output).toMatchObject([{ status: 'cancelled' }, { status: 'applied' }]);
   expect(shop.log).toEqual(['address B']);
 });

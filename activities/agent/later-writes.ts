@@ -1,0 +1,35 @@
+// A model makes all the calls of a turn before it has seen a result, so a later write may count on an earlier one: an
+// email tells of a refund. If the earlier one did not go as asked, the model decides again.
+import { withdraw } from '../../runtime/runs/cancel.ts';
+import { getAction } from '../../runtime/store/writes/ledger.ts';
+import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
+import { failure } from '../../src/errors/errors.ts';
+import { type ActionRow, isUnsent } from '../../src/record/action-row.ts';
+import { type CallResult, placeKey } from '../../src/record/entries.ts';
+import { isRecord } from '../../src/values/json.ts';
+import { clip } from '../../src/values/text.ts';
+import type { Turn } from './transcript.ts';
+
+/** The row as it stands, or cancelled if it may count on a write that went wrong. Calls of one action stand alone. */
+export async function unlessOvertaken({ strand, agent }: Turn, row: ActionRow): Promise<ActionRow> {
+  if (!isUnsent(row)) return row;
+  const reads = agent.spec.tools.filter(({ kind }) => kind === 'tool').map(({ name }) => name);
+  const harmless = [row.name, ...reads, ...BUILT_IN_TOOLS];
+  const earlier = strand
+    .here('call-result')
+    .filter(({ turn, call, data }) => turn === row.turn && call < row.call && !harmless.includes(data.name))
+    .find(({ data }) => !data.ok || wasEdited(data))?.data;
+  if (!earlier) return row;
+
+  const cause = `"${clip(earlier.name, 64)}" before it ${earlier.ok ? 'was changed by a reviewer' : 'was not done'}`;
+  const error = failure('not_run', `The call of ${cause}. Make this call again if it is still right.`);
+  return strand.transaction(async (tx) => {
+    await withdraw({ ...strand.runtime, tx }, (place) => placeKey(place) === placeKey(row), error);
+    return getAction(tx, row.id);
+  });
+}
+
+/** The ledger's answer holds the input only if a reviewer changed it. */
+function wasEdited(result: CallResult): boolean {
+  return result.ok && result.actionId !== undefined && isRecord(result.output) && 'input' in result.output;
+}
