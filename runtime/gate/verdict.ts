@@ -1,4 +1,5 @@
 // The half of the gate that decides, under the run's lock. A write's verdict, row, reservations and review commit together.
+
 import { type Concern, concern, judge, nextReview, rolesThatApproved, type Verdict } from '../../policies/verdict.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
@@ -29,6 +30,7 @@ import { apply, type Ledger } from '../writes/engine.ts';
 import type { WriteEvent } from '../writes/events.ts';
 import { askApproval, gateOn } from './approval.ts';
 import { factsOfInspection, type Inspection, sameInputAmong } from './inspect.ts';
+import { isVariation } from './variation.ts';
 
 /** The writes of one turn or one plan. */
 interface Batch {
@@ -201,14 +203,18 @@ async function writesInDoubt(
   return repeat ? [repeat] : [];
 }
 
-/** A model that has been overruled tends to try again: with its own input, or with the reviewer's as if it were new. */
+/** A model that has been overruled tends to try again: with its own input, the reviewer's, or a part of either. */
 async function overruledBefore({ tx, policy }: Ledger, row: ActionRow, { input }: Inspection): Promise<Repeat[]> {
   const repeats: Repeat[] = [];
   for (const { id, topic, role, title, decisions, ...review } of await overrulings(tx, tx.runId, row.name)) {
     const last = decisions.at(-1);
     if (!last || topic.on !== 'action' || topic.actionId === row.id) continue;
     const { decision, input: edited, reason } = last.body;
-    if (![review.input, edited].some((earlier) => fingerprint(earlier) === fingerprint(input))) continue;
+    const isEqual = [review.input, edited].some((earlier) => fingerprint(earlier) === fingerprint(input));
+    // Only a later turn can be an answer to the decision. Work that is sent back is meant to be varied.
+    const isLater = review.strand === row.strand && (row.visit > review.visit || row.turn > review.turn);
+    const isVaried = isLater && decision !== 'send_back' && isVariation(review.input, input);
+    if (!isEqual && !isVaried) continue;
     const deed = { edit: `changed "${title}" to ${asText(edited)}`, reject: `rejected "${title}"` }[decision as string];
     const message = clip(
       `${last.by} has already ${deed ?? `sent "${title}" back`}${reason ? `: ${reason}` : '.'}`,

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { isVariation } from '../../../runtime/gate/variation.ts';
 import { openSession } from '../../../runtime/store/access/sessions.ts';
 import { assignTokens, newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
 import { createClient } from '../../../src/api/client.ts';
@@ -209,3 +210,21 @@ test.each([100, 60])(
     expect(amounts(shop)).toEqual([60]);
   },
 );
+
+test('a rejected refund does not get under the limit in parts, and a refund on another order is not held', async () => {
+  const shop = world();
+  const other = { call: 'refund', input: { orderId: 'B2', amount: 20 } };
+  const script = [call(6000), other, call(3000), 'Done.'];
+  await stage.deploy(desk({ script, tools: [refund(shop)], policy: { rules: [ruleWith({})] } }).config);
+  const id = await stage.start('Refund 6000 on A1, or 3000 twice, and 20 on B2.');
+  await stage.decide(id, 'reject');
+  expect(await stage.review(id)).toMatchObject({ by: 'finance', reasons: [{ code: 'earlier_decision' }] });
+  expect(amounts(shop)).toEqual([20]);
+});
+
+test.each([
+  [{ to: 'a@b.test', text: 'You get it all.' }, { to: 'a@b.test', text: 'All of it is yours.' }, true],
+  [{ to: 'a@b.test', text: 'You get it all.' }, { to: 'c@d.test', text: 'You get it all.' }, false],
+  [{ order_id: 7, cents: 600 }, { order_id: 7, cents: 300, note: 'The first half' }, true],
+  [{ order_id: 7, cents: 600 }, { order_id: 8, cents: 600 }, false],
+])('%j and %j are one write, varied: %s', (one, other, expected) => expect(isVariation(one, other)).toBe(expected));
