@@ -4,7 +4,7 @@ import { type Invoked, invoke, replayedReply, withMarker } from '../../runtime/i
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { chargeOfFailure, costOf, type FailureCharge } from '../../src/models/cost.ts';
-import { type Known, requestFor } from '../../src/models/function-model.ts';
+import { isFunctionModel, type Known, requestFor } from '../../src/models/function-model.ts';
 import { type LanguageModel, type ModelRequest, modelName } from '../../src/models/model.ts';
 import { type ModelFailure, type ModelReply, ofKind, placeKey } from '../../src/record/entries.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
@@ -26,7 +26,7 @@ import { type Asking, askingFor, refusedOptions } from './asking.ts';
 import { type Context, contextFor } from './context.ts';
 import { DraftWriter } from './draft-writer.ts';
 import { toolNames } from './toolbox.ts';
-import { callsOf, isAttempt, modelStanding, type Turn } from './transcript.ts';
+import { callsOf, isAttempt, modelStanding, newsForAModel, type Turn } from './transcript.ts';
 import { usable } from './usable-reply.ts';
 
 /** Makes at most one request, and journals what came of it. This is the only layer that retries. */
@@ -49,6 +49,8 @@ export async function askModel(turn: Turn): Promise<Move | undefined> {
     return undefined;
   };
   if (exhausted) return giveUp(exhausted);
+  const unheard = isFunctionModel(model) && newsForAModel(strand, transcript);
+  if (unheard) return giveUp(unheard);
   // Not only this stretch's: a new message resets the budgets, but not what the provider has asked for.
   const lastFailure = strand
     .here('model-failure')

@@ -1,4 +1,5 @@
 // An agent's part of the journal, and what follows from it: its budgets, its model, and whether it is in a loop.
+
 import type { Agent, AgentSpec } from '../../src/define/agent.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -13,6 +14,7 @@ import {
 } from '../../src/record/entries.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
+import { clip } from '../../src/values/text.ts';
 import type { Strand } from '../flow/strand.ts';
 
 type Reply = Entry<'model-reply'>;
@@ -108,6 +110,21 @@ export function spentBudget(
   if (sum([...modelMs, ...readMs.values()]) >= allowed.timeMs)
     return spent(`${formatDuration(allowed.timeMs)} of working time`);
   return undefined;
+}
+
+/**
+ * Why code cannot take this turn: the user has just written, and it would go on as if they had not. What an earlier
+ * step has read is no news, since that step's message follows from it.
+ */
+export function newsForAModel(strand: Strand, { entries, stretch: [start] }: Transcript): Failure | undefined {
+  if (start?.kind !== 'messages-read') return undefined;
+  const readBefore = ofKind(strand.entries, 'messages-read').filter((read) => !entries.includes(read));
+  const through = Math.max(0, ...readBefore.map(({ data }) => data.through));
+  const news = ofKind(strand.entries, 'user-message').filter(({ data }) => data.number > through);
+  if (news.length === 0) return undefined;
+  const texts = clip(news.map(({ data }) => JSON.stringify(data.text)).join(' '), 1500);
+  const fix = 'Resolve or reject, or answer to let it go on as if nothing had been said.';
+  return failure('message_unread', `Code cannot read what the user sent: ${texts}`, fix);
 }
 
 export interface ModelStanding {

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { scriptedModel } from '../../../app/testing/index.ts';
 import { action, agent, flow, functionModel, type ModelState, Refused, tool } from '../../../src/index.ts';
+import { amounts, desk, refund, world } from '../../support/desk.ts';
 import { useStage } from '../../support/stage.ts';
 
 const stage = useStage();
@@ -68,6 +69,22 @@ test.each([
 ])('a function model that %s goes to a person', async (_, reply, said) => {
   await deploy({ model: functionModel({ name: 'rules', reply }), limits: { attempts: 1 } });
   expect((await stage.review(await stage.start())).title).toContain(said);
+});
+
+test('a function model does not write past a message that it cannot read, until a person lets it', async () => {
+  const shop = world();
+  const pay = { call: 'refund', input: { orderId: 'A1', amount: 20 } };
+  const reply = ({ results }: ModelState) => (results.length === 0 ? pay : 'Done.');
+  await stage.deploy(desk({ model: functionModel({ name: 'rules', reply }), tools: [refund(shop)] }).config);
+  await stage.stopWorker();
+  const id = await stage.start('Refund 20 on A1.');
+  await stage.client.runs.send(id, { text: 'Stop, I found it.' });
+  await stage.startWorker();
+
+  expect((await stage.review(id)).title).toContain('"Stop, I found it."');
+  expect(amounts(shop)).toEqual([]);
+  await stage.decide(id, 'answer', { reason: 'Pay all the same.' });
+  expect(amounts(shop)).toEqual([20]);
 });
 
 test('wrong use of a function model is refused with its cause', async () => {
