@@ -49,9 +49,10 @@ function roomInWindow(spec: AgentSpec): number {
 
 // Fits a conversation into a number of tokens. Pure, so that a retry sends what the first attempt sent.
 
-/** What is shown: the passages from `cut` on and those that are always kept, with this much of each result. */
+/** What is shown: the passages from `cut` on and those in `kept`, with this much of each result. */
 interface View {
   cut: number;
+  kept: ReadonlySet<number>;
   latest: number;
   earlier: number;
 }
@@ -60,12 +61,14 @@ const SIZES = limits.shownResultChars;
 const [MOST, , LEAST] = SIZES;
 /** Cutting deeper than needed lets the next turns keep the same start, which providers cache. */
 const FILL_AFTER_A_CUT = 0.8;
+/** Of the room that is left to choose. A result can be read again, and "never charge my Visa" cannot. */
+const SHARE_OF_PEOPLE = 0.25;
 
 export class Conversation {
   readonly #passages: Passage[];
   readonly #tools: unknown;
   readonly #lastTurn: number;
-  readonly #kept: Set<number>;
+  readonly #alwaysKept: ReadonlySet<number>;
   readonly #tokens = new Map<string, number>();
 
   /** `tools` counts towards every size. */
@@ -74,7 +77,7 @@ export class Conversation {
     this.#passages = passages;
     this.#tools = tools;
     this.#lastTurn = last('agent');
-    this.#kept = new Set([0, last('user'), last('reviewer')]);
+    this.#alwaysKept = new Set([0, last('user'), last('reviewer')]);
   }
 
   /**
@@ -86,8 +89,9 @@ export class Conversation {
       0,
       this.#passages.findIndex(({ id }) => id === keptFrom),
     );
-    const whole = { cut, latest: MOST, earlier: MOST };
-    const view = maxTokens === Infinity || this.#size(whole) <= maxTokens ? whole : this.#shrunk(maxTokens, cut);
+    const kept = this.#keptWithin(maxTokens);
+    const whole = { cut, kept, latest: MOST, earlier: MOST };
+    const view = maxTokens === Infinity || this.#size(whole) <= maxTokens ? whole : this.#shrunk(maxTokens, whole);
     const dropped = this.#dropped(view);
     const [opening = [], ...rest] = this.#passages.map((passage, index) =>
       this.#isShown(view, index) ? passage.messages(this.#charsAt(view, index)) : [],
@@ -102,20 +106,36 @@ export class Conversation {
 
   /** With nothing trimmed. */
   get tokens(): number {
-    return this.#size({ cut: 0, latest: MOST, earlier: MOST });
+    return this.#size({ cut: 0, kept: this.#alwaysKept, latest: MOST, earlier: MOST });
   }
 
-  #shrunk(maxTokens: number, cut: number): View {
+  /** What outlasts the turns around it: also people's earlier messages, the newest first, as far as they have room. */
+  #keptWithin(maxTokens: number): ReadonlySet<number> {
+    if (maxTokens === Infinity) return this.#alwaysKept;
+    const kept = new Set(this.#alwaysKept);
+    const least = this.#size({ cut: this.#lastTurn, kept, latest: LEAST, earlier: LEAST });
+    let room = (maxTokens - least) * SHARE_OF_PEOPLE;
+    for (const [index, passage] of [...this.#passages.entries()].reverse()) {
+      if (kept.has(index) || !['user', 'reviewer'].includes(passage.from)) continue;
+      room -= estimateTokens(passage.messages(LEAST));
+      // An older message is not kept without a newer one, which may take it back.
+      if (room < 0) break;
+      kept.add(index);
+    }
+    return kept;
+  }
+
+  #shrunk(maxTokens: number, { cut, kept }: View): View {
     // The last turn stays, and so does all that follows it, which the model has yet to see.
     const deepest = Math.max(cut, this.#lastTurn);
-    const bare = (latest: number): number => this.#size({ cut: deepest, latest, earlier: LEAST });
+    const bare = (latest: number): number => this.#size({ cut: deepest, kept, latest, earlier: LEAST });
     // The latest results get up to half of the room, so that one of them does not push the conversation out.
     const latest = SIZES.find((chars) => bare(chars) <= (bare(LEAST) + maxTokens) / 2) ?? LEAST;
-    const uncut = SIZES.map((earlier) => ({ cut, latest, earlier }));
+    const uncut = SIZES.map((earlier) => ({ cut, kept, latest, earlier }));
     const fitting = uncut.find((view) => this.#size(view) <= maxTokens);
     if (fitting) return fitting;
 
-    const cutAt = (index: number): View => ({ cut: index, latest, earlier: LEAST });
+    const cutAt = (index: number): View => ({ cut: index, kept, latest, earlier: LEAST });
     let [low, high] = [cut, deepest];
     while (low < high) {
       const middle = Math.floor((low + high) / 2);
@@ -141,8 +161,8 @@ export class Conversation {
     return this.#passages.filter((_, index) => !this.#isShown(view, index));
   }
 
-  #isShown({ cut }: View, index: number): boolean {
-    return index >= cut || this.#kept.has(index);
+  #isShown({ cut, kept }: View, index: number): boolean {
+    return index >= cut || kept.has(index);
   }
 
   #charsAt({ latest, earlier }: View, index: number): number {

@@ -118,19 +118,21 @@ test('the record of dropped proposals leaves out a discarded plan, and counts wh
   expect(amounts(shop)).toHaveLength(32);
 });
 
-test("the user's latest request outlasts the turns that follow it, and an older one does not", async () => {
-  const { run, requests } = await longJob({ contextWindow: 3000, conversational: true, first: () => ['Hi.', 'Yes?'] });
+test("the user's messages outlast the turns that follow them, the newest first, as far as they have room", async () => {
+  const first = () => ['Hi.', 'I see.', 'Yes?'];
+  const { run, requests } = await longJob({ contextWindow: 3000, conversational: true, first });
   for (const [text, reply] of [
-    ['The older request.', 'Yes?'],
+    [`A long story. ${'And so on. '.repeat(200)}`, 'I see.'],
+    ['Never charge my Visa.', 'Yes?'],
     ['The latest request.', 'Done.'],
   ]) {
     await stage.http('POST', `/v1/runs/${run.id}/messages`, { text });
     await eventually(async () => (await stage.client.runs.get(run.id)).reply === reply);
   }
   const last = textOf(requests.at(-1));
-  expect(last).toContain('The latest request.');
+  expect(last).toMatch(/Never charge my Visa.*The latest request/);
   expect(last).toContain('1 of the messages to you');
-  expect(last).not.toMatch(/The older request|"order-0"/);
+  expect(last).not.toMatch(/A long story|"order-0"/);
 });
 
 test('one huge result is abridged to its key fields, and pushes no turn out', async () => {
