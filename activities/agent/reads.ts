@@ -1,24 +1,29 @@
 // A call of a read tool: the rules, the cache, the tool, and what the actor may see of its result.
+
 import { factsOf, judge } from '../../policies/verdict.ts';
-import { viewerOf, visibleResult } from '../../policies/visibility/views.ts';
+import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/views.ts';
 import { titleOf } from '../../runtime/gate/inspect.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
 import { isShadow, liveRead } from '../../runtime/releases/shadow.ts';
 import { cacheRead, findCachedRead } from '../../runtime/store/runs/cache.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
+import { observed } from '../../runtime/store/telemetry/facts.ts';
 import type { Waiter } from '../../runtime/store/throttles/slots.ts';
 import { lockNameOf } from '../../runtime/store/writes/ledger.ts';
+import { errorFields, errorType } from '../../runtime/telemetry/error-text.ts';
+import { runFields } from '../../runtime/telemetry/logs.ts';
 import type { CallContext } from '../../src/define/context.ts';
 import type { Site } from '../../src/define/fault.ts';
 import { throttleKey } from '../../src/define/throttle.ts';
 import type { Tool } from '../../src/define/tool.ts';
-import { BelayError, failure, failureOf } from '../../src/errors/errors.ts';
+import { BelayError, type Failure, failure, failureOf } from '../../src/errors/errors.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { type CallResult, type Place, placeKey } from '../../src/record/entries.ts';
 import { after } from '../../src/time/duration.ts';
+import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { markOutdated } from '../../src/values/dated.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
@@ -96,7 +101,7 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
     durationMs: Math.round(performance.now() - startedAt - throttledMs),
     policy: policy.version,
   };
-  if (!read.ok) return { ...facts, ok: false, error: read.error };
+  if (!read.ok) return { ...facts, ok: false, error: visibleError(strand, name, read) };
   if (replay) return { ...facts, ok: true, output: read.value };
   const visible = visibleResult(policy, viewerOf(run), name, read.value);
   if (visible === undefined) {
@@ -104,6 +109,19 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
   }
   const output = spec.dated ? markOutdated(visible, spec.dated, strand.now) : visible;
   return { ...facts, readAt: read.readAt?.toISOString(), ok: true, output };
+}
+
+/** An error may quote the record that it is about, and has no rows or fields to filter. A refusal is meant to be read. */
+function visibleError(
+  { run, runtime }: Strand,
+  name: string,
+  { error, thrown }: Extract<Read, { ok: false }>,
+): Failure {
+  if (error.code !== 'call_failed' || thrown === undefined || seesAll(runtime.policy, viewerOf(run), name))
+    return error;
+  runtime.log.warn({ ...runFields(observed(run)), tool: name, ...errorFields(thrown) }, 'A read failed');
+  const message = `"${name}" threw ${errorType(thrown)}. Its text may quote what this user may not see, and is left out.`;
+  return failure('call_failed', message, "Read the worker's log, or throw Refused with words that the user may read.");
 }
 
 async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | Pause> {
@@ -117,7 +135,8 @@ async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | 
   if (!cache) return callTool(strand, call);
   let entry: { key: string; resource?: string };
   try {
-    const parsed = await inputSchema.parseAsync(input);
+    const limit = { label: `"${tool.name}"`, ms: tool.spec.timeoutMs };
+    const parsed = await withTimeLimit(limit, () => inputSchema.parseAsync(input));
     const key = fingerprint([run.mode, run.flow, run.actor, tool.name, toJson(parsed, 'The input')]);
     entry = { key, resource: cache.resource && lockNameOf(run, 'resource', cache.resource(parsed as never)) };
   } catch (error) {

@@ -38,7 +38,7 @@ export class Mask {
   }
 
   holdsPart(quote: string): boolean {
-    const part = withoutGaps(quote);
+    const part = withoutGaps(folded(quote));
     return [...this.#hidden].some((text) => withoutGaps(text).includes(part));
   }
 
@@ -69,7 +69,7 @@ export class Mask {
 
   #overFragments(text: string): string {
     if (this.#fragments.size === 0) return text;
-    const bare = withoutGaps(text);
+    const bare = withoutGaps(folded(text));
     let places: number[] | undefined;
     let masked = '';
     let end = 0;
@@ -84,12 +84,13 @@ export class Mask {
   }
 
   #overShort(text: string): string {
+    const lower = folded(text);
     let masked = '';
     let end = 0;
     for (let at = 0; this.#short.size > 0 && at < text.length; at++) {
       if (at < end || isInWord(text, at)) continue;
       const length = this.#shortLengths.find(
-        (chars) => this.#short.has(text.slice(at, at + chars)) && !isInWord(text, at + chars),
+        (chars) => this.#short.has(lower.slice(at, at + chars)) && !isInWord(text, at + chars),
       );
       if (length === undefined) continue;
       masked += text.slice(end, at) + HIDDEN;
@@ -104,12 +105,17 @@ function isInWord(text: string, at: number): boolean {
   return at > 0 && text[at - 2] !== '\\' && /^(?:\d\d|[a-z][a-z])$/i.test(text.slice(at - 1, at + 1));
 }
 
+/** In lower case, with every character in its place. "İ" would become two. */
+function folded(text: string): string {
+  return text.replaceAll('İ', 'i').toLowerCase().replaceAll('ς', 'σ');
+}
+
 function withoutGaps(text: string): string {
   return text.replace(GAPS, '');
 }
 
 function textsIn(values: unknown[]): Set<string> {
-  return new Set([...leavesOf(values)].flatMap(([leaf]) => (typeof leaf === 'boolean' ? [] : [String(leaf)])));
+  return new Set([...leavesOf(values)].flatMap(([leaf]) => (typeof leaf === 'boolean' ? [] : [folded(String(leaf))])));
 }
 
 function* fragmentsOf(text: string): Generator<string> {

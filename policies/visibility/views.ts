@@ -4,7 +4,7 @@ import type { Actor } from '../../src/define/context.ts';
 import type { Failure } from '../../src/errors/errors.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import type { RunOrigin } from '../../src/record/run-row.ts';
-import { isRecord, type Json } from '../../src/values/json.ts';
+import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
 import { redact } from '../../src/values/secrets.ts';
 import { EVERY_ROLE, heldBy, holdsRole } from '../permissions.ts';
 import type { DataView, Policy } from '../policy.ts';
@@ -45,6 +45,14 @@ export function visibleResult(policy: Policy, viewer: Viewer, name: string, resu
   return rows === undefined ? undefined : visibleFields(view.fields, viewer, rows);
 }
 
+/** Whether no row or field of this tool's results can be hidden from the viewer. */
+export function seesAll(policy: Policy, { actor }: Viewer, name: string): boolean {
+  const { rows, fields } = policy.data.get(name) ?? {};
+  if (holdsRole(actor, EVERY_ROLE)) return true;
+  const seesRows = !rows || heldBy(actor, rows).some(({ source }) => source === 'true');
+  return seesRows && (!fields || heldBy(actor, fields).flat().includes(EVERY_FIELD));
+}
+
 export function visibleSnapshot(policy: Policy, viewer: Viewer, name: string, snapshot: Json): Json {
   const view = policy.data.get(name);
   const cleaned = view?.keepSecrets ? snapshot : redact(snapshot);
@@ -58,7 +66,9 @@ function visibleRows(view: DataView, viewer: Viewer, value: Json, path: string[]
     // Rows that are not where the policy expects them must not pass unfiltered.
     if (!isRecord(value) || !Object.hasOwn(value, key)) return undefined;
     const rows = visibleRows(view, viewer, value[key] as Json, rest);
-    return rows === undefined ? undefined : { ...value, [key]: rows };
+    if (rows === undefined) return undefined;
+    const isWhole = fingerprint(rows) === fingerprint(value[key]);
+    return { ...(isWhole ? value : withoutCounts(value)), [key]: rows };
   }
   const tests = heldBy(viewer.actor, view.rows);
   const actor = { attributes: {}, tenant: '', ...viewer.actor };
@@ -66,6 +76,16 @@ function visibleRows(view: DataView, viewer: Viewer, value: Json, path: string[]
     tests.map((test) => test.evaluate({ ...viewer, actor, row })).some((answer) => answer.ok && answer.value === true);
   if (Array.isArray(value)) return value.filter(isVisible);
   return isVisible(value) ? value : undefined;
+}
+
+const COUNTING_WORDS = new Set(['count', 'total', 'sum', 'size', 'length', 'num', 'hits', 'matches']);
+
+/** A count or a sum beside the rows takes in the hidden ones: it would be wrong, and would tell of them. */
+function withoutCounts(record: Record<string, Json>): Record<string, Json> {
+  const counts = (key: string): boolean =>
+    key.split(/[\W_]+|(?<=[a-z])(?=[A-Z])/).some((word) => COUNTING_WORDS.has(word.toLowerCase()));
+  const kept = Object.entries(record).filter(([key]) => !counts(key));
+  return Object.fromEntries(kept.map(([key, item]) => [key, isRecord(item) ? withoutCounts(item) : item]));
 }
 
 function visibleFields(byRole: DataView['fields'], { actor }: Viewer, value: Json): Json {

@@ -31,6 +31,8 @@ const AFTER_A_LABEL = new RegExp(
 const VALUES = [
   new RegExp(String.raw`((?:${PASSWORD})${IS}\\?["'])[^"'\\\n]{1,200}`, 'gi'),
   new RegExp(String.raw`((?:${PASSWORD})(?:=|: ?(?=\S{0,60}\d)))[^\s"'\\]{1,200}`, 'gi'),
+  // In a sentence, only a digit or quotes tell a password from "my password is wrong".
+  /(\bpassword (?:is|was):? (?:["'](?=[^\s"']{1,200}["'])|(?=\S{0,60}\d)(?=\S{6})))[^\s"'\\]{1,200}/gi,
   /((?<!PAGE)_TOKEN=)[\w.~+/=-]{8,}/g,
   /(\bcookie: ?)[\w.-]{1,100}=[^\n"\\]+/gi,
   /(:\/\/[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)/g,

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { changeAddress, desk, getOrder, lastResult, obedient, refund, world } from '../../support/desk.ts';
 import { useStage } from '../../support/stage.ts';
 
@@ -52,4 +53,15 @@ test('with no resource, any write of the tenant drops it', async () => {
 test("a cached tool cannot read its run, which the actor's other runs would then see", async () => {
   const { look } = await cachedDesk({ ttl: '1h' }, (_, { runInput }) => runInput);
   expect(await look()).toContain('cannot read runInput');
+});
+
+test("a schema that stops answering is ended by the tool's time-out", async () => {
+  let parses = 0;
+  // The first parses belong to the call and to the rules.
+  const inputSchema = z.object({}).refine(() => (++parses <= 2 ? true : new Promise(() => {})));
+  const tools = [getOrder(world(), { inputSchema, cache: { ttl: '1h' }, timeout: '50ms' })];
+  const { config, model } = desk({ script: obedient, tools });
+  await stage.deploy(config);
+  await stage.run({ call: 'getOrder', input: {} });
+  expect(lastResult(model).value).toContain('call_timeout');
 });

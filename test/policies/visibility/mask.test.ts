@@ -16,6 +16,11 @@ test.each(['It is unpaid', 'Order 173190', 'It ends in 4444', 'The code is 977']
   expect(mask.over(text)).toBe(text),
 );
 
+test('a copy in another case is masked', () => {
+  const other = new Mask([[{ iban: 'GB33BUKB20201555555555', name: 'İpek Öz' }, {}]]);
+  expect(other.over('İPEK ÖZ has gb33 bukb 2020 1555 5555 55.')).toBe('[hidden] has [hidden].');
+});
+
 test('with too many hidden values to look for, everything is hidden', () => {
   const values = Array.from({ length: 2001 }, (_, index) => `id-${index}`);
   expect(new Mask([[values, []]]).over('Hello')).toBe('[hidden]');

@@ -57,7 +57,7 @@ describe('rows and fields', () => {
   async function shownTo(roles: string[], result: unknown, view: object) {
     const { config, model } = desk({
       script: [reading, 'Done.'],
-      tools: [getOrder(world(), { execute: () => result })],
+      tools: [getOrder(world(), { execute: () => (result instanceof Error ? Promise.reject(result) : result) })],
       policy: { data: { getOrder: view } },
     });
     await stage.deploy(config);
@@ -84,6 +84,21 @@ describe('rows and fields', () => {
       next: 2,
     });
     expect(await shownTo(['customer'], { items: [theirs] }, { ...view, rowsAt: 'orders' })).toContain('(hidden)');
+  });
+
+  test('counts and sums beside the rows go with a hidden row, and stay if none is hidden', async () => {
+    const view = { rows: { customer: rows.customer }, rowsAt: 'orders' };
+    const page = (...orders: object[]) => ({ orders, totalCount: orders.length, meta: { sum_cents: 90, next: 'p2' } });
+    expect(await shownTo(['customer'], page(mine, theirs), view)).toEqual({ orders: [mine], meta: { next: 'p2' } });
+    expect(await shownTo(['customer'], page(mine), view)).toEqual(page(mine));
+  });
+
+  test("the text of a filtered tool's error reaches only an actor who may see everything", async () => {
+    const broken = new Error(`Cannot parse ${JSON.stringify(theirs)}`);
+    const view = { rows: { customer: rows.customer, finance: true } };
+    expect(await shownTo(['customer'], broken, view)).toMatch(/^The call failed \(call_failed\)[^{]*$/);
+    expect(await shownTo(['finance'], broken, view)).toContain(theirs.iban);
+    expect(await shownTo(['customer'], new Refused('No such order'), view)).toContain('No such order');
   });
 
   test('a reader with less than the actor sees the hidden values nowhere, not even where a model copied them', async () => {

@@ -18,6 +18,8 @@ test.each([
   ['password=Tr0ub4dor&3xyz! next', 'password=[redacted] next'],
   ['password: "p@ss word!"', 'password: "[redacted]"'],
   ['My password: hunter2', 'My password: [redacted]'],
+  ['My password is hunter2 if that helps', 'My password is [redacted] if that helps'],
+  ['The old password was "sesame".', 'The old password was "[redacted]".'],
   ['DB_PASSWORD=abcdefghij', 'DB_PASSWORD=[redacted]'],
   ['GITHUB_TOKEN=abcdef1234567890', 'GITHUB_TOKEN=[redacted]'],
   ['token: 9f8e7d6c5b4a', 'token: [redacted]'],
@@ -34,6 +36,7 @@ test.each([
 
 test.each([
   'I forgot my password: it never works',
+  'My password is wrong, and my password is 12 characters long',
   'Basic 2027-01-01 fares',
   'next_page_token=9f8e7d6c5b4a',
   'The task-management-dashboard-2 is down',
