@@ -237,6 +237,13 @@ describe('fresh, on an action', () => {
     expect(await judge(guard, {}, read(30), read(5), read(60, 'other'))).toBe(true);
   });
 
+  test('a new read of another record does not make an old one fresh', async () => {
+    const of = (id: string, minutes: number) => ({ ...read(minutes), input: { id } });
+    expect(await judge(guard, { orderId: 'A1' }, of('A1', 30), of('B2', 1))).toContain('30m old');
+    expect(await judge(guard, { orderId: 'B2' }, of('A1', 30), of('B2', 1))).toBe(true);
+    expect(await judge(guard, { orderId: 'A1' }, of('A1', 30), of('A1', 2), of('B2', 1))).toBe(true);
+  });
+
   test('the wait for a review does not age the evidence', async () => {
     expect(await guard({ input: {}, evidence: [read(245)], now, proposedAt: minutesAgo(240) })).toBe(true);
   });
