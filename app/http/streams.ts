@@ -4,7 +4,7 @@ import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
 import { readerOf } from '../../policies/access.ts';
 import { screenAll } from '../../runtime/runs/screening.ts';
 import { traceView } from '../../runtime/runs/views.ts';
-import { readUnseen } from '../../runtime/store/runs/journal.ts';
+import { countThrough, readUnseen } from '../../runtime/store/runs/journal.ts';
 import type { RecentEvent } from '../../runtime/store/webhooks/events.ts';
 import type { QueueEvent, ReplyEvent, Run, RunEvent } from '../../src/api/resources.ts';
 import { limits } from '../../src/limits.ts';
@@ -31,18 +31,28 @@ export function streamQueue(call: Call): Response {
 
 export function streamRun(call: Call, readRun: () => Promise<Run>): Response {
   const { runtime, caller, id, context } = call;
-  const after = /^\d{1,18}$/.exec(context.req.header('last-event-id') ?? '')?.[0] ?? '0';
-  // Branches do not commit in the order of `seq`, so one cursor could skip an entry. Each sent `seq` is kept instead.
-  const sent: string[] = [];
+  const [, lastSeq = '0', lastCount] = /^(\d{1,18})(?:\.(\d+))?$/.exec(context.req.header('last-event-id') ?? '') ?? [];
+  // Branches do not commit in the order of `seq`, so one cursor could skip an entry. An event's id therefore also
+  // counts the entries that the client has had, and if the journal holds more up to that `seq`, all are sent again.
+  let [after, highest] = [lastSeq, BigInt(lastSeq)];
+  let had = lastCount === undefined ? undefined : Number(lastCount);
+  let sent: string[] = [];
   let lastRun = '';
   return stream(call, { runId: id }, async (send) => {
     // Read first and sent last, so that a client that sees it closed has had every entry.
     const run = await readRun();
+    const stored = after === '0' ? 0 : await countThrough(runtime.db, id, after);
+    if (stored > (had ?? stored)) [after, highest, had, sent] = ['0', 0n, 0, []];
+    had ??= stored;
     for (let isFull = true; isFull; ) {
       const rows = await readUnseen(runtime.db, id, { after, except: sent, limit: limits.pageItems });
       const entries = await screenAll(runtime, caller, rows.map(traceView), () => id);
-      for (const [index, entry] of entries.entries()) await send({ type: 'entry', entry }, rows[index]?.seq);
-      sent.push(...rows.map(({ seq }) => seq));
+      for (const [index, { seq }] of rows.entries()) {
+        sent.push(seq);
+        if (BigInt(seq) > highest) highest = BigInt(seq);
+        const entry = entries[index];
+        if (entry) await send({ type: 'entry', entry }, `${highest}.${had + sent.length}`);
+      }
       isFull = rows.length === limits.pageItems;
     }
     if (fingerprint(run) !== lastRun) await send({ type: 'run', run });

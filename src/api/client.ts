@@ -176,7 +176,8 @@ export function createClient(options: ClientOptions): Client {
       list: (query) => http.get('runs', query),
       trace: (id, query) => http.get(`runs/${part(id)}/trace`, query),
       wait,
-      watch: (id, { signal } = {}) => untilClosed(http.events(`runs/${part(id)}/events`, signal)),
+      watch: (id, { signal } = {}) =>
+        untilClosed(entriesOnce(http.events(`runs/${part(id)}/events`, signal, { idsRecur: true }))),
       replies: (id, { signal } = {}) =>
         untilClosed(http.events(`runs/${part(id)}/replies`, signal, { idsRecur: true })),
       send: (id, message, request) => http.post(`runs/${part(id)}/messages`, message, request),
@@ -220,5 +221,15 @@ async function* untilClosed<Event extends RunEvent | ReplyEvent>(events: AsyncIt
   for await (const event of events) {
     yield event;
     if (event.type === 'run' && event.run.closedAt) return;
+  }
+}
+
+/** The server sends the journal again if an entry has appeared behind the place where a connection ended. */
+async function* entriesOnce(events: AsyncIterable<RunEvent>): AsyncIterable<RunEvent> {
+  const seen = new Set<string>();
+  for await (const event of events) {
+    if (event.type === 'entry' && seen.has(event.entry.id)) continue;
+    if (event.type === 'entry') seen.add(event.entry.id);
+    yield event;
   }
 }

@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../../../src/limits.ts';
 import type { Entry, EntryKind } from '../../../src/record/entries.ts';
-import type { Queryable } from '../database/database.ts';
+import { only, type Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 
 /**
@@ -48,6 +48,11 @@ export function readUnseen(
      WHERE run_id = $1 AND seq > $2 AND seq <> ALL($3) ORDER BY seq LIMIT $4`,
     [runId, after, except, limit],
   );
+}
+
+export async function countThrough(db: Queryable, runId: string, seq: string): Promise<number> {
+  const sql = 'SELECT count(*)::integer FROM belay.journal WHERE run_id = $1 AND seq <= $2';
+  return only(await db.rows<{ count: number }>(sql, [runId, seq])).count;
 }
 
 export function readKinds(db: Queryable, runId: string, kinds: EntryKind[]): Promise<StoredEntry[]> {

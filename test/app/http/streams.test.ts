@@ -1,6 +1,8 @@
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { append } from '../../../runtime/store/runs/journal.ts';
 import { createClient } from '../../../src/api/client.ts';
 import { limits } from '../../../src/limits.ts';
+import { entry } from '../../../src/record/entries.ts';
 import { desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { eventually, latch } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
@@ -41,6 +43,34 @@ test('a client that connects again misses nothing and hears nothing twice, while
   await stage.decide(id, 'reject');
   await eventually(() => flaky.includes(`review.closed ${id}`));
   expect(flaky).toEqual([`review.opened ${id}`, `review.closed ${id}`]);
+});
+
+test("an entry that commits behind a later one is not lost across a reconnection of a run's stream", async () => {
+  const { id } = await stage.run(large);
+  const note = (text: string) =>
+    entry({ strand: 'other', visit: 1, turn: 0, call: 0 }, 'reviewer-note', { reviewId: id, by: 'clerk', text }, text);
+  const { streamMs } = limits;
+  onTestFinished(() => void Object.assign(limits, { streamMs }));
+  Object.assign(limits, { streamMs: 500 });
+  const requests = vi.spyOn(globalThis, 'fetch');
+  onTestFinished(() => requests.mockRestore());
+  const connections = () =>
+    requests.mock.calls.filter(([url]) => url === `${stage.api.url}/v1/runs/${id}/events`).length;
+  const heard: string[] = [];
+  const listening = (async () => {
+    for await (const event of stage.client.runs.watch(id)) if (event.type === 'entry') heard.push(event.entry.id);
+  })();
+
+  await stage.db.transaction(async (tx) => {
+    await append(tx, id, note('slow'));
+    await append(stage.db, id, note('quick'));
+    await eventually(() => heard.includes(note('quick').id));
+    const before = connections();
+    await eventually(() => connections() > before);
+  });
+  await stage.decide(id, 'reject');
+  await listening;
+  expect(heard.toSorted()).toEqual((await stage.trace(id)).map((stored) => stored.id).sort());
 });
 
 test('many streams raise no warning, and a server that stops ends them cleanly', async () => {
