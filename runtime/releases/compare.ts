@@ -74,7 +74,7 @@ export async function shadowReport(db: Queryable, candidate: Candidate, limit: n
   return {
     ...key,
     compared: count(() => true),
-    same: count((kinds) => kinds.every((kind) => kind === 'wording')),
+    same: count((kinds) => kinds.length === 0),
     kinds: Object.fromEntries(found.map((kind) => [kind, count((kinds) => kinds.includes(kind))])),
     items: worst.map(({ runId, liveRunId, at, differences }) => ({
       runId: liveRunId,

@@ -42,7 +42,7 @@ export interface ShadowReport {
   flow: string;
   version: string;
   compared: number;
-  /** Runs that differ in nothing, or in wording only. */
+  /** Runs that differ in nothing. Other words may mean something else, so they count as a difference. */
   same: number;
   /** By kind, the runs that have such a difference. */
   kinds: Partial<Record<Difference['kind'], number>>;

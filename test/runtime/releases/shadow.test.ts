@@ -106,16 +106,16 @@ test("a candidate's plan, its emails and its code reach nothing, and the worst r
   expect(printed).toMatch(new RegExp(`Run ${id}, .*\\n  extra_write email\\n    shadow  .*Hello!`));
 });
 
-test("a conversation is fed the live user's messages, and new wording is no difference", async () => {
+test("a conversation is fed the live user's messages, and other words do not pass for the same", async () => {
   const talk = (last: string) => ({
     conversational: true,
     script: ['Which order?', { call: 'finish', input: { output: last } }],
   });
-  const { config, model } = withCandidate(talk('Order 7 is on its way.'), talk('We have sent order 7.'));
+  const { config, model } = withCandidate(talk('Order 7 is on its way.'), talk('We cannot send order 7.'));
   await stage.deploy(config);
   const { id } = await stage.run();
   await stage.client.runs.send(id, { text: 'Number 7' });
-  expect(await reportOn(1)).toMatchObject({ same: 1, kinds: { wording: 1 } });
+  expect(await reportOn(1)).toMatchObject({ same: 0, kinds: { wording: 1 }, items: [{ runId: id }] });
   expect(JSON.stringify(model.requests.at(-1).prompt)).toContain('Number 7');
 });
 
