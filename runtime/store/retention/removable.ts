@@ -70,6 +70,8 @@ export function needsOf(tx: Tx, ids: string[]): Promise<Need[]> {
     `SELECT r.id AS run_id, reason, max(until) AS until FROM belay.runs r, LATERAL (
        SELECT 'open_run', NULL::timestamptz WHERE r.status = 'running'
        UNION ALL SELECT 'open_review', NULL FROM belay.reviews WHERE run_id = r.id AND status = 'open'
+         -- A spot check never expires, and holds no doubt about the run.
+         AND NOT (r.erasing AND kind = 'audit' AND reasons -> 0 ->> 'code' = 'audit_sample')
        UNION ALL SELECT CASE
            WHEN status = 'unknown' THEN 'unknown_outcome'
            WHEN status IN ('proposed', 'in_review', 'approved', 'held', 'executing') OR holds_resource THEN 'open_write'

@@ -276,6 +276,15 @@ describe('erasure', () => {
   });
 });
 
+test('a spot check that nobody has read does not keep a subject from being erased', async () => {
+  await deploy([email(shop)], { policy: { confidence: [{ on: 'email', threshold: 0.5, by: 'support', audit: 1 }] } });
+  const { id } = await run([{ call: 'email', input: { text: `Hello ${subject}`, confidence: 0.9 } }]);
+  expect(await stage.openReviews(id)).toMatchObject([{ kind: 'audit' }]);
+  await erase();
+  await goneAfter('2m', id);
+  expect(await tablesThatHold(subject)).toEqual([]);
+});
+
 describe('retention', () => {
   test('is off by default, and then removes only what is old enough and no longer needed', async () => {
     const tools = [refund(shop, { key }), email(shop), changeAddress(shop, {}, { within: '60d' })];
