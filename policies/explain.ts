@@ -65,8 +65,11 @@ export async function explain(catalog: Catalog, policy: Policy, question: Questi
     if (invalid) return { verdict: 'deny', decidedBy: { kind: 'schema', name }, reason: invalid };
     if (totals.denial) return totals.denial;
     const denier = known.find(({ id, review }) => !review && fired.includes(id));
-    if (denial && denier)
-      return { verdict: 'deny', decidedBy: { kind: 'rule', name: denier.id }, reason: denial.message };
+    if (denial && denier) {
+      // The gate's message ends with the rule's id, which `decidedBy` holds here.
+      const reason = denial.message.replace(` (rule "${denier.id}")`, '');
+      return { verdict: 'deny', decidedBy: { kind: 'rule', name: denier.id }, reason };
+    }
     const [concern] = concerns;
     const open = rules.filter(({ outcome, effect }) => outcome === 'unknown' && (effect === 'deny' || !concern));
     if (access.needs.length > 0 || open.length > 0) {

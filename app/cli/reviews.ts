@@ -1,5 +1,6 @@
 import { Argument, type Command, Option } from 'commander';
 import { AUDIT_COLUMNS, auditLine } from '../../src/api/audit-csv.ts';
+import { beyondTitle } from '../../src/api/beyond-title.ts';
 import type { ReviewQuery } from '../../src/api/client.ts';
 import { DECISIONS, type Decision, type DecisionName, REVIEW_KINDS, type Review } from '../../src/api/resources.ts';
 import { formatDuration } from '../../src/time/duration.ts';
@@ -103,8 +104,8 @@ function printReview(review: Review): void {
     ['Key', review.kind === 'unknown_outcome' ? review.actionId : undefined],
     ...rows(
       'Why',
-      review.reasons.map(
-        ({ code, message, fix = '', values }) => `${code}: ${message} ${values ? brief(values) : fix}`,
+      review.reasons.map(({ code, message, fix = '', values }) =>
+        [`${code}:`, beyondTitle(review.title, message), values ? brief(values) : fix].filter(Boolean).join(' '),
       ),
     ),
     ['Undo', review.kind === 'approval' && review.actionId ? reversibility(review) : undefined],

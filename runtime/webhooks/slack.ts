@@ -1,5 +1,6 @@
 // Slack parses mentions, links and formatting in `mrkdwn` and in a message's `text`, so those hold Belay's words only.
 
+import { beyondTitle } from '../../src/api/beyond-title.ts';
 import type { WebhookPayload } from '../../src/define/webhook.ts';
 import { limits } from '../../src/limits.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
@@ -42,10 +43,11 @@ export function slackMessage({ type, data }: WebhookPayload): object {
 }
 
 function linesOf({ review, run, details }: Data): string[] {
+  const reasons = review?.reasons.map(({ message }) => beyondTitle(review.title, message)) ?? [];
   const lines = [
     review?.title,
     review && `For: ${review.by}${review.escalation?.done ? `, ${review.escalation.to}` : ''}`,
-    ...(review?.reasons ?? []).map(({ message }) => `Why: ${message}`),
+    ...reasons.map((reason) => reason && `Why: ${reason}`),
     review?.claim && `Claimed by: ${review.claim.by}`,
     ...(review?.decisions ?? []).map(({ decision, by }) => `Decision: ${decision}, by ${by}`),
     review && review.status !== 'open' && `Status: ${review.status}`,

@@ -94,3 +94,8 @@ test.each([
     message: expect.stringContaining(message),
   });
 });
+
+test("a denial's reason leaves the rule's id to decidedBy", async () => {
+  const { decidedBy, reason } = await ask({ before: { customerId: 'someone else' } });
+  expect([decidedBy.name, reason]).toEqual(['own', 'Not yours.']);
+});

@@ -1,5 +1,6 @@
 import { Clock } from 'lucide-preact';
 import type { VNode } from 'preact';
+import { beyondTitle } from '../../../src/api/beyond-title.ts';
 import type { Review, ReviewReason } from '../../../src/api/resources.ts';
 import { useNowMs } from '../data/identity.ts';
 import { TimeLeft } from '../parts/time.tsx';
@@ -41,8 +42,9 @@ function leadOf(review: Review): string | undefined {
 
 export function Why({ review }: { review: Review }): VNode {
   const lead = leadOf(review);
-  // An escalation's title is its reason, unless that was too long.
-  const reasons = review.reasons.filter(({ message }) => message !== review.title);
+  const reasons = review.reasons
+    .map((reason) => ({ ...reason, message: beyondTitle(review.title, reason.message) }))
+    .filter(({ message }) => message !== '');
   return (
     <section class="why" aria-label="Why this needs you">
       <div class={`reasons ${lead ? 'has-lead' : ''}`}>

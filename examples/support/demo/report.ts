@@ -45,7 +45,10 @@ export async function report(belay: Client, run: Run, orders: Order[]): Promise<
   field('Run', `${run.id} ${run.closedAt ? run.status : 'is waiting'}`, run.error?.message ?? '');
   field('Ledger', ...run.actions.map(({ status, title }) => `${status.padEnd(9)} ${title}`));
   for (const { by, title, reasons } of reviews) {
-    field('Review', `For ${by}: ${[...new Set([title, ...reasons.map(({ message }) => message)])].join('. ')}`);
+    const messages = reasons.map(({ message }) => message);
+    // An escalation's title is its reason, or the start of a long one.
+    const isSaid = messages.some((message) => message.startsWith(title.replace(/…$/, '')));
+    field('Review', `For ${by}: ${[...new Set(isSaid ? messages : [title, ...messages])].join('. ')}`);
   }
 
   const written = run.actions.flatMap(({ status, input }) =>

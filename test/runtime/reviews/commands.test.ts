@@ -29,3 +29,13 @@ test('a reviewer at a terminal is shown the terms of a review, and what their ed
   await stage.closed(runId);
   expect(amounts(shop)).toEqual([60]);
 });
+
+test('a reason that is too long for the title is printed once', async () => {
+  const reason = `The start. ${'And so on. '.repeat(30)}The end.`;
+  await stage.deploy(desk({ script: [{ call: 'escalate', input: { reason } }] }).config);
+  const { id } = await stage.review(await stage.start());
+  const dir = await project({});
+  onTestFinished(() => dir.remove());
+  const { stdout } = await dir.belay(['reviews', 'show', id], { BELAY_URL: stage.api.url, BELAY_TOKEN: stage.token });
+  expect(stdout.match(/The start|The end/g)).toEqual(['The start', 'The end']);
+});
