@@ -102,6 +102,6 @@ async function ask(activity: () => Promise<CallState>): Promise<CallState> {
 
 function completedOrThrow(state: CallState): Completed {
   if (state.status === 'completed') return state;
-  const { runId, status, error } = state as Extract<CallState, { error: unknown }>;
-  throw ApplicationFailure.nonRetryable(error.message, error.code, { runId, status, fix: error.fix });
+  const { runId, status, error, writes } = state as Extract<CallState, { error: unknown }>;
+  throw ApplicationFailure.nonRetryable(error.message, error.code, { runId, status, fix: error.fix, writes });
 }

@@ -1,5 +1,5 @@
 // The entry `belay-agents/workflow`. It goes into users' workflow bundles, so it brings no zod and nothing of Node's.
-import type { Action, Actor, Agent, Citation, Plan, Receipt } from '../src/protocol/calls.ts';
+import type { Action, Actor, Agent, Citation, Plan, Receipt, RunWrites } from '../src/protocol/calls.ts';
 import { type CallOptions, call } from './call.ts';
 
 export interface OnBehalf {
@@ -24,6 +24,8 @@ export interface AgentResult<Output = unknown, Proposed extends Action = Action>
   basis: Citation[];
   /** The writes that it proposed. None has been made. */
   plan: Plan<Proposed>;
+  /** What it wrote and what it did not, whatever `output` says. The steps of `plan` are among `notMade`. */
+  writes: RunWrites;
 }
 
 export type CommitOptions = CallOptions & { plan: Readonly<Plan> } & (
@@ -51,8 +53,8 @@ export interface AskHumanOptions extends CallOptions, OnBehalf {
 export async function runAgent<Called extends Agent = Agent>(
   options: RunAgentOptions<TypesOf<Called>['accepts']>,
 ): Promise<AgentResult<TypesOf<Called>['output'], TypesOf<Called>['proposed']>> {
-  const { runId, output, stated } = await call('runAgent', options);
-  return { runId, output, ...stated } as AgentResult<TypesOf<Called>['output'], TypesOf<Called>['proposed']>;
+  const { runId, output, writes, stated } = await call('runAgent', options);
+  return { runId, output, writes, ...stated } as AgentResult<TypesOf<Called>['output'], TypesOf<Called>['proposed']>;
 }
 
 /**
@@ -61,9 +63,11 @@ export async function runAgent<Called extends Agent = Agent>(
  * Throws as `runAgent` does.
  * @experimental
  */
-export async function commit(options: CommitOptions): Promise<{ runId: string; receipts: Receipt[] }> {
-  const { runId, output } = await call('commit', options);
-  return { runId, receipts: output as Receipt[] };
+export async function commit(
+  options: CommitOptions,
+): Promise<{ runId: string; receipts: Receipt[]; writes: RunWrites }> {
+  const { runId, output, writes } = await call('commit', options);
+  return { runId, receipts: output as Receipt[], writes };
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { describeCost, describeUsage, shortCost } from '../../src/api/cost.ts';
 import type { ReplyEvent, Run, RunStatus, RunSummary } from '../../src/api/resources.ts';
+import { inWords, type RunWrites } from '../../src/api/writes.ts';
 import { printActions } from './actions.ts';
 import { jsonArgument } from './options.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
@@ -40,6 +41,10 @@ export function addRunCommands(program: Command): void {
       const { items: trace } = await collect((query) => client.runs.trace(id, query));
       show(options, { ...run, trace }, () => {
         printRun(run);
+        if (run.actions.length > 0) {
+          print('');
+          printActions(run.actions);
+        }
         print('', ...timeline(trace, { full: options.full === true }));
       });
     });
@@ -132,10 +137,19 @@ function printRun(run: Run): void {
     ['Cost', run.cost && describeCost(run.cost)],
     ['Reply', run.reply],
     ['Output', run.output === undefined ? undefined : brief(run.output, 2000)],
+    ...writeFields(run.writes),
     ['Error', run.error && `${run.error.code} (${run.error.class}): ${run.error.message}`],
     ['Fix', run.error?.fix],
   ]);
-  if (run.actions.length === 0) return;
-  print('');
-  printActions(run.actions);
+}
+
+/** Right below the output, which may claim otherwise. */
+function writeFields(writes: RunWrites): [string, string][] {
+  const fields = inWords(writes).flatMap(([words, listed]) =>
+    listed.map(({ title, status, error }): [string, string] => {
+      const ofStatus = status === undefined || status === 'applied' || status === 'undone' ? '' : ` (${status})`;
+      return [words, brief(title, 100) + ofStatus + (error ? `: ${brief(error.message, 300)}` : '')];
+    }),
+  );
+  return writes.made.length > 0 ? fields : [['Made', 'no writes'], ...fields];
 }

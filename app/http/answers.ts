@@ -101,10 +101,39 @@ const runSummary = named(
   ),
 );
 
+const writeSummaries = z.array(
+  named(
+    'WriteSummary',
+    record(
+      { action: text, title: text },
+      { id: text.describe('Of its row in the ledger, if it has one.'), status: actionStatus, error: failure },
+    ),
+  ),
+);
+
+const writes = named(
+  'RunWrites',
+  z.strictObject({
+    made: writeSummaries.describe('They stand. A duplicate among them was made by an earlier run.'),
+    notMade: writeSummaries.describe('Asked for, and nothing was written. Each error says why.'),
+    pending: writeSummaries.describe('Not sent so far: proposed, in review or held.'),
+    inDoubt: writeSummaries.describe('Sent, and nobody knows yet whether it landed.'),
+    undone: writeSummaries,
+  }),
+);
+
 const run = named(
   'Run',
   record(
-    { ...runSummary.shape, input: json, actor, startedBy: text, readOnly: z.boolean(), actions: z.array(action) },
+    {
+      ...runSummary.shape,
+      input: json,
+      actor,
+      startedBy: text,
+      readOnly: z.boolean(),
+      writes,
+      actions: z.array(action),
+    },
     { output: json, reply: text },
   ),
 );

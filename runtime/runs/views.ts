@@ -10,6 +10,7 @@ import type {
   RunSummary,
   TraceEntry,
 } from '../../src/api/resources.ts';
+import type { RunWrites } from '../../src/api/writes.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import type { Json } from '../../src/values/json.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
@@ -37,7 +38,7 @@ export function runSummary(run: ListedRun & Spending): RunSummary {
   };
 }
 
-export function runView(run: DetailedRun & Spending, actions: ActionRow[]): Run {
+export function runView(run: DetailedRun & Spending, actions: ActionRow[], writes: RunWrites): Run {
   return {
     ...runSummary(run),
     input: run.input,
@@ -46,6 +47,7 @@ export function runView(run: DetailedRun & Spending, actions: ActionRow[]): Run 
     readOnly: run.readOnly,
     output: run.status === 'completed' ? run.output : undefined,
     reply: run.reply ?? undefined,
+    writes,
     actions: actions.filter(({ kind }) => kind === 'write').map(actionView),
   };
 }

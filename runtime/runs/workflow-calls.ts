@@ -24,6 +24,7 @@ import { readKinds } from '../store/runs/journal.ts';
 import { findStart } from '../store/runs/listings.ts';
 import { getRun, insertRun, withRun } from '../store/runs/runs.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
+import { writesOfRun } from './asked-writes.ts';
 import { requestCancel } from './cancel.ts';
 import { openCall } from './workflow-requests.ts';
 
@@ -71,13 +72,14 @@ export async function cancelCall(runtime: Runtime, runId: string, { undo }: { un
   return readCall(runtime, runId);
 }
 
-async function stateOf({ db }: Runtime, run: RunRow): Promise<CallState> {
+async function stateOf(runtime: Runtime, run: RunRow): Promise<CallState> {
   const { id: runId, status, output } = run;
   if (status === 'running') return { runId, status };
-  if (status !== 'completed') return { runId, status, error: run.error as Failure };
+  const writes = await writesOfRun(runtime, run);
+  if (status !== 'completed') return { runId, status, error: run.error as Failure, writes };
 
-  const completed: Completed = { runId, status, output };
-  const proposal = run.flow.startsWith(agentFlowName('')) && !run.proposedIn && (await proposalIn(db, runId));
+  const completed: Completed = { runId, status, output, writes };
+  const proposal = run.flow.startsWith(agentFlowName('')) && !run.proposedIn && (await proposalIn(runtime.db, runId));
   if (proposal) {
     const { confidence, basis, plan } = proposal;
     completed.stated = { confidence, basis, plan: plan.map(({ action, input }) => ({ action, input })) };

@@ -1,8 +1,10 @@
 import type { Review } from '../../src/api/resources.ts';
+import { byOutcome } from '../../src/api/writes.ts';
 import type { WebhookPayload, WebhookSpec } from '../../src/define/webhook.ts';
 import { limits } from '../../src/limits.ts';
 import { redact } from '../../src/values/secrets.ts';
 import { clip } from '../../src/values/text.ts';
+import { type AskedWrite, askedWrites } from '../runs/asked-writes.ts';
 import { screenAll } from '../runs/screening.ts';
 import { reviewView, runSummary } from '../runs/views.ts';
 import type { Runtime } from '../runtime.ts';
@@ -28,11 +30,13 @@ export async function payloadOf(
   const row = reviewId === null ? undefined : await getReview(runtime.db, reviewId);
   // A webhook that gets this review only because it was escalated sees it as the role that it was escalated to.
   const role = row && (roles && !roles.includes(row.role) ? row.escalatedTo : row.role);
+  const stored = row ? undefined : await readableRun(runtime.db, null, runId);
+  const asked = stored ? await askedWrites(runtime, stored) : [];
+  // Counts, since a title can hold the whole of an input.
+  const writes = byOutcome((outcome) => countByAction(asked.filter((write) => write.outcome === outcome)));
   const whole = {
     review: row && reviewView(row),
-    run: row
-      ? undefined
-      : runSummary({ ...(await readableRun(runtime.db, null, runId)), ...(await spendingOfRun(runtime.db, runId)) }),
+    run: stored && runSummary({ ...stored, ...(await spendingOfRun(runtime.db, runId)) }),
     payload: data ?? undefined,
   };
   const [shown] = await screenAll(runtime, { name: NOBODY, roles: role ? [role] : [] }, [whole], () => runId);
@@ -42,11 +46,17 @@ export async function payloadOf(
     ...envelope,
     data: {
       review: review && summaryOf(review),
-      run: run && { ...run, error: run.error && { ...run.error, message: short(run.error.message) } },
+      run: run && { ...run, writes, error: run.error && { ...run.error, message: short(run.error.message) } },
       details,
       url: consoleUrl ? `${consoleUrl}/${path}` : undefined,
     },
   };
+}
+
+function countByAction(writes: AskedWrite[]): Record<string, number> {
+  const counts = new Map<string, number>();
+  for (const { action } of writes) counts.set(action, (counts.get(action) ?? 0) + 1);
+  return Object.fromEntries(counts);
 }
 
 function summaryOf(review: Review): WebhookPayload['data']['review'] {

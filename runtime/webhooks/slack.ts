@@ -1,6 +1,7 @@
 // Slack parses mentions, links and formatting in `mrkdwn` and in a message's `text`, so those hold Belay's words only.
 
 import { beyondTitle } from '../../src/api/beyond-title.ts';
+import { inWords } from '../../src/api/writes.ts';
 import type { WebhookPayload } from '../../src/define/webhook.ts';
 import { limits } from '../../src/limits.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
@@ -53,6 +54,10 @@ function linesOf({ review, run, details }: Data): string[] {
     review && review.status !== 'open' && `Status: ${review.status}`,
     run && `Run ${run.id} of ${run.flow}${run.subject ? `, on ${run.subject}` : ''}`,
     run?.error && `${run.error.code}: ${run.error.message}`,
+    ...(run ? inWords(run.writes) : []).map(([words, counts]) => {
+      const actions = Object.entries(counts).map(([action, count]) => (count > 1 ? `${action} (${count})` : action));
+      return actions.length > 0 && `${words}: ${actions.join(', ')}`;
+    }),
     details != null && asText(details),
   ];
   // Slack refuses a message that has an empty text.

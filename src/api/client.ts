@@ -51,6 +51,7 @@ export type {
   UndoReport,
 } from './resources.ts';
 export type { ClientOptions, RequestOptions } from './transport.ts';
+export type { RunWrites, WriteSummary } from './writes.ts';
 
 export interface PageQuery {
   after?: string;

@@ -5,6 +5,9 @@ import type { Failure } from '../errors/errors.ts';
 import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
 import type { RunCost, RunUsage } from './cost.ts';
+import type { ActionStatus, RunWrites } from './writes.ts';
+
+export { ACTION_STATUSES, type ActionStatus } from './writes.ts';
 
 export interface Page<Item> {
   items: Item[];
@@ -66,15 +69,11 @@ export interface Run extends RunSummary {
   output?: Json;
   /** The last thing that a conversational agent said to the user. */
   reply?: string;
+  /** What was written and what was not, whatever `output` and `reply` say. */
+  writes: RunWrites;
+  /** Its rows in the ledger, with every try. */
   actions: ActionRecord[];
 }
-
-export const ACTION_STATUSES = [
-  ...(['proposed', 'in_review', 'approved', 'held', 'executing', 'unknown'] as const),
-  ...(['denied', 'duplicate', 'rejected', 'expired', 'cancelled', 'refused'] as const),
-  ...(['applied', 'undone', 'undo_failed'] as const),
-];
-export type ActionStatus = (typeof ACTION_STATUSES)[number];
 
 /** One row of the ledger. Its id is the idempotency key that the target was first given. */
 export interface ActionRecord {

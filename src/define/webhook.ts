@@ -1,4 +1,5 @@
 import { EVENT_TYPES, type Review, type RunSummary } from '../api/resources.ts';
+import type { WriteOutcome } from '../api/writes.ts';
 import { limits } from '../limits.ts';
 import { isRecord, type Json } from '../values/json.ts';
 import { DefinitionChecks } from './checks.ts';
@@ -38,7 +39,8 @@ export interface WebhookPayload {
         reasons: Pick<Review['reasons'][number], 'code' | 'message'>[];
         decisions: Pick<Review['decisions'][number], 'decision' | 'by' | 'at'>[];
       };
-    run?: RunSummary;
+    /** `writes`: for each outcome, how many writes of each action came to it. */
+    run?: RunSummary & { writes: Record<WriteOutcome, Record<string, number>> };
     /** What else the type has to tell. */
     details?: Json;
     /** Its page in the console. */

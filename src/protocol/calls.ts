@@ -1,4 +1,5 @@
 // What passes between a user's own workflow and the plugin's activities. Their bundle holds it, so it imports only types.
+import type { RunWrites } from '../api/writes.ts';
 import type { Actor } from '../define/context.ts';
 import type { Plan } from '../define/plan.ts';
 import type { Failure } from '../errors/errors.ts';
@@ -7,7 +8,7 @@ import type { Citation } from '../record/message.ts';
 export type { Action } from '../define/action.ts';
 export type { Agent } from '../define/agent.ts';
 export type { Receipt } from '../define/plan.ts';
-export type { Actor, Citation, Plan };
+export type { Actor, Citation, Plan, RunWrites };
 
 /** Of a call, and of its result. Temporal takes 2 MiB, and a workflow that sends more is stuck. */
 export const CALL_BYTES = 1024 * 1024;
@@ -25,13 +26,14 @@ export interface Completed {
   runId: string;
   status: 'completed';
   output: unknown;
+  writes: RunWrites;
   /** What the agent stated. Only `runAgent` has them. */
   stated?: { confidence: number; basis: Citation[]; plan: Plan };
 }
 
 export type CallState =
   | { runId: string; status: 'running' }
-  | { runId: string; status: 'rejected' | 'failed' | 'cancelled'; error: Failure }
+  | { runId: string; status: 'rejected' | 'failed' | 'cancelled'; error: Failure; writes: RunWrites }
   | Completed;
 
 export interface CallActivities {

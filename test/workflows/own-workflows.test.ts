@@ -185,6 +185,11 @@ describe('calls', () => {
       { receipts: [{ action: 'refund', status: 'applied', result: { refundId: 'rf-1' } }] },
     ]);
     expect(amounts(shop)).toEqual([10]);
+    expect([proposal, commits[0], commits[4]].map(({ writes }) => writes)).toMatchObject([
+      { made: [], notMade: [{ action: 'refund', error: { code: 'not_run' } }] },
+      { made: [], notMade: [{ status: 'denied', error: { code: 'not_allowed' } }] },
+      { made: [{ action: 'refund' }], notMade: [] },
+    ]);
   });
 
   test('a step keeps the confidence that the journal gives it', async () => {

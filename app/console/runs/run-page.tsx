@@ -13,9 +13,9 @@ import { Value } from '../parts/value.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
 import { label, plainMessage } from '../text/values.ts';
-import { ActionList } from '../undo/action-list.tsx';
 import { Timeline } from './timeline.tsx';
 import { totalsOf } from './visits.ts';
+import { Writes } from './writes.tsx';
 
 export function RunPage({ id }: { id: string }): VNode {
   // A stream cannot say why it was refused, so the run is read first.
@@ -70,12 +70,7 @@ function LiveRun({ first }: { first: Run }): VNode {
               ))}
             </dl>
           )}
-          {run.actions.length > 0 && (
-            <section class="sheet padded">
-              <h2>Actions</h2>
-              <ActionList actions={run.actions} />
-            </section>
-          )}
+          <Writes run={run} />
           <Answer run={run} entries={entries} />
         </div>
         {live ? <Timeline run={run} entries={entries} /> : <Pending of={{ reload() {} }} noun="timeline" />}

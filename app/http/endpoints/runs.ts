@@ -1,4 +1,5 @@
 import { readerOf } from '../../../policies/access.ts';
+import { writesOfRun } from '../../../runtime/runs/asked-writes.ts';
 import { cancelRun } from '../../../runtime/runs/cancel.ts';
 import { readWhenIdle } from '../../../runtime/runs/idle.ts';
 import { sendMessage } from '../../../runtime/runs/send-message.ts';
@@ -27,8 +28,13 @@ async function readRun(call: Call, waitMs = 0): Promise<Run> {
   const { runtime, caller, id, poller } = call;
   const read = (): Promise<DetailedRun> => readableRun(runtime.db, readerOf(caller), id);
   const run = await (waitMs > 0 ? readWhenIdle(runtime, { id, waitMs, signal: poller.stopping }, read) : read());
-  const [actions, spending] = await Promise.all([actionsOfRun(runtime.db, id), spendingOfRun(runtime.db, id)]);
-  return shown(call, id, runView({ ...run, ...spending }, actions));
+  const ledger = actionsOfRun(runtime.db, id);
+  const [actions, writes, spending] = await Promise.all([
+    ledger,
+    writesOfRun(runtime, run, ledger),
+    spendingOfRun(runtime.db, id),
+  ]);
+  return shown(call, id, runView({ ...run, ...spending }, actions, writes));
 }
 
 export const runEndpoints = [

@@ -73,6 +73,7 @@ test('the commands start a run, decide its review, show it and undo it', async (
     JSON.stringify(ticket(6000, hostile)),
   ]);
   expect(started.stdout).toContain('waiting for review');
+  expect(started.stdout).toMatch(/\nMade +no writes\nPending +Refund 6000 on A1.* \(in_review\)\n/);
 
   const { stdout: token } = await belay(['token', 'create', '--name', 'fin', '--role', 'finance']);
   expect(token).toMatch(/^\S+\n$/);
@@ -90,6 +91,7 @@ test('the commands start a run, decide its review, show it and undo it', async (
   await client.runs.wait('r1');
 
   const { stdout: shown } = await belay(['runs', 'show', 'r1']);
+  expect(shown).toMatch(/\nMade +Refund 5500 on A1\n/);
   expect(shown).toMatch(/model stand-in\/scripted, \S+s, \d+ tokens in, \d+ out \(estimated\)/);
   expect(shown).toMatch(/call getOrder, \S+s\n +in +\{"orderId".*\n +out +\{"total":9000\}/);
   expect(shown).toMatch(

@@ -53,6 +53,18 @@ test('a long queue is read page by page', async () => {
   expect([...seen, ...(await rowsOf(page))].sort((a, b) => a - b)).toEqual(calls.map(({ input }) => input.amount));
 });
 
+test("a run's page says what was written, and why the rest was not", async () => {
+  const { start, refundOf } = await openOffice();
+  const calls = [{ call: 'changeAddress', input: { address: 'nowhere' } }, refundOf(20), refundOf('all')];
+  const { id } = await stage.closed(await start('Refund 20, and send it to nowhere.', ...calls, finish([])));
+  const page = await visit(`/runs/${id}`);
+  await sees(page, 'Never sent');
+  expect(await page.locator('.run-writes').innerText()).toMatch(
+    /Made\s+Refund 20[^]*Not made\s+Send the order to nowhere\s+No such address[^]*Wrong arguments: amount/,
+  );
+  expect(await accessibilityFaults(page)).toEqual([]);
+});
+
 test('a run is found, a citation leads to its entry, and entries of new kinds are shown', async () => {
   const { start } = await openOffice();
   const look = { call: 'getOrder', input: { orderId: 'A77' } };

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { send, settlementOf } from '../../../runtime/webhooks/send.ts';
 import { slackMessage } from '../../../runtime/webhooks/slack.ts';
+import { byOutcome } from '../../../src/api/writes.ts';
 import { webhookSpecs } from '../../../src/define/webhook.ts';
 import { desk } from '../../support/desk.ts';
 import { newSecret, receiver } from './receiver.ts';
@@ -64,7 +65,13 @@ test("in Slack's format, users' text is plain, escaped, on one line and within S
         ...{ title: said, by: said, status: 'open', deadline: '2026-01-01T00:00:00.000Z', claim: { by: said } },
         ...{ reasons: [{ message: '&'.repeat(5000) }], decisions: [{ decision: 'approve', by: said }] },
       },
-      run: { id: said, flow: 'desk', subject: said, error: { code: 'step_failed', message: said } },
+      run: {
+        id: said,
+        flow: 'desk',
+        subject: said,
+        error: { code: 'step_failed', message: said },
+        writes: byOutcome(() => ({})),
+      },
       details: { said },
       url: 'https://belay.example.com/reviews/1',
     },

@@ -2,6 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { startProcess } from '../../../app/process/start.ts';
 import { dispatchEvents, leaseDeliveries } from '../../../runtime/store/webhooks/deliveries.ts';
 import { publish } from '../../../runtime/store/webhooks/events.ts';
+import { slackMessage } from '../../../runtime/webhooks/slack.ts';
 import { flow, Refused } from '../../../src/index.ts';
 import { project } from '../../support/cli.ts';
 import { desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
@@ -95,6 +96,25 @@ test('a run that fails is told of, and one whose ending nobody wants writes no e
   ]);
   expect(completed.status).toBe('completed');
   expect(await stage.db.rows('SELECT FROM belay.events WHERE run_id = $1', [completed.id])).toEqual([]);
+});
+
+test("a run's end counts its writes by outcome, and holds none of their input", async () => {
+  const endpoint = await receiver({ events: ['run.completed'] });
+  await deploy([endpoint]);
+  const calls = [1, 2, 'all'].map((amount) => ({ call: 'refund', input: { orderId: 'private-order', amount } }));
+  await stage.run({ calls });
+  const [{ data }] = await endpoint.payloads();
+  expect(data.run.writes).toEqual({
+    made: { refund: 2 },
+    notMade: { refund: 1 },
+    pending: {},
+    inDoubt: {},
+    undone: {},
+  });
+  expect(JSON.stringify(slackMessage({ type: 'run.completed', data }))).toMatch(
+    /Made: refund \(2\).*Not made: refund"/,
+  );
+  expect(endpoint.requests[0].body).not.toContain('private-order');
 });
 
 test('drills and shadow runs notify nobody', async () => {

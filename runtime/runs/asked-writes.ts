@@ -1,0 +1,196 @@
+// Every write that a run asked for, and what came of it. The ledger alone would not do: it lacks the calls that were
+// refused before the gate and the plans that nobody committed, and it keeps each try at one write as a row of its own.
+import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
+import { byOutcome, type RunWrites, type WriteOutcome, type WriteSummary } from '../../src/api/writes.ts';
+import { agentOf } from '../../src/define/flow.ts';
+import { type Failure, failure } from '../../src/errors/errors.ts';
+import { type ActionRow, isInDoubt, isUnsent, stands } from '../../src/record/action-row.ts';
+import type { Place } from '../../src/record/entries.ts';
+import type { RunRow } from '../../src/record/run-row.ts';
+import { leavesOf } from '../../src/values/field-path.ts';
+import { fingerprint, type Json } from '../../src/values/json.ts';
+import { titleOf } from '../gate/inspect.ts';
+import type { Runtime } from '../runtime.ts';
+import { actionsOfRun } from '../store/writes/ledger.ts';
+import { callsOffLedger, type OffLedgerCall, undoneAmong } from '../store/writes/off-ledger.ts';
+
+export interface AskedWrite extends Place {
+  action: string;
+  input: Json;
+  outcome: WriteOutcome;
+  /** The same for the writes of one turn or one plan, none of which is another try at its neighbour. */
+  batch: string;
+  row?: ActionRow;
+  isProposal?: true;
+  /** Of one that has no row. */
+  error?: Failure;
+}
+
+type Run = Pick<RunRow, 'id' | 'flow' | 'variant' | 'actor' | 'input' | 'subject' | 'closedAt'>;
+
+/** As the run's actor may see them. `ledger`: the run's rows, if the caller reads them too. */
+export async function writesOfRun(runtime: Runtime, run: Run, ledger?: Promise<ActionRow[]>): Promise<RunWrites> {
+  const asked = await askedWrites(runtime, run, ledger);
+  return byOutcome((outcome) =>
+    asked.filter((write) => write.outcome === outcome).map((write) => summaryOf(runtime, run, write)),
+  );
+}
+
+export function summaryOf({ catalog, policy }: Runtime, run: Run, write: AskedWrite): WriteSummary {
+  const { action, input, row, isProposal, error } = write;
+  if (row) {
+    const why = row.error && visibleOutcome(policy, viewerOf(run), row).error;
+    return { action, title: row.title, id: row.id, status: row.status, error: why ?? undefined };
+  }
+  // The action's own title is written for an input that meets its schema.
+  const spec = isProposal && catalog.find(run, 'action', action)?.spec;
+  return { action, title: titleOf(action, spec, input), error };
+}
+
+/** Oldest first, without those that a later call has taken the place of. */
+export async function askedWrites(
+  { db, catalog }: Runtime,
+  run: Run,
+  ledger?: Promise<ActionRow[]>,
+): Promise<AskedWrite[]> {
+  const agents = [...(catalog.flow(run)?.spec.steps.values() ?? [])].flatMap((step) => agentOf(step) ?? []);
+  const listed = agents.flatMap(({ spec }) => [...spec.tools, ...spec.proposes]);
+  const actions = listed.filter(({ kind }) => kind === 'action').map(({ name }) => name);
+  const [all, calls] = await Promise.all([
+    ledger ?? actionsOfRun(db, run.id),
+    actions.length > 0 ? callsOffLedger(db, run.id, [...actions, DISCARD]) : [],
+  ]);
+  const rows = all.filter(({ kind }) => kind === 'write');
+  const originals = rows.flatMap(({ duplicateOf }) => duplicateOf ?? []);
+  const undone = originals.length > 0 ? await undoneAmong(db, originals) : [];
+  return tally({ rows, calls, undone, isClosed: run.closedAt !== null });
+}
+
+export interface WriteRecord {
+  rows: ActionRow[];
+  calls: OffLedgerCall[];
+  /** The ids of the writes that a `duplicate` repeats, and that have been undone since. */
+  undone: string[];
+  isClosed: boolean;
+}
+
+const DISCARD = 'discardPlan';
+
+export function tally(record: WriteRecord): AskedWrite[] {
+  const { rows, calls } = record;
+  const asked = [
+    ...rows.map((row) => fromRow(row, record)),
+    ...calls.flatMap((call) => (call.name === DISCARD ? [] : (fromCall(call, record) ?? []))),
+  ].sort(inOrder);
+  const replaced = replacedAmong(asked);
+  const ids = new Set<unknown>(rows.map(({ id }) => id));
+  return asked.filter((write) => !replaced.has(write) && !ids.has(write.row?.duplicateOf));
+}
+
+function fromRow(row: ActionRow, { undone }: WriteRecord): AskedWrite {
+  const { strand, visit, turn, call, name: action, input } = row;
+  const outcome = row.duplicateOf && undone.includes(row.duplicateOf) ? 'undone' : outcomeOf(row);
+  return { strand, visit, turn, call, action, input, outcome, batch: `${strand}/${visit}/${turn}`, row };
+}
+
+function outcomeOf(row: ActionRow): WriteOutcome {
+  if (stands(row) || row.status === 'duplicate') return 'made';
+  if (isUnsent(row)) return 'pending';
+  if (isInDoubt(row)) return 'inDoubt';
+  return row.status === 'undone' ? 'undone' : 'notMade';
+}
+
+/** Undefined for a call that was merged into another. */
+function fromCall(asked: OffLedgerCall, { rows, calls, isClosed }: WriteRecord): AskedWrite | undefined {
+  const { strand, visit, turn, call, name: action, input, error, isProposal } = asked;
+  const write = { strand, visit, turn, call, action, input };
+  if (error) {
+    // What follows these words is advice for the model.
+    const message = error.message.replace(/ Nothing was run\..*/s, '');
+    return { ...write, outcome: 'notMade', batch: `${strand}/${visit}/${turn}`, error: { ...error, message } };
+  }
+  if (!isProposal) return undefined;
+
+  const discard = calls.find(
+    ({ name, error: failed, ...at }) =>
+      name === DISCARD && !failed && at.strand === strand && at.visit === visit && inOrder(asked, at) < 0,
+  );
+  const proposal = { ...write, isProposal, batch: `${strand}/${visit}/plan/${discard?.turn}` };
+  const isPassedOver = isClosed || rows.some((row) => row.inPlan && inOrder(asked, row) < 0);
+  if (!discard && !isPassedOver) return { ...proposal, outcome: 'pending' };
+  const fate = discard ? 'its agent discarded the plan' : 'this run did not commit it';
+  return { ...proposal, outcome: 'notMade', error: failure('not_run', `It was proposed, and ${fate}.`) };
+}
+
+/**
+ * A write that was not made gives way to a later one with the same input. A draft, whose input its author is expected
+ * to correct, gives way to the next call of its action, unless that names another record. Any other write stays: that
+ * 20 was paid does not make up for the 900 that was denied.
+ */
+function replacedAmong(asked: AskedWrite[]): Set<AskedWrite> {
+  const open = asked.filter(({ outcome, isProposal }) => outcome === 'notMade' || isProposal);
+  const inputs = new Map(open.length > 0 ? asked.map((write) => [write, fingerprint(write.input)]) : []);
+  const successors = new Map<AskedWrite, AskedWrite>();
+  // Two writes of one batch need a successor each.
+  const taken = new Map(open.map(({ batch }) => [batch, new Set<AskedWrite>()]));
+
+  function pair(write: AskedWrite, fits: (other: AskedWrite, isFree: boolean) => boolean): void {
+    const ofBatch = taken.get(write.batch);
+    const successor = asked.find((other) => other.action === write.action && fits(other, !ofBatch?.has(other)));
+    if (!successor) return;
+    successors.set(write, successor);
+    ofBatch?.add(successor);
+  }
+  for (const write of open) {
+    pair(write, (other, isFree) => {
+      if (other === write || inputs.get(other) !== inputs.get(write)) return false;
+      // A call that was declined, such as in a loop, adds nothing to a row with the same input.
+      if (isDeclined(write) && other.row) return true;
+      return canFollow(write, other) && (isFree || !write.row);
+    });
+  }
+  for (const write of open.filter((one) => !successors.has(one) && isDraft(one))) {
+    pair(write, (other, isFree) => {
+      const isOwn = other.strand === write.strand || other.row?.inPlan === true;
+      return isFree && isOwn && other.batch !== write.batch && canFollow(write, other) && !differInId(write, other);
+    });
+  }
+  return new Set(successors.keys());
+}
+
+function isDeclined({ row, isProposal }: AskedWrite): boolean {
+  return !row && !isProposal;
+}
+
+/** It never met the gate, or is a step of a plan that went back to its author. */
+function isDraft({ row }: AskedWrite): boolean {
+  return !row || (row.inPlan && row.attempts === 0);
+}
+
+function canFollow(write: AskedWrite, other: AskedWrite): boolean {
+  // A call that could not be read would hide the verdict on one that could.
+  if (isDeclined(other) && !isDeclined(write)) return false;
+  // A plan holds a proposal once, however often it is made.
+  return inOrder(write, other) < 0 && (write.isProposal ?? other.batch !== write.batch);
+}
+
+const ID_FIELD = /(^i|_i|I)[dD]$/;
+
+function differInId(one: AskedWrite, other: AskedWrite): boolean {
+  const idsOf = ({ input }: AskedWrite): Map<string, string> =>
+    new Map(
+      [...leavesOf(input)].flatMap(([leaf, key]) => (ID_FIELD.test(key) ? [[key, `${leaf}`.toLowerCase()]] : [])),
+    );
+  const others = idsOf(other);
+  // "1002" may be the very mistake that "A1002" corrects.
+  return [...idsOf(one)].some(([key, id]) => !(others.get(key) ?? id).endsWith(id));
+}
+
+/** A branch of an `each` counts as part of the visit that opened it. */
+function inOrder(one: Place, other: Place): number {
+  const [first = [], second = []] = [one, other].map(({ strand, visit, turn, call }) => [
+    ...strand.split('.').slice(1).map(Number),
+    ...[visit, turn, call],
+  ]);
+  return first.map((number, index) => number - (second[index] ?? 0)).find((difference) => difference !== 0) ?? 0;
+}

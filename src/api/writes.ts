@@ -1,0 +1,52 @@
+// What came of the writes that a run asked for. Code makes it from the ledger and the journal, and no model has a say.
+import type { Failure } from '../errors/errors.ts';
+
+export const ACTION_STATUSES = [
+  ...(['proposed', 'in_review', 'approved', 'held', 'executing', 'unknown'] as const),
+  ...(['denied', 'duplicate', 'rejected', 'expired', 'cancelled', 'refused'] as const),
+  ...(['applied', 'undone', 'undo_failed'] as const),
+];
+export type ActionStatus = (typeof ACTION_STATUSES)[number];
+
+/** A write that was not made, and was then asked for again, is listed once, by what came of it last. */
+export interface RunWrites {
+  /** They stand. A `duplicate` among them was made by an earlier run. */
+  made: WriteSummary[];
+  /** Nothing was written, and `error` says why. */
+  notMade: WriteSummary[];
+  /** Not sent so far: proposed, in review or held. */
+  pending: WriteSummary[];
+  /** Sent, and nobody knows yet whether it landed. */
+  inDoubt: WriteSummary[];
+  undone: WriteSummary[];
+}
+
+export type WriteOutcome = keyof RunWrites;
+
+export interface WriteSummary {
+  action: string;
+  title: string;
+  /** Of its row in the ledger. A call that could not be read has none, nor has a proposal that was not committed. */
+  id?: string;
+  status?: ActionStatus;
+  error?: Failure;
+}
+
+const WORDS: Record<WriteOutcome, string> = {
+  made: 'Made',
+  notMade: 'Not made',
+  pending: 'Pending',
+  inDoubt: 'In doubt',
+  undone: 'Undone',
+};
+
+/** Builds a value for each outcome. */
+export function byOutcome<T>(valueOf: (outcome: WriteOutcome) => T): Record<WriteOutcome, T> {
+  const outcomes = Object.keys(WORDS) as WriteOutcome[];
+  return Object.fromEntries(outcomes.map((outcome) => [outcome, valueOf(outcome)])) as Record<WriteOutcome, T>;
+}
+
+/** Each outcome's value under the words that people are shown for it. */
+export function inWords<T>(values: Record<WriteOutcome, T>): [words: string, value: T][] {
+  return Object.values(byOutcome<[string, T]>((outcome) => [WORDS[outcome], values[outcome]]));
+}
