@@ -19,6 +19,9 @@ export const limits = {
   undosPerRequest: 1000,
   /** How much of one result a model is shown: at first, and when the prompt has to shrink. */
   shownResultChars: [64_000, 8000, 1000],
+  /** What a verifier is shown: of a write's input, receipt or error, and of the conversation's last lines. */
+  verifiedValueChars: 1000,
+  verifiedLines: 20,
   /** The writes of dropped turns that a model is reminded of one by one. The rest are counted. */
   writesRecalled: 30,
   /** A memory entry's text, its value as JSON, and a query. */

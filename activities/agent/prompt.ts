@@ -5,7 +5,7 @@ import { asText, type Json, toJson } from '../../src/values/json.ts';
 import { redactText } from '../../src/values/secrets.ts';
 import { clip } from '../../src/values/text.ts';
 import { CALL_FAILED } from '../model/read-reply.ts';
-import { callsOf, type Turn } from './transcript.ts';
+import { callsOf, plannedCalls, type Turn } from './transcript.ts';
 import { parseArguments } from './usable-reply.ts';
 
 /** A part of the prompt that is shown or left out as a whole, such as a reply with the results of its calls. */
@@ -26,7 +26,7 @@ export interface Passage {
 export function passagesOf(turn: Turn, model: string): Passage[] {
   const { strand, agent, transcript } = turn;
   const userMessages = ofKind(strand.entries, 'user-message');
-  const planned = plannedCalls(turn);
+  const planned = new Set(plannedCalls(strand));
   let shownThrough = 0;
   return transcript.entries.flatMap((entry): Passage[] => {
     const { id } = entry;
@@ -56,19 +56,15 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
   });
 }
 
-function plannedCalls({ strand }: Turn): Set<CallResult> {
-  const results = strand.here('call-result').map(({ data }) => data);
-  const kept = results.slice(results.findLastIndex(({ name, ok }) => ok && name === 'discardPlan') + 1);
-  return new Set(kept.filter(({ proposed }) => proposed));
-}
-
 function opening({ strand, agent, input }: Turn, { data }: Entry<'message'>): PromptMessage[] {
   const { message, resumes, feedback, feedbackBy } = data;
   if (resumes) {
-    const planNote =
-      agent.spec.proposes.length > 0 ? ['Nothing in your plan was done. Propose again whatever is still right.'] : [];
     const sender = feedbackBy ? `"${feedbackBy}"` : 'A reviewer';
-    const notes = [...(feedback ? [`${sender} sends your work back: ${feedback}`] : []), ...planNote];
+    const notes = feedback ? [`${sender} sends your work back: ${feedback}`] : [];
+    if (feedback && (data.replyVerdict || !agent.spec.outputSchema))
+      notes.push('That reply was not delivered. Write a whole new one in its place.');
+    if (agent.spec.proposes.length > 0 && !data.replyVerdict)
+      notes.push('Nothing in your plan was done. Propose again whatever is still right.');
     return notes.length > 0 ? [user(...notes)] : [];
   }
   if (message.kind === 'request' && strand.isMain) return [user(asText(input))];

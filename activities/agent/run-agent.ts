@@ -11,6 +11,7 @@ import { message } from '../../src/record/message.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { ask, end, type Halt, type Move, markRead, outputOf, type Strand, unreadMessages } from '../flow/strand.ts';
+import { checkReply } from '../flow/verification.ts';
 import { draftOf, gateWrites, haltFor } from '../flow/writes.ts';
 import { textOf } from '../model/read-reply.ts';
 import { askModel } from './ask-model.ts';
@@ -56,12 +57,14 @@ export async function runAgent(strand: Strand, agent: Agent, input: Json): Promi
       markRead(strand, unread);
       continue;
     }
+    const passed = passedReply(turn);
+    if (passed) return awaitUser(turn, { turn: 0, text: textOf(passed.data.parts) });
     const finished = results.find((result) => result.finished)?.finished;
     if (finished) return outputOf(finished.output, { ...finished, plan: planOf(strand) });
     if (reply && transcript.stretch.includes(reply) && callsOf(reply).length === 0 && !reply.data.problem) {
-      return agent.spec.conversational
-        ? awaitUser(turn, reply)
-        : outputOf(textOf(reply.data.parts), { plan: planOf(strand), streamed: agent.spec.stream || undefined });
+      const text = textOf(reply.data.parts);
+      if (agent.spec.conversational) return awaitUser(turn, { turn: reply.turn, text });
+      return outputOf(text, { plan: planOf(strand), streamed: agent.spec.stream || undefined });
     }
 
     if (strand.draining?.aborted) return { do: 'again' };
@@ -71,10 +74,19 @@ export async function runAgent(strand: Strand, agent: Agent, input: Json): Promi
   }
 }
 
-function awaitUser({ strand, agent }: Turn, reply: Entry<'model-reply'>): Move {
+/** The reply that a verifier has just let through, unless a person has spoken since. */
+function passedReply({ strand: { opening }, transcript }: Turn): Reply | undefined {
+  const isDue = opening.data.replyVerdict === 'pass' && transcript.stretch[0] === opening;
+  return isDue ? ofKind(transcript.entries, 'model-reply').at(-1) : undefined;
+}
+
+/** `turn` is 0 for a reply that was made in an earlier visit, and has passed its verifier. */
+function awaitUser({ strand, agent }: Turn, reply: { turn: number; text: string }): Move {
   const { limits, outputSchema } = agent.spec;
-  const payload = textOf(reply.data.parts);
+  const payload = reply.text;
   const sent = strand.here('reply').find(({ turn }) => turn === reply.turn);
+  const check = !sent && reply.turn > 0 && checkReply(strand, agent, payload);
+  if (check) return check;
   const until = sent ? new Date(sent.data.waitsUntil) : after(strand.now, limits.idleMs);
   if (!sent) {
     const question = message({

@@ -69,11 +69,19 @@ export function callsOf({ data }: Reply): ToolCall[] {
   return data.parts.filter((part) => part.type === 'tool-call');
 }
 
-/** What the agent has proposed on this visit, since it last discarded its plan. */
-export function planOf(strand: Strand): ProposedWrite[] {
-  const results = strand.here('call-result').map(({ data }) => data);
+/** The calls that the agent's plan is made of: those of this visit, since it last discarded one. */
+export function plannedCalls({ entries, opening }: Strand): CallResult[] {
+  // The check of a reply breaks the visit in two, and leaves the plan as it is.
+  const openings = new Map(ofKind(entries, 'message').map(({ visit, data }) => [visit, data]));
+  let first = opening.visit;
+  for (let at = openings.get(first); at?.replyVerdict && at.resumes; at = openings.get(first)) first = at.resumes;
+  const results = ofKind(entries, 'call-result').flatMap(({ visit, data }) => (visit >= first ? [data] : []));
   const kept = results.slice(results.findLastIndex(({ name, ok }) => ok && name === 'discardPlan') + 1);
-  const writes = kept.flatMap(({ proposed }) => proposed ?? []);
+  return kept.filter(({ proposed }) => proposed);
+}
+
+export function planOf(strand: Strand): ProposedWrite[] {
+  const writes = plannedCalls(strand).flatMap(({ proposed }) => proposed ?? []);
   return [...new Map(writes.map((write) => [fingerprint([write.action, write.input]), write])).values()];
 }
 

@@ -1,4 +1,6 @@
 import { concern, factsOf, judge } from '../../policies/verdict.ts';
+import type { GuardResults } from '../../runtime/gate/guards.ts';
+import { guardSuppliedOutput } from '../../runtime/gate/supplied-output.ts';
 import { invoke, through } from '../../runtime/invoke/invoke.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import type { Agent } from '../../src/define/agent.ts';
@@ -12,7 +14,7 @@ import { asText, isRecord, type Json, toJson } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { passRules } from './reviews.ts';
 import { end, type Move, resume, type Strand } from './strand.ts';
-import { followVerdict } from './verification.ts';
+import { followVerdict, isReplyCheck, verifierOf } from './verification.ts';
 import { currentStep } from './visit.ts';
 
 /** Takes a step's output through the rules on its agent, and then through its route. */
@@ -21,7 +23,7 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const step = currentStep(strand);
   const parsed = await checkStepInput(step, received.payload);
   const input = parsed.ok ? toJson(parsed.value, 'The message') : received.payload;
-  const gated = isAgent(step) && !stated.resolvedBy ? await gateMessage(strand, step, input, stated) : stated;
+  const gated = isAgent(step) ? await gateMessage(strand, step, input, stated) : stated;
   if ('do' in gated) return gated;
   const passed = isAgent(step) && step.spec.verifies ? followVerdict(strand, step, gated) : gated;
   if ('do' in passed) return passed;
@@ -32,7 +34,10 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const kind: Message['kind'] = resolvedBy ? 'answer' : from === BUILT_IN_STEPS.commit ? 'done' : 'proposal';
   const flow = strand.runtime.catalog.flow(strand.run)?.spec;
   if (!flow?.routes.has(from)) {
-    const to = next ?? BUILT_IN_STEPS.done;
+    // A conversation that the user has left ends on a reply that has been checked already.
+    const isChecked = resolvedBy !== undefined || strand.here('reply').at(-1)?.data.message.payload === output;
+    const verifier = isAgent(step) && !isChecked ? verifierOf(strand, step) : undefined;
+    const to = verifier ?? next ?? BUILT_IN_STEPS.done;
     // A step's output is held to the flow's outputSchema, even if a person supplied it.
     const handed = { from, to, kind: step ? 'proposal' : kind, payload: output, confidence, basis } as const;
     return { do: 'go', opening: { message: message(handed) } };
@@ -61,11 +66,29 @@ async function gateMessage(strand: Strand, agent: Agent, input: Json, stated: St
     topic: { on: 'message', step: opening.data.message.to, agent: agent.name, confidence, stepInput: input },
     title: () => clip(`${agent.name} says: ${asText(stated.output)}`, 300),
     value: stated.output,
-    judge(output) {
+    isResolved: stated.resolvedBy !== undefined,
+    async judge(output) {
       const verdict = judge(runtime.policy, agent.name, factsOf(run, { input, output, agent: agent.name, confidence }));
-      const guarded = held.map(({ by, ...reason }) => concern(runtime.policy, reason, by));
-      const fired = [...held.map(({ code }) => code), ...verdict.fired];
-      return { ...verdict, fired, concerns: [...guarded, ...verdict.concerns] };
+      // The model's own output met its guards in `finish`.
+      const isOwn = output === stated.output && !stated.resolvedBy;
+      const guarded: GuardResults = isOwn
+        ? {
+            fired: held.map(({ code }) => code),
+            concerns: held.map(({ by, ...reason }) => concern(runtime.policy, reason, by)),
+          }
+        : await guardSuppliedOutput(strand, {
+            ...stated,
+            agent,
+            place: strand.place(),
+            input,
+            output,
+            now: strand.now,
+          });
+      return {
+        denial: guarded.objection ?? verdict.denial,
+        fired: [...guarded.fired, ...verdict.fired],
+        concerns: [...guarded.concerns, ...verdict.concerns],
+      };
     },
   });
   if ('do' in ruling) return ruling;
@@ -83,7 +106,7 @@ async function route(
   const context = structuredClone({
     ...{ input, output, confidence, basis, runInput: run.input, actor: run.actor, subject: run.subject ?? undefined },
     plan: plan.map((write) => ({ action: write.action, input: write.input })),
-    visits: ofKind(entries, 'message').filter(({ data }) => data.message.to === from).length,
+    visits: ofKind(entries, 'message').filter((one) => one.data.message.to === from && !isReplyCheck(one)).length,
   });
   const chosen = await flow.routes.get(from)?.({ ...context, to: destinations(Object.fromEntries(flow.steps)) });
   if (!isRecord(chosen) || !chosen['~destination']) {

@@ -103,6 +103,8 @@ interface Question {
   topic: Extract<ReviewTopic, { on: 'call' | 'message' }>;
   title: () => string;
   value: Json;
+  /** A person has supplied it, which counts as an approval by the role that was asked. */
+  isResolved?: boolean;
   judge: (value: Json) => Verdict | Promise<Verdict>;
 }
 
@@ -114,7 +116,8 @@ export async function passRules(
   { place, topic, title, judge, ...question }: Question,
 ): Promise<Ruling> {
   let { value } = question;
-  let cleared: string[] = [];
+  const escalation = question.isResolved ? latestEscalation(strand) : undefined;
+  let cleared = escalation ? [roleClearance(escalation.by)] : [];
   const reviews = reviewsAt(strand.entries, place, topic.on).filter(({ kind }) => kind !== 'audit');
   for (const review of reviews) {
     if (!review.closed) return awaitReview(review);
@@ -142,7 +145,7 @@ export async function passRules(
   }
   if (denial) return { ok: false, error: denial };
   const stated = { ...place, ...topic, name };
-  const gate = reviews.length === 0 ? gateOn(policy, strand.run, stated) : undefined;
+  const gate = reviews.length === 0 && !escalation ? gateOn(policy, strand.run, stated) : undefined;
   if ((!terms && !gate) || strand.run.shadowOf) return { ok: true, value };
 
   const shown = { topic, title: title(), input: value, details: {} };

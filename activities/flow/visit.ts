@@ -20,7 +20,7 @@ import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
 import { fanOut } from './fan-out.ts';
 import { ask, end, type Move, markRead, outputOf, resume, type Strand, unreadMessages } from './strand.ts';
-import { verifierInput } from './verification.ts';
+import { isReplyCheck, verifierInput } from './verification.ts';
 
 /** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
 export function currentStep(strand: Strand): Step | undefined {
@@ -55,7 +55,7 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   }
   if (isAgent(step)) {
     const message = toJson(input.value, 'The message');
-    const given = step.spec.verifies ? verifierInput(strand, step, message) : message;
+    const given = step.spec.verifies ? await verifierInput(strand, step, message) : message;
     return inStepSpan(strand, step, () => runAgent(strand, step, given));
   }
   return isEach(step)
@@ -65,7 +65,7 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
 
 function visitsSinceAPerson({ entries }: Strand): number {
   const since = entries.findLastIndex(({ kind }) => kind === 'reviewer-note' || kind === 'messages-read');
-  return ofKind(entries.slice(since + 1), 'message').length;
+  return ofKind(entries.slice(since + 1), 'message').filter((opening) => !isReplyCheck(opening)).length;
 }
 
 async function callFunction(strand: Strand, step: FunctionStep, input: unknown): Promise<Move> {

@@ -12,7 +12,6 @@ import type { RunRow } from '../../src/record/run-row.ts';
 import { asText, type Json, toJson } from '../../src/values/json.ts';
 import { type Checked, check } from '../../src/values/schema.ts';
 import { REDACTED } from '../../src/values/secrets.ts';
-import { driftIn } from '../gate/guards.ts';
 import { inspect } from '../gate/inspect.ts';
 import { weigh } from '../gate/verdict.ts';
 import { checkStepInput } from '../runs/start.ts';
@@ -20,6 +19,7 @@ import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { getAction } from '../store/writes/ledger.ts';
 import { suppliedSchema } from './form.ts';
+import { refuseIfDenied } from './guard-output.ts';
 
 interface Case {
   runtime: Runtime;
@@ -46,8 +46,11 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Decis
       if (topic.on === 'step' && topic.next) await checkOutput(asked, topic, text);
       return { decision, reason: text };
     }
-    case 'resolve':
-      return { decision, reason, output: topic.on === 'step' ? await checkOutput(asked, topic, value) : undefined };
+    case 'resolve': {
+      const output = topic.on === 'step' ? await checkOutput(asked, topic, value) : undefined;
+      if (output !== undefined) await refuseIfDenied(asked, output);
+      return { decision, reason, output };
+    }
     case 'applied':
       return { decision, reason, output: value };
     default:
@@ -85,11 +88,8 @@ async function checkEdit({ runtime, run, review, caller }: Case, edited: Json): 
     return unlessDenied(judge(policy, topic.name, factsOf(run, { input, agent, confidence })), edited);
   }
   const output = passed(await check(schema, edited, 'input'));
-  unlessDenied({ denial: await driftIn(runtime, run, output) }, output);
-  return unlessDenied(
-    judge(policy, agent, factsOf(run, { input: topic.stepInput, output, agent, confidence })),
-    output,
-  );
+  await refuseIfDenied({ runtime, run, review, caller }, output);
+  return output;
 }
 
 /** What a person supplies is held to the schema that a model's output would have met. */

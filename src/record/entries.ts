@@ -138,7 +138,15 @@ export type ReviewTopic =
 
 export interface EntryData {
   /** Opens a visit. With `resumes`, the agent keeps the turns of that earlier visit. `feedbackBy`: a verifier. */
-  message: { message: Message; next?: string; resumes?: number; feedback?: string; feedbackBy?: string };
+  message: {
+    message: Message;
+    next?: string;
+    resumes?: number;
+    feedback?: string;
+    feedbackBy?: string;
+    /** It resumes a conversation whose last reply a verifier has judged, and that the user has yet to get. */
+    replyVerdict?: 'pass' | 'send_back';
+  };
   'user-message': { number: number; text: string; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
   'messages-read': { through: number };

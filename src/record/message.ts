@@ -21,7 +21,7 @@ export interface Message {
   to: string;
   /**
    * `request`: the run's input. `proposal`: what an agent or function says, with nothing done on its word.
-   * `done`: receipts, which only the runtime writes, from the ledger. `question`: a reply that waits for the user.
+   * `done`: receipts, which only the runtime writes, from the ledger. `question`: a reply that waits for the user, or first for a verifier.
    * `answer`: what a reviewer said.
    */
   kind: 'request' | 'proposal' | 'done' | 'question' | 'answer';

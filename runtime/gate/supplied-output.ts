@@ -1,0 +1,32 @@
+// What a person puts in the place of an agent's output meets the pins and guards that the agent's own would have met.
+import type { Agent } from '../../src/define/agent.ts';
+import type { Place, StepOutput } from '../../src/record/entries.ts';
+import type { Citation } from '../../src/record/message.ts';
+import { asText, type Json } from '../../src/values/json.ts';
+import type { Scope } from '../invoke/invoke.ts';
+import { contextOf } from '../store/runs/runs.ts';
+import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
+
+export interface Supplied extends Pick<StepOutput, 'output' | 'confidence' | 'basis' | 'plan'> {
+  agent: Agent;
+  place: Place;
+  /** The agent's message. */
+  input: Json;
+  now: Date;
+}
+
+export async function guardSuppliedOutput(scope: Scope, supplied: Supplied): Promise<GuardResults> {
+  const { runtime, run } = scope;
+  const { agent, place, input, output, confidence, now } = supplied;
+  const objection = await driftIn(runtime, run, output);
+  if (objection || !agent.spec.guards) return { fired: [], concerns: [], objection };
+
+  // The person's word is its own source, before their decision is in the journal too.
+  const evidence = await evidenceAt(runtime.db, run, place);
+  evidence.push({ entry: '', kind: 'reviewer', value: output, at: now });
+  const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output) };
+  const basis = [...supplied.basis, own];
+  const plan = supplied.plan.map((write) => ({ action: write.action, input: write.input }));
+  const message = { ...contextOf(run), input, output, plan, confidence, basis, evidence, now, proposedAt: now };
+  return runGuards(scope, agent.spec.guards, structuredClone(message));
+}
