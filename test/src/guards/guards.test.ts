@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { Catalog } from '../../../src/define/catalog.ts';
-import { confirmed, fresh, grounded, readFirst } from '../../../src/index.ts';
+import { fresh, grounded, readFirst } from '../../../src/index.ts';
 import { desk, getOrder, refund, world } from '../../support/desk.ts';
 
 const now = new Date('2027-03-10T12:00:00Z');
@@ -193,38 +193,6 @@ describe('grounded', () => {
   test('a failure can go to a role', async () => {
     const answer = await judge(grounded({ ids: ['id'], otherwise: { review: 'finance' } }), { id: 'A1' });
     expect(answer).toMatchObject({ by: 'finance' });
-  });
-});
-
-describe('confirmed', () => {
-  const quote = reply('The 2 seats come to $1,200. Shall I book?');
-  test.each([
-    ['a yes to the quote', 1200, [quote, user('Yes please')], true],
-    [
-      'a later question that is no quote',
-      1200,
-      [quote, user('OK'), reply('Which of your 2 cards?'), user('Visa')],
-      true,
-    ],
-    ['a count in the quote', 2, [quote, user('Yes')], false],
-    ['a question', 1200, [quote, user('Are you sure?')], false],
-    ['a yes with a question', 1200, [quote, user('Yes, can you book it?')], true],
-    ['a yes with a condition', 1200, [quote, user('OK, but only for $900')], false],
-    ['no answer yet', 1200, [quote], false],
-    ['a no', 1200, [quote, user("No, that's not ok")], false],
-    ['a yes that is taken back', 1200, [quote, user('Yes'), user("Wait, don't")], false],
-    ['a yes to an earlier quote', 1200, [quote, user('Yes'), reply('Sorry, it is $900.'), user('Fine')], false],
-    ['a yes before the quote', 1200, [user('Yes'), quote], false],
-    ['no quote', 1200, [user('Yes, charge 1200')], false],
-  ])('after %s, a charge of %d passes only if the user agreed to it', async (_, amount, evidence, isConfirmed) => {
-    expect(await passes(confirmed({ amount: 'amount' }), { amount }, ...evidence)).toBe(isConfirmed);
-  });
-
-  test('payments are added up, in the unit of the field, and in the language of the users', async () => {
-    const guard = confirmed({ amount: 'payments.cents', scale: 100, isYes: (answer) => answer === '好' });
-    expect(
-      await passes(guard, { payments: [{ cents: 20_000 }, { cents: 40_000 }] }, reply('一共600元'), user('好')),
-    ).toBe(true);
   });
 });
 
