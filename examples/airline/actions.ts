@@ -6,6 +6,7 @@ import { bookingGuards } from './guards/booking.ts';
 import { cancellationGuards } from './guards/cancellation.ts';
 import { certificateGuards } from './guards/certificate.ts';
 import { flightChangeGuards } from './guards/flight-change.ts';
+import { passengerGuards } from './guards/passengers.ts';
 import { readAccount, readBooking, readFlightChange, readTrip } from './snapshots.ts';
 
 interface AirlineWrite<Input, Before> extends Operation<Input> {
@@ -64,6 +65,7 @@ export function airlineActions(database: AirlineDatabase, { guarded }: { guarded
       description: 'Replace the passengers of a reservation. Their number cannot change.',
       title: ({ reservation_id }) => `Change the passengers of ${reservation_id}`,
       read: readTrip,
+      guards: passengerGuards,
     }),
     define('send_certificate', {
       ...OPERATIONS.send_certificate,

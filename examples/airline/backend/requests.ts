@@ -2,6 +2,9 @@
 import { z } from 'zod';
 import { Cabin, Leg, Passenger, Payment, TripType, YesOrNo } from './records.ts';
 
+/** Models often copy a flight's airports and price too. The airline looks those up itself. */
+const Flights = z.array(Leg.loose());
+
 const bags = {
   total_baggages: z.number().int().min(0),
   nonfree_baggages: z.number().int().min(0).describe('How many of the bags are paid for.'),
@@ -13,7 +16,7 @@ export const Booking = z.object({
   destination: z.string(),
   flight_type: TripType,
   cabin: Cabin,
-  flights: z.array(Leg),
+  flights: Flights,
   passengers: z.array(Passenger),
   payment_methods: z.array(Payment),
   ...bags,
@@ -26,7 +29,7 @@ export type Cancellation = z.infer<typeof Cancellation>;
 
 export const FlightChange = Cancellation.extend({
   cabin: Cabin,
-  flights: z.array(Leg).describe('The whole new itinerary, with the segments that are kept.'),
+  flights: Flights.describe('The whole new itinerary, with the segments that are kept.'),
   payment_id: z.string(),
 });
 export type FlightChange = z.infer<typeof FlightChange>;

@@ -3,7 +3,7 @@ import { priceBags } from '../backend/fares.ts';
 import type { Cabin, User } from '../backend/records.ts';
 import type { BaggageChange } from '../backend/requests.ts';
 import type { OwnedTrip } from '../snapshots.ts';
-import { paymentChosen } from './consent.ts';
+import { notJustBooked, paymentChosen } from './consent.ts';
 import { cabinOf } from './history.ts';
 
 const FREE_BAGS_EACH: Record<User['membership'], Record<Cabin, number>> = {
@@ -27,4 +27,5 @@ export const baggageGuards: Record<string, Guard<BaggageChange, OwnedTrip>> = {
     const isFree = priceBags(call.before.reservation, call.input.nonfree_baggages) === 0;
     return isFree || paymentChosen(call.input.payment_id, call.before, call);
   },
+  notJustBooked,
 };

@@ -1,11 +1,13 @@
-import { confirmed, type Guard } from 'belay-agents';
+import type { Guard } from 'belay-agents';
 import type { Passenger, PaymentMethod } from '../backend/records.ts';
 import type { Booking } from '../backend/requests.ts';
 import type { Account, Sale } from '../snapshots.ts';
 import { bagsToPayFor } from './baggage.ts';
-import { cheapestIfAsked } from './consent.ts';
+import { bagsWanted, cheapestIfAsked } from './consent.ts';
 import { dialogue } from './history.ts';
 import { connects, followsRoute, holds } from './itinerary.ts';
+import { passengersKnown } from './passengers.ts';
+import { priceConfirmed } from './price.ts';
 
 const MOST_OF_EACH: Record<PaymentMethod['source'], number> = { certificate: 1, credit_card: 1, gift_card: 3 };
 
@@ -40,7 +42,19 @@ export const bookingGuards: Record<string, Guard<Booking, Account & Sale>> = {
   },
   insuranceOffered: ({ evidence }) =>
     dialogue(evidence).some(({ text }) => /insur/i.test(text)) || { review: 'Insurance was never discussed.' },
-  priceConfirmed: confirmed({ amount: 'payment_methods.amount' }),
+  // What is left of a certificate is lost.
+  certificateUsedUp: ({ input, before: { user } }) => {
+    const used = input.payment_methods.flatMap(({ payment_id, amount }) => {
+      const method = user.payment_methods[payment_id];
+      return method && amount > 0 ? [{ source: method.source, isSpent: method.amount === amount }] : [];
+    });
+    const isWasted = used.some(({ source, isSpent }) => source === 'certificate' && !isSpent);
+    const isCharged = used.some(({ source }) => source === 'credit_card');
+    return !(isWasted && isCharged) || { review: 'A card is charged, while part of the certificate is lost.' };
+  },
+  passengersKnown,
+  priceConfirmed,
+  bagsWanted,
   cheapestIfAsked,
 };
 

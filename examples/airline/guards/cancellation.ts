@@ -2,6 +2,7 @@ import type { Guard } from 'belay-agents';
 import { NOW } from '../backend/records.ts';
 import type { Cancellation } from '../backend/requests.ts';
 import type { OwnedTrip } from '../snapshots.ts';
+import { notJustBooked } from './consent.ts';
 import { cabinOf, dialogue } from './history.ts';
 import { isFlown } from './itinerary.ts';
 
@@ -19,4 +20,5 @@ export const cancellationGuards: Record<string, Guard<Cancellation, OwnedTrip>> 
   // The agent must first obtain a reason, which it cannot have done if the subject never came up.
   cancellationDiscussed: ({ evidence }) =>
     dialogue(evidence).some(({ text }) => /cancel/i.test(text)) || { review: 'Nobody has spoken of cancelling.' },
+  notJustBooked,
 };

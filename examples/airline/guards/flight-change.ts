@@ -1,9 +1,10 @@
 import type { Guard } from 'belay-agents';
 import type { FlightChange } from '../backend/requests.ts';
 import type { OwnedTrip, Sale } from '../snapshots.ts';
-import { cheapestIfAsked, paymentChosen, withinQuote } from './consent.ts';
+import { cheapestIfAsked, notJustBooked, paymentChosen } from './consent.ts';
 import { cabinOf } from './history.ts';
 import { connects, followsRoute, holds, isFlown } from './itinerary.ts';
+import { withinQuote } from './price.ts';
 
 export const flightChangeGuards: Record<string, Guard<FlightChange, OwnedTrip & Sale>> = {
   basicEconomyFixed: ({ before, evidence }) =>
@@ -18,6 +19,7 @@ export const flightChangeGuards: Record<string, Guard<FlightChange, OwnedTrip & 
   paymentChosen: (call) => call.before.chargeDollars === 0 || paymentChosen(call.input.payment_id, call.before, call),
   withinQuote,
   cheapestIfAsked,
+  notJustBooked,
 };
 
 function keepsFlights({ flights, itinerary }: OwnedTrip & Sale): boolean {
