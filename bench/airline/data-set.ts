@@ -1,18 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { checked, DataError, parseJson, readTables, readText } from '../../examples/airline/backend/data-files.ts';
+import { checked, parseJson, readTables, readText } from '../../examples/airline/backend/data-files.ts';
 import type { Tables } from '../../examples/airline/backend/records.ts';
-import { Recording } from './recording.ts';
+import { type Placed, type Recording, readRecordings, recordingsOf } from '../replay/recording.ts';
 
 export interface DataSet {
   tables: Tables;
   recordings: Recording[];
-}
-
-interface Placed {
-  place: string;
-  value: unknown;
 }
 
 const UPSTREAM_RUNS = 'historical_trajectories/gpt-4o-airline.json';
@@ -25,29 +20,15 @@ const UpstreamRun = z.looseObject({
 
 /** Reads a folder with runs.jsonl and db/, or a checkout of tau-bench. Throws `DataError`. */
 export async function readDataSet(folder: string): Promise<DataSet> {
-  const isUpstream = existsSync(join(folder, UPSTREAM_RUNS));
-  const path = join(folder, isUpstream ? UPSTREAM_RUNS : 'runs.jsonl');
-  const text = await readText(path);
-  const runs = isUpstream ? upstreamRuns(text, path) : jsonLines(text, path);
-  if (runs.length === 0) throw new DataError(`${path}: holds no conversation.`);
-
-  const places = new Map<string, string>();
-  const recordings = runs.map(({ place, value }) => {
-    const recording = checked(Recording, value, () => place);
-    const name = `task ${recording.task_id}, trial ${recording.trial}`;
-    if (places.has(name)) throw new DataError(`${place}: ${name} is also at ${places.get(name)}.`);
-    places.set(name, place);
-    return recording;
-  });
-  return { recordings, tables: await readTables(join(folder, isUpstream ? UPSTREAM_TABLES : 'db')) };
-}
-
-function jsonLines(text: string, path: string): Placed[] {
-  return text
-    .split('\n')
-    .flatMap((line, index) =>
-      line.trim() === '' ? [] : [{ place: `${path}:${index + 1}`, value: parseJson(line, path, index + 1) }],
-    );
+  const upstream = join(folder, UPSTREAM_RUNS);
+  if (!existsSync(upstream)) {
+    return {
+      recordings: await readRecordings(join(folder, 'runs.jsonl')),
+      tables: await readTables(join(folder, 'db')),
+    };
+  }
+  const recordings = recordingsOf(upstreamRuns(await readText(upstream), upstream), upstream);
+  return { recordings, tables: await readTables(join(folder, UPSTREAM_TABLES)) };
 }
 
 function upstreamRuns(text: string, path: string): Placed[] {

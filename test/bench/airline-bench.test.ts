@@ -1,9 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { runBenchmark } from '../../bench/airline/benchmark.ts';
+import { airlineBenchmark } from '../../bench/airline/benchmark.ts';
 import { readDataSet } from '../../bench/airline/data-set.ts';
-import { discrepancies } from '../../bench/airline/outcome.ts';
-import { report } from '../../bench/airline/report.ts';
+import { runBenchmark } from '../../bench/replay/benchmark.ts';
+import { discrepancies } from '../../bench/replay/outcome.ts';
+import { report } from '../../bench/replay/report.ts';
 import { dataFolder, misdeeds, recordings } from '../fixtures/airline/recordings.ts';
 
 const [first, cancellation] = recordings;
@@ -34,11 +35,11 @@ describe('a replay', () => {
     const writes = [{ message_index: 1, label: 'unexpected' }];
     const lines = [first, { ...cancellation, writes }, ...misdeeds].map((recording) => JSON.stringify(recording));
     const dataSet = await readDataSet(await dataFolder({ 'runs.jsonl': lines.join('\n') }));
-    const results = await runBenchmark({ ...dataSet, guards: true });
+    const results = await runBenchmark(await airlineBenchmark(dataSet, { guards: true }));
 
     expect(results).toMatchObject({ unfinished: [], discrepancies: [] });
     expect(results.writes.map(({ verdict, fired }) => [verdict, ...fired].join(' '))).toEqual([
-      ...['review priceConfirmed', 'applied', 'denied cancellable'],
+      ...['refused', 'applied', 'denied cancellable'],
       ...['denied own-reservation', 'denied insuranceOffered priceConfirmed own-account'],
       ...['review withinQuote', 'denied bags-only-added', 'applied', 'denied already-cancelled'],
       ...['applied', 'review second-certificate', 'denied insuranceOffered priceConfirmed passenger-limit'],
