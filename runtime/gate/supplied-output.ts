@@ -22,7 +22,7 @@ export async function guardSuppliedOutput(scope: Scope, supplied: Supplied): Pro
   if (objection || !agent.spec.guards) return { fired: [], concerns: [], objection };
 
   // The person's word is its own source, before their decision is in the journal too.
-  const evidence = await evidenceAt(runtime.db, run, place);
+  const evidence = await evidenceAt(scope, place);
   evidence.push({ entry: '', kind: 'reviewer', value: output, at: now });
   const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output) };
   const basis = [...supplied.basis, own];
