@@ -1,9 +1,11 @@
 // What a caller of the API may do. Nothing is allowed by default.
 
 import type { Caller, Reader } from '../src/api/identity.ts';
+import { personIn, personRole } from '../src/api/identity.ts';
 import { PERMISSIONS, type Permission } from '../src/api/resources.ts';
 import { BelayError } from '../src/errors/errors.ts';
 import type { RunRow } from '../src/record/run-row.ts';
+import { isPerson } from './people.ts';
 import { EVERY_ROLE, heldBy, holdsRole, OPERATOR, PUBLIC } from './permissions.ts';
 import type { Policy } from './policy.ts';
 
@@ -29,18 +31,33 @@ export function requireControl(caller: Caller, run: Pick<RunRow, 'startedBy' | '
 }
 
 export function readerOf(caller: Caller): Reader {
-  return caller.can?.includes('read') ? null : { ...caller, roles: [...caller.roles, PUBLIC] };
+  if (caller.can?.includes('read')) return null;
+  return { ...caller, roles: [...caller.roles.filter((role) => !personIn(role)), PUBLIC, personRole(caller.name)] };
 }
 
 /** Whom a review is for. */
 type Asked = { role: string; escalatedTo: string | null };
 
 export function mayDecide(caller: Caller, { role, escalatedTo }: Asked): boolean {
+  const person = personIn(role);
+  if (person !== undefined) return isPerson(caller, person);
   return holdsRole(caller, role) || (escalatedTo !== null && holdsRole(caller, escalatedTo));
 }
 
 export function requireReviewer(caller: Caller, review: Asked, what: string): void {
   if (mayDecide(caller, review)) return;
+  if (personIn(review.role)) {
+    const fix = 'The caller that started the run for them can pass their answer on, with "onBehalfOf".';
+    throw new BelayError('forbidden', `Only the person whom it asks may ${what}.`, { fix });
+  }
   const orOther = review.escalatedTo === null ? '' : ` or "${review.escalatedTo}"`;
   throw new BelayError('forbidden', `It takes the role "${review.role}"${orOther} to ${what}.`);
+}
+
+/** A user who has no credentials of Belay's answers through the application that has vouched for them. */
+export function requireProxy(caller: Caller, run: Pick<RunRow, 'startedBy'>, review: Asked, person: string): void {
+  if (personIn(review.role) !== person)
+    throw new BelayError('forbidden', `This review does not ask ${JSON.stringify(person)} to confirm anything.`);
+  if (run.startedBy !== caller.name)
+    throw new BelayError('forbidden', "Only the caller that started the run may pass its user's answer on.");
 }

@@ -1,5 +1,6 @@
 // What the rules make of a call: allow it, deny it, or ask which people in which order.
 
+import { personRole } from '../src/api/identity.ts';
 import type { ReviewReason } from '../src/api/resources.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
 import type { RunOrigin } from '../src/record/run-row.ts';
@@ -97,6 +98,12 @@ export function needsConfidence(policy: Policy, name: string): boolean {
 export function concern(policy: Policy, reason: ReviewReason, by = policy.escalations.by): Concern {
   const { code, message, fix } = reason;
   return { ...policy.escalations, by, reason: { code, message, fix }, otherwise: 'reject' };
+}
+
+/** The run's own user has to say yes. */
+export function confirmation(actorId: string, withinMs: number): Concern {
+  const reason = { code: 'confirm', message: 'This is done only if you confirm it.' };
+  return { by: personRole(actorId), reason, withinMs, otherwise: 'reject' };
 }
 
 const ROLE_CLEARANCE = 'role:';

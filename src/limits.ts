@@ -80,6 +80,9 @@ export const limits = {
   crashesPerStep: 5,
   /** Rounds of reading the state before an approved write is given up. */
   recheckRounds: 7,
+  /** How long a write counts for later runs on its subject, and how soon the same request again is taken for a redelivery. */
+  recentWriteMs: DAY_MS,
+  redeliveryMs: 10 * MINUTE_MS,
   /** How long a write waits for another that holds its business key or resource. */
   blockedMs: 7 * DAY_MS,
   /** A snapshot taken later than this after a write may hold other people's changes, so none is taken. */

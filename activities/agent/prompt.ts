@@ -57,7 +57,16 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
 }
 
 function opening({ strand, agent, input }: Turn, { data }: Entry<'message'>): PromptMessage[] {
-  const { message, resumes, feedback, feedbackBy } = data;
+  const { message, resumes, feedback, feedbackBy, made } = data;
+  if (made) {
+    const done = made.length > 0 ? `These writes were made, and no others: ${asText(made)}` : 'None of it was done.';
+    return [
+      user(
+        `The user wrote before your plan was through. ${done}`,
+        'Read their message, and propose again what is still wanted.',
+      ),
+    ];
+  }
   if (resumes) {
     const sender = feedbackBy ? `"${feedbackBy}"` : 'A reviewer';
     const notes = feedback ? [`${sender} sends your work back: ${feedback}`] : [];

@@ -5,14 +5,14 @@ import { type ActionDraft, batchAt } from '../../runtime/store/writes/ledger.ts'
 import type { Agent } from '../../src/define/agent.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { earliest, type Pause } from '../../src/protocol/pause.ts';
-import type { ActionRow } from '../../src/record/action-row.ts';
+import { type ActionRow, wasInterrupted } from '../../src/record/action-row.ts';
 import { type CallResult, type Entry, ofKind, type ToolCall } from '../../src/record/entries.ts';
 import { message } from '../../src/record/message.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
-import { fingerprint, type Json } from '../../src/values/json.ts';
+import { asText, fingerprint, type Json } from '../../src/values/json.ts';
 import { ask, end, type Halt, type Move, markRead, outputOf, type Strand, unreadMessages } from '../flow/strand.ts';
 import { checkReply } from '../flow/verification.ts';
-import { draftOf, gateWrites, haltFor } from '../flow/writes.ts';
+import { draftOf, gateWrites, haltFor, isRepeatable } from '../flow/writes.ts';
 import { textOf } from '../model/read-reply.ts';
 import { askModel } from './ask-model.ts';
 import { unlessOvertaken } from './later-writes.ts';
@@ -184,7 +184,7 @@ async function readCalls(turn: Turn, reply: Reply, isWanted: (call: number) => b
     } else if (same) {
       const note = `It is the same as the call ${same.id}, and is made at most once. See the result of that call.`;
       intents.set(index, answered(call.name, input, { status: 'merged', note }, { merged: true }));
-    } else if (intent.is === 'write') writes.set(identity, call);
+    } else if (intent.is === 'write' && !isRepeatable(turn.strand, call.name)) writes.set(identity, call);
   }
   escalateIfStuckAgain(turn, reply, intents);
   return intents;
@@ -209,19 +209,20 @@ function resultOfWrite({ entries, runtime, run }: Strand, row: ActionRow): CallR
   const { result, error } = visibleOutcome(runtime.policy, viewerOf(run), row);
   const moves = ofKind(entries, 'action').flatMap(({ data }) => (data.id === actionId ? [data] : []));
   const input = moves[0]?.input ?? row.input;
+  const isEdited = fingerprint(input) !== fingerprint(row.input);
   const facts = { name, input, actionId, durationMs: moves.findLast((move) => move.durationMs)?.durationMs ?? 0 };
   if (!['applied', 'duplicate', 'undone', 'undo_failed'].includes(status)) {
     const cause = error ?? failure('not_run', '');
-    return {
-      ...facts,
-      ok: false,
-      error: { ...cause, message: `It was ${status}, and nothing was written. ${cause.message}` },
-    };
+    const edit = isEdited ? ` A reviewer had changed its input to ${asText(row.input)}.` : '';
+    const advice = wasInterrupted(row)
+      ? `${edit} Read their message, and make the call again if they still want it.`
+      : '';
+    const told = `It was ${status}, and nothing was written. ${cause.message}${advice}`;
+    return { ...facts, ok: false, error: { ...cause, message: told } };
   }
   const output: Record<string, Json> = { status, result };
   if (status === 'duplicate')
     output.note = 'This had been done before, and was not done again. The result is the first one.';
-  if (fingerprint(input) !== fingerprint(row.input))
-    Object.assign(output, { note: 'A reviewer changed the input.', input: row.input });
+  if (isEdited) Object.assign(output, { note: 'A reviewer changed the input.', input: row.input });
   return { ...facts, ok: true, output };
 }

@@ -16,6 +16,7 @@ import { formatDuration } from '../../src/time/duration.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import type { Strand } from '../flow/strand.ts';
+import { distinctWrites } from '../flow/writes.ts';
 
 type Reply = Entry<'model-reply'>;
 
@@ -82,7 +83,7 @@ export function plannedCalls({ entries, opening }: Strand): CallResult[] {
 
 export function planOf(strand: Strand): ProposedWrite[] {
   const writes = plannedCalls(strand).flatMap(({ proposed }) => proposed ?? []);
-  return [...new Map(writes.map((write) => [fingerprint([write.action, write.input]), write])).values()];
+  return distinctWrites(strand, writes);
 }
 
 function keyOf({ visit, turn }: Reply | Entry<'call-result'>, call: number): string {
@@ -206,7 +207,7 @@ export function identityOf(name: string, input: Json): string {
   return fingerprint([name, input]);
 }
 
-/** A write is counted whatever came of it: a new receipt each time means that it was paid each time. */
+/** A write is counted whatever came of it. One that may repeat is made each time. */
 export function repeatsWrite({ stretch }: Transcript, identity: string): boolean {
   return madeIn(stretch, identity).length >= limits.identicalCalls;
 }

@@ -5,17 +5,18 @@ import { proposalIn } from '../../runtime/runs/workflow-calls.ts';
 import { batchAt } from '../../runtime/store/writes/ledger.ts';
 import { askAbout } from '../../runtime/writes/engine.ts';
 import { awaitsVerdict, brokenStep } from '../../runtime/writes/next.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentOf, isAgent } from '../../src/define/flow.ts';
 import type { Receipt } from '../../src/define/plan.ts';
-import { failure } from '../../src/errors/errors.ts';
+import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { type ActionRow, isInDoubt, isOpen } from '../../src/record/action-row.ts';
+import { type ActionRow, isInDoubt, isOpen, wasInterrupted } from '../../src/record/action-row.ts';
 import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
+import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { reviewsIn } from './reviews.ts';
-import { ask, end, type Move, outputOf, resume, type Strand } from './strand.ts';
-import { draftOf, gateWrites, haltFor, inCurrentVisit, unwind } from './writes.ts';
+import { ask, askToRead, end, type Move, messagesReadIn, outputOf, resume, type Strand } from './strand.ts';
+import { distinctWrites, draftOf, gateWrites, haltFor, inCurrentVisit, unwind } from './writes.ts';
 
 const planShape = z.array(z.object({ action: z.string().max(64), input: z.json() })).max(limits.planSteps);
 
@@ -25,12 +26,13 @@ export async function commitPlan(strand: Strand): Promise<Move> {
   if (plan.length === 0) {
     const steps = await check(planShape, strand.opening.data.message.payload, 'plan');
     if (!steps.ok) return ask(failure('message_invalid', `to.commit was given no valid plan. ${steps.problem}`));
-    const distinct = [...new Map(steps.value.map((step) => [fingerprint(step), step])).values()];
+    const distinct = distinctWrites(strand, steps.value);
+    const messagesRead = messagesReadFor(strand, distinct);
     const { proposedIn } = strand.run;
     const proposed = (proposedIn && (await proposalIn(strand.runtime.db, proposedIn))?.plan) || [];
     const drafts = distinct.map((step, index) => {
       const unchanged = proposed.find(({ action, input }) => fingerprint({ action, input }) === fingerprint(step));
-      return draftOf(strand, strand.place(0, index), unchanged ?? attribute(strand, step));
+      return { ...draftOf(strand, strand.place(0, index), unchanged ?? attribute(strand, step)), messagesRead };
     });
     plan = await gateWrites(strand, [], drafts);
   } else if (!brokenStep(plan)) {
@@ -38,10 +40,13 @@ export async function commitPlan(strand: Strand): Promise<Move> {
   }
 
   const broken = brokenStep(plan);
-  if (broken) return stopPlan(strand, plan, broken);
+  if (broken) return wasInterrupted(broken) ? handBack(strand, plan, broken) : stopPlan(strand, plan, broken);
   const { now } = strand;
   const current = plan.find((row) => isOpen(row) || row.afterDue);
-  if (!current) return outputOf(plan.map((row) => receiptOf(strand, row)) as unknown as Json, { confidence: 1 });
+  if (!current) {
+    const earlier = ofKind(sinceLastPlan(strand), 'message').flatMap(({ data }) => data.made ?? []);
+    return outputOf([...earlier, ...plan.map((row) => receiptOf(strand, row))] as unknown as Json, { confidence: 1 });
+  }
   const undecided = plan.filter((row) => awaitsVerdict(row, now));
   const mustWait = undecided.length > 0 && isOpen(current) && !isInDoubt(current);
   return haltFor(mustWait ? undecided : [current], now) as Move;
@@ -50,6 +55,54 @@ export async function commitPlan(strand: Strand): Promise<Move> {
 /** The latest output that proposed this action. The journal says so, not the plan, which a model may have rewritten. */
 function proposalOf(strand: Strand, action: string): Entry<'output'> | undefined {
   return ofKind(strand.entries, 'output').findLast(({ data }) => data.plan.some((write) => write.action === action));
+}
+
+/** What the strand has done since it last carried a plan out to its end. */
+function sinceLastPlan({ entries }: Strand): Entry[] {
+  const commits = ofKind(entries, 'message').filter(({ data }) => data.message.to === BUILT_IN_STEPS.commit);
+  const ended = entries.findLastIndex(
+    ({ kind, visit }) => kind === 'output' && commits.some((one) => one.visit === visit),
+  );
+  return entries.slice(ended + 1);
+}
+
+/** The output of the agent whose plan it is. If a route made the plan, that is the agent whose word it went by. */
+function authorOf(strand: Strand, actions: string[]): Entry<'output'> | undefined {
+  const steps = new Map(ofKind(strand.entries, 'message').map(({ visit, data }) => [visit, data.message.to]));
+  const outputs = ofKind(sinceLastPlan(strand), 'output').filter(({ visit }) => {
+    const step = strand.runtime.catalog.step(strand.run, steps.get(visit) ?? '');
+    return isAgent(step) && !step.spec.verifies;
+  });
+  return outputs.findLast(({ data }) => data.plan.some(({ action }) => actions.includes(action))) ?? outputs.at(-1);
+}
+
+/** Its author has to have read them. That a verifier has is not enough. */
+function messagesReadFor(strand: Strand, steps: { action: string }[]): number {
+  const author = authorOf(
+    strand,
+    steps.map(({ action }) => action),
+  );
+  return messagesReadIn(author ? strand.entries.slice(0, strand.entries.indexOf(author)) : strand.entries);
+}
+
+/** The user has written. What was made stands, and the rest waits for the plan's author to read that, or else a person. */
+async function handBack(strand: Strand, plan: ActionRow[], interrupted: ActionRow): Promise<Move> {
+  const unwound = await unwind(strand, { covers: inCurrentVisit(strand), error: interrupted.error as Failure });
+  if ('do' in unwound) return unwound;
+  // A step that was open may have failed since.
+  if (plan.some(isOpen)) return commitPlan(strand);
+  const made = plan.filter((row) => !wasInterrupted(row)).map((row) => receiptOf(strand, row));
+  const author = authorOf(
+    strand,
+    plan.map(({ name }) => name),
+  );
+  const again = author && resume(strand, author.visit);
+  if (again?.do === 'go') return { do: 'go', opening: { ...again.opening, made } };
+
+  if (strand.here('reviewer-note').length === 0)
+    return askToRead(strand, 'A plan is under way', 'Answer to let the rest of the plan go ahead, or reject it.');
+  const payload = plan.filter(wasInterrupted).map(({ name, input }) => ({ action: name, input }));
+  return { do: 'go', opening: { message: { ...strand.opening.data.message, payload }, made } };
 }
 
 /** A step answers to the allow-list of the agent that proposed it, or else of the step whose route made it up. */

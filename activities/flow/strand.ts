@@ -12,7 +12,7 @@ import {
 } from '../../runtime/store/runs/strands.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
 import { agentOf, isAgent } from '../../src/define/flow.ts';
-import { BelayError, type Failure } from '../../src/errors/errors.ts';
+import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND, type Next, type StrandRef } from '../../src/protocol/activities.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import {
@@ -28,6 +28,7 @@ import {
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after } from '../../src/time/duration.ts';
 import type { Json } from '../../src/values/json.ts';
+import { clip } from '../../src/values/text.ts';
 
 /** What a worker is there for. */
 export interface Duty {
@@ -75,7 +76,9 @@ export class Strand {
     if (!row) return undefined;
     // Read after the claim: all that a predecessor saved, and all news that did not mark the strand `ready` again.
     const [run, entries] = await Promise.all([getRun(db, ref.runId), readStrand(db, ref.runId, ref.strand)]);
-    return new Strand(runtime, run, row, entries, attempt);
+    const strand = new Strand(runtime, run, row, entries, attempt);
+    await strand.#pickUp(db, run.messages);
+    return strand;
   }
 
   get isMain(): boolean {
@@ -117,10 +120,8 @@ export class Strand {
   async save(requesting?: string): Promise<void> {
     const { db } = this.runtime;
     const saving = this.#unsaved.splice(0);
-    const { cancel, messages } = await this.#store(db, saving, requesting);
+    const { cancel } = await this.#store(db, saving, requesting);
     if (cancel && !this.run.cancel) throw new Conflict();
-    const known = this.isMain && messages > 0 ? ofKind(this.entries, 'user-message').length : messages;
-    if (messages > known) this.entries.push(...(await readMessages(db, this.run.id, known)));
   }
 
   /** Stores what has been recorded together with `work`, under the run's lock. `hasNews`: it was woken since the claim. */
@@ -143,14 +144,35 @@ export class Strand {
       );
     this.#clock = { now: progress.now, readAt: performance.now() };
     if (entries.length > 0) db.report({ is: 'journalled', run: observed(this.run), entries, journal: this.entries });
+    await this.#pickUp(db, progress.messages);
     return progress;
+  }
+
+  /** Every strand hears the user, since each may be about to write. */
+  async #pickUp(db: Queryable, messages: number): Promise<void> {
+    const known = (): number => (messages > 0 ? ofKind(this.entries, 'user-message').length : 0);
+    if (messages <= known()) return;
+    const added = await readMessages(db, this.run.id, known());
+    this.entries.push(...added.filter(({ data }) => data.number > known()));
   }
 }
 
 /** The user's messages that came after the last `messages-read` among these entries. */
 export function unreadMessages(strand: Strand, read: readonly Entry[]): Entry<'user-message'>[] {
-  const through = ofKind(read, 'messages-read').at(-1)?.data.through ?? 0;
+  const through = messagesReadIn(read);
   return ofKind(strand.entries, 'user-message').filter(({ data }) => data.number > through);
+}
+
+export function messagesReadIn(entries: readonly Entry[]): number {
+  return ofKind(entries, 'messages-read').at(-1)?.data.through ?? 0;
+}
+
+/** Hands the unread messages to a person, since no agent is left to read them. */
+export function askToRead(strand: Strand, situation: string, fix?: string): Move {
+  const unread = unreadMessages(strand, strand.entries);
+  markRead(strand, unread);
+  const texts = clip(unread.map((message) => JSON.stringify(message.data.text)).join(' '), 1500);
+  return ask(failure('message_unread', `${situation}, but no agent has read what the user sent: ${texts}`, fix));
 }
 
 export function markRead(strand: Strand, unread: Entry<'user-message'>[]): void {

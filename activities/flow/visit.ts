@@ -15,11 +15,10 @@ import { ofKind } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { asText, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
-import { clip } from '../../src/values/text.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
 import { fanOut } from './fan-out.ts';
-import { ask, end, type Move, markRead, outputOf, resume, type Strand, unreadMessages } from './strand.ts';
+import { ask, askToRead, end, type Move, outputOf, resume, type Strand, unreadMessages } from './strand.ts';
 import { isReplyCheck, verifierInput } from './verification.ts';
 
 /** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
@@ -132,8 +131,5 @@ export async function concludeRun(strand: Strand, flow: Flow): Promise<Move> {
   if (unread.length === 0)
     return { do: 'end', ending: { status: 'completed', output: toJson(output.value, 'The output') } };
   const again = kind === 'proposal' ? resume(strand, visit - 1) : undefined;
-  if (again) return again;
-  markRead(strand, unread);
-  const texts = clip(unread.map((message) => JSON.stringify(message.data.text)).join(' '), 1500);
-  return ask(failure('message_unread', `The run is done, but no agent has read what the user sent: ${texts}`));
+  return again ?? askToRead(strand, 'The run is done');
 }

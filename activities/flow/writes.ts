@@ -14,9 +14,10 @@ import type { Failure } from '../../src/errors/errors.ts';
 import { earliest, type Pause } from '../../src/protocol/pause.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
 import type { Place, ProposedWrite } from '../../src/record/entries.ts';
-import type { Halt, Strand } from './strand.ts';
+import { fingerprint, type Json } from '../../src/values/json.ts';
+import { type Halt, messagesReadIn, type Strand } from './strand.ts';
 
-export function draftOf({ run }: Strand, place: Place, write: ProposedWrite): ActionDraft {
+export function draftOf({ run, entries }: Strand, place: Place, write: ProposedWrite): ActionDraft {
   const { action: name, input, agent, confidence } = write;
   const title = titleOf(name, undefined, input);
   // A plan is the only thing that writes outside an agent's turn.
@@ -33,7 +34,22 @@ export function draftOf({ run }: Strand, place: Place, write: ProposedWrite): Ac
     title,
     agent,
     confidence,
+    messagesRead: messagesReadIn(entries),
   };
+}
+
+/** The same call twice in one turn or plan is one write, unless its action may repeat. */
+export function isRepeatable({ runtime, run }: Strand, action: string): boolean {
+  return runtime.catalog.find(run, 'action', action)?.spec.repeatable === true;
+}
+
+export function distinctWrites<Write extends { action: string; input: Json }>(
+  strand: Strand,
+  writes: Write[],
+): Write[] {
+  const keyOf = ({ action, input }: Write, index: number): unknown =>
+    isRepeatable(strand, action) ? index : fingerprint([action, input]);
+  return [...new Map(writes.map((write, index) => [keyOf(write, index), write])).values()];
 }
 
 /** Gates new writes, and those of the same turn or plan that are waiting for the gate. Returns them all, in order. */

@@ -119,8 +119,8 @@ function printReview(review: Review): void {
     ['Not by', review.excluded.join(', ')],
     ['Claimed by', review.claim?.by],
     ['Request', context?.runInput],
-    ...(context?.conversation ?? []).map(({ from, text }): [string, string] => [
-      from === 'user' ? 'User' : 'Agent',
+    ...(context?.conversation ?? []).map(({ from, text, unread }): [string, string] => [
+      unread ? 'User, since' : from === 'user' ? 'User' : 'Agent',
       text,
     ]),
     ...(context?.statements ?? []).flatMap(({ agent, output, confidence, basis }): [string, string][] => [

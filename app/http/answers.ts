@@ -134,7 +134,7 @@ const run = named(
       writes,
       actions: z.array(action),
     },
-    { output: json, reply: text },
+    { output: json, reply: text, confirmations: z.array(z.strictObject({ reviewId: text, title: text })) },
   ),
 );
 
@@ -165,7 +165,8 @@ const reviewContext = named(
   record(
     {
       ...{ flow: text, variant: text, actor, runInput: json },
-      conversation: z.array(z.strictObject({ from: z.enum(['user', 'agent']), text, at: time })),
+      conversation: z.array(record({ from: z.enum(['user', 'agent']), text, at: time }, { unread: z.literal(true) })),
+      messages: z.int(),
       statements: z.array(
         record(
           { agent: text, output: json, confidence: z.number(), basis: z.array(citation), plan },
@@ -184,7 +185,9 @@ const review = named(
       ...{ id: text, runId: text, kind: reviewKind, status: z.enum(REVIEW_STATUSES), by: text, title: text },
       reasons: z.array(record({ code: text, message: text }, { fix: text, when: text, values: z.record(text, json) })),
       ...{ approvals: z.int(), excluded: texts, allowedDecisions: z.array(decision), createdAt: time },
-      decisions: z.array(record({ decision, by: text, at: time }, { input: json, output: json, reason: text })),
+      decisions: z.array(
+        record({ decision, by: text, at: time }, { input: json, output: json, reason: text, onBehalfOf: text }),
+      ),
     },
     {
       ...{ deadline: time, otherwise: z.enum(['approve', 'reject']), closedAt: time },

@@ -13,6 +13,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   claimed: 409,
   expired: 409,
   superseded: 409,
+  message_unread: 409,
   not_undoable: 409,
   undo_window_closed: 409,
   too_large: 413,

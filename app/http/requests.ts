@@ -38,6 +38,8 @@ export const bodies = {
     input: z.unknown().optional(),
     output: z.unknown().optional(),
     reason: z.string().max(limits.reasonChars).optional(),
+    messagesSeen: z.int().min(0).optional(),
+    onBehalfOf: z.string().max(limits.idChars).optional(),
   }),
 };
 

@@ -1,6 +1,7 @@
 // Drives one run over the API as its users and reviewers would, until nobody has anything left to do.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../src/api/client.ts';
+import { personIn } from '../../src/api/identity.ts';
 import type { Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Scenario, ScriptedReview } from './scenario.ts';
@@ -41,7 +42,9 @@ export async function play(
       const at = script.findIndex((line) => fits(line, review));
       if (at < 0) continue;
       const { on: _on, ...decision } = script.splice(at, 1)[0] as ScriptedReview;
-      await client.reviews.decide(review.id, decision).catch(unless('superseded', 'expired'));
+      await client.reviews
+        .decide(review.id, { ...decision, onBehalfOf: personIn(review.by) })
+        .catch(unless('superseded', 'expired'));
       return true;
     }
     const text = run.waitingFor === 'message' ? replies.shift() : undefined;

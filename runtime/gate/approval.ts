@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { ConfidenceGate, Policy } from '../../policies/policy.ts';
 import type { Concern, ReviewTerms } from '../../policies/verdict.ts';
+import { personIn } from '../../src/api/identity.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type EntryData, type Place, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -38,10 +39,14 @@ export async function askApproval(
   { tx, policy }: { tx: RunTx; policy: Policy },
   { stated, concerns, terms, gate, shown }: Question,
 ): Promise<{ review?: ReviewRow; isObserved: boolean }> {
-  const allowed: ReviewDraft['allowed'] = ['approve', 'edit', 'reject', 'send_back'];
+  // Nobody stands in for the user, who can only say yes or no.
+  const choices: Pick<ReviewDraft, 'allowed' | 'escalate'> =
+    terms && personIn(terms.role)
+      ? { allowed: ['approve', 'reject'], escalate: undefined }
+      : { allowed: ['approve', 'edit', 'reject', 'send_back'] };
   const review =
     terms &&
-    (await openReview(tx, stated, { ...terms, ...shown(), kind: 'approval', allowed, policy: policy.version }));
+    (await openReview(tx, stated, { ...terms, ...shown(), ...choices, kind: 'approval', policy: policy.version }));
   // What another rule holds would go to a person at any threshold, so it says nothing about the gate.
   if (!gate || concerns.some(({ reason }) => reason.code !== gate.ruleId)) return { review, isObserved: false };
   const { name, agent, confidence } = stated;

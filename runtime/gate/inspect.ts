@@ -22,6 +22,7 @@ import {
   type Reservation,
 } from '../store/writes/ledger.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
+import { Records } from './records.ts';
 import { checkSources } from './sources.ts';
 
 export interface Inspection extends GuardResults {
@@ -39,6 +40,8 @@ export interface Inspection extends GuardResults {
   /** The lock names of its business key and its resource. */
   key?: string;
   resource?: string;
+  /** With no resource: those of the records that it is judged on, or ever was. */
+  records: string[];
   /** The earlier write with the same business key and the same input. */
   originalId?: string;
   /** What it adds to each of the policy's totals. */
@@ -60,7 +63,16 @@ export async function inspect(
 ): Promise<Inspection> {
   const { runtime, run } = scope;
   const { name, agent, title, input } = write;
-  const inspection: Inspection = { write, input, title, before: null, fired: [], concerns: [], shares: [] };
+  const inspection: Inspection = {
+    write,
+    input,
+    title,
+    before: null,
+    fired: [],
+    concerns: [],
+    shares: [],
+    records: [],
+  };
   const deny = (denial: Failure): Inspection => ({ ...inspection, denial });
 
   const action = runtime.catalog.find(run, 'action', name);
@@ -87,11 +99,15 @@ export async function inspect(
   const original = sameInputAmong(holders, inspection.input);
   inspection.originalId = original?.id;
   const known = original && !isKept(original) ? { value: original.before } : options.before;
-  const before = known ? { ok: true as const, ...known } : await readSnapshot(scope, name, spec, value);
+  const records = new Records();
+  const watched = spec.resource ? spec : records.watch(spec);
+  const before = known ? { ok: true as const, ...known } : await readSnapshot(scope, name, watched, value);
   if (!before.ok) return { ...deny(before.error), unreadable: before.error.class === 'environment' };
   inspection.before = before.value;
 
-  Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec, input: value }));
+  Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec: watched, input: value }));
+  const held = 'records' in write && !spec.resource ? write.records : [];
+  inspection.records = [...new Set([...held, ...records.names.map((one) => lockNameOf(run, 'record', one))])];
   if (!inspection.objection) inspection.preview = previewOf(spec, inspection);
   measureShares(scope, inspection);
   return inspection;

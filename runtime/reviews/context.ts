@@ -1,17 +1,25 @@
 import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf } from '../../src/define/flow.ts';
-import type { EntryKind } from '../../src/record/entries.ts';
+import { type EntryKind, ofKind } from '../../src/record/entries.ts';
 import { titleOf } from '../gate/inspect.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { readKinds, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 
-const KINDS: EntryKind[] = ['message', 'user-message', 'reply', 'output', 'review-opened'];
+const KINDS: EntryKind[] = [
+  'message',
+  'user-message',
+  'reply',
+  'output',
+  'messages-read',
+  'review-opened',
+  'review-closed',
+];
 const LINES_SHOWN = 20;
 const STATEMENTS_SHOWN = 6;
 
-/** What led up to a review. It is read from the journal as that stood then, so it never changes. */
+/** What led up to a review. It is read from the journal as that stood then, but for what the user has written since. */
 export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow): Promise<ReviewContext> {
   const [run, all] = await Promise.all([getRun(db, review.runId), readKinds(db, review.runId, KINDS)]);
   const opened = all.findIndex((entry) => entry.kind === 'review-opened' && entry.data.id === review.id);
@@ -23,11 +31,11 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
     entries.flatMap((entry) => (entry.kind === 'message' ? [[visitOf(entry), entry.data.message.to]] : [])),
   );
 
-  const conversation = entries.flatMap((entry): ReviewContext['conversation'] => {
-    const at = entry.at.toISOString();
-    if (entry.kind === 'user-message') return [{ from: 'user', text: entry.data.text, at }];
-    return entry.kind === 'reply' ? [{ from: 'agent', text: entry.data.message.payload as string, at }] : [];
-  });
+  const closed = all.findIndex((entry) => entry.kind === 'review-closed' && entry.data.id === review.id);
+  const messages = (closed < 0 ? all : all.slice(0, closed)).filter(({ kind }) => kind === 'user-message');
+  const readThrough = run.proposedIn ? 0 : (ofKind(entries, 'messages-read').at(-1)?.data.through ?? 0);
+  const unread = messages.slice(readThrough);
+  const conversation = entries.filter((entry) => !unread.includes(entry)).flatMap(lineOf);
   const statements = entries.flatMap((entry): ReviewContext['statements'] => {
     const agent = agentOf(catalog.step(run, steps.get(visitOf(entry)) ?? ''));
     if (entry.kind !== 'output' || !agent || entry.data.resolvedBy) return [];
@@ -45,9 +53,19 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
       subject: run.subject ?? undefined,
       runInput: run.input,
     },
-    conversation: conversation.slice(-LINES_SHOWN),
+    conversation: [
+      ...conversation.slice(-LINES_SHOWN),
+      ...unread.flatMap(lineOf).map((line) => ({ ...line, unread: true as const })),
+    ],
+    messages: messages.length,
     statements: statements.slice(-STATEMENTS_SHOWN),
   };
+}
+
+function lineOf(entry: StoredEntry): ReviewContext['conversation'] {
+  const at = entry.at.toISOString();
+  if (entry.kind === 'user-message') return [{ from: 'user', text: entry.data.text, at }];
+  return entry.kind === 'reply' ? [{ from: 'agent', text: entry.data.message.payload as string, at }] : [];
 }
 
 function visitOf({ strand, visit }: StoredEntry): string {

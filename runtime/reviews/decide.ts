@@ -1,4 +1,4 @@
-import { requireReviewer } from '../../policies/access.ts';
+import { requireProxy, requireReviewer } from '../../policies/access.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Decision, Review } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
@@ -23,8 +23,10 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
   const { reviewId, idempotencyKey } = request;
   const by = caller.name;
   const seen = await getReview(db, reviewId);
-  requireReviewer(caller, seen, 'decide this review');
   const run = await getRun(db, seen.runId);
+  const { onBehalfOf, messagesSeen } = request.decision;
+  if (onBehalfOf === undefined) requireReviewer(caller, seen, 'decide this review');
+  else requireProxy(caller, run, seen, onBehalfOf);
   if (!['reject', 'send_back'].includes(request.decision.decision)) await requireOutsider(db, caller, seen, run);
   const decision = isOpen(seen)
     ? await checkDecision({ runtime, run, review: seen, caller }, request.decision)
@@ -36,8 +38,13 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
     const approves = decision?.decision === 'approve';
     const isRepeat = approves && current.decisions.some((made) => made.by === by);
     if (!decision || current.status !== 'open' || isRepeat) return { review: current, won: false };
+    if (messagesSeen !== undefined && messagesSeen < tx.messages && ['approve', 'edit'].includes(decision.decision)) {
+      throw new BelayError('message_unread', 'The user has written since you read this review.', {
+        fix: 'Read their message, and decide again.',
+      });
+    }
     if (approves) await requireNewApprover(tx, caller, current);
-    const made = { decision, by, idempotencyKey };
+    const made = { decision: { ...decision, onBehalfOf }, by, idempotencyKey };
     if (approves && current.decisions.length + 1 < current.approvals) await addApproval(tx, current, made);
     else await conclude({ ...runtime, tx }, current, { ...made, status: 'decided' });
     return { review: await getReview(tx, reviewId), won: true };

@@ -48,6 +48,7 @@ export function runView(run: DetailedRun & Spending, actions: ActionRow[], write
     output: run.status === 'completed' ? run.output : undefined,
     reply: run.reply ?? undefined,
     writes,
+    confirmations: run.confirmations ?? undefined,
     actions: actions.filter(({ kind }) => kind === 'write').map(actionView),
   };
 }

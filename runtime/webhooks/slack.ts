@@ -17,6 +17,7 @@ const HEADLINES: Record<WebhookPayload['type'], string> = {
   'review.approved': 'A review needs another approval',
   'review.reminder': 'A review is still waiting',
   'review.escalated': 'A review was escalated',
+  'review.updated': 'The user has written during a review',
   'review.closed': 'A review has closed',
   'run.completed': 'A run has completed',
   'run.rejected': 'A run was rejected',

@@ -92,7 +92,7 @@ async function sendFirst(target: Target, approved: ActionRow): Promise<ActionRow
   const write = stored?.afterDue ? await takeAfterSnapshot(target, stored) : stored;
   return withinThrottle(target, approved, async () => {
     const row = await takeResource(target, approved);
-    if (row.resource && !row.holdsResource) return row;
+    if (needsResource(row)) return row;
     const recheck = write ? await recheckUndo(target, row, write) : await recheckWrite(target, row);
     await target.reach('rechecked');
     return attempt(target, row, recheck);
@@ -146,14 +146,19 @@ async function withinThrottle(
   }
 }
 
+function needsResource({ resource, records, holdsResource }: ActionRow): boolean {
+  return !holdsResource && (resource !== null || records.length > 0);
+}
+
 /** The row keeps its resource until its outcome is known: a write in doubt may yet change the state. */
 async function takeResource(target: Target, row: ActionRow): Promise<ActionRow> {
-  const { resource } = row;
-  if (!resource || row.holdsResource) return row;
+  if (!needsResource(row)) return row;
+  // A snapshot can read any number of records, and Postgres has only so many locks. So names share 64 of them.
+  const names = row.resource ? [row.resource] : row.records.map((name) => name.slice(0, 1));
   for (let poll = 1; ; poll++) {
     const changed = await target.transaction(async (ledger) => {
-      await lockNames(ledger.tx, [resource]);
-      const holderId = await resourceHolder(ledger.tx, resource);
+      await lockNames(ledger.tx, names);
+      const holderId = await resourceHolder(ledger.tx, row);
       if (!holderId) return amend(ledger.tx, row, { holdsResource: true, waitsFor: null });
       return poll === RESOURCE_POLLS ? apply(ledger, row, { is: 'resource-taken', holderId }) : undefined;
     });
@@ -181,9 +186,10 @@ async function recheckWrite(target: Target, row: ActionRow): Promise<Recheck> {
 
   async function decide(ledger: Ledger): ReturnType<Recheck['decide']> {
     const { tx } = ledger;
-    if (!own.denial && (own.resource ?? null) !== row.resource) {
-      // A deploy has changed what `resource` returns, so the state was read without holding the right one.
-      return { stay: await amend(tx, row, { resource: own.resource ?? null, holdsResource: false }) };
+    const { resource = null, records } = own;
+    if (!own.denial && (resource !== row.resource || records.length > row.records.length)) {
+      // A deploy or the state has changed what it is judged on, so it was judged without holding all of that.
+      return { stay: await amend(tx, row, { resource, records, holdsResource: false }) };
     }
     const batch = { run, midPlan, siblings: siblings.filter((sibling) => !others.includes(sibling)) };
     const [checked = row] = await giveVerdicts(ledger, batch, [own, ...ofOthers]);

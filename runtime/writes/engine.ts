@@ -35,6 +35,7 @@ export async function apply(ledger: Ledger, row: ActionRow, event: WriteEvent): 
     isCancelled: tx.cancel !== null,
     isClosed: tx.status !== 'running',
     wantsUndo: tx.cancel?.undo === true,
+    messages: tx.messages,
   };
   const terms = termsOf(catalog.find(tx, 'action', row.name)?.spec, row.kind);
   const next = transition(row, event, { now: tx.now, run, terms });
@@ -237,13 +238,22 @@ export async function addUndo(
   kind: 'undo' | 'finalize',
   { by, waitsFor, cleared }: UndoTerms,
 ): Promise<{ write: ActionRow; undo: ActionRow }> {
-  const { runId, strand, visit, turn, call, name, agent, input, confidence, before, resource } = write;
+  const { runId, strand, visit, turn, call, name, agent, input, confidence, messagesRead, before, resource, records } =
+    write;
   const title = `${kind === 'undo' ? 'Undo' : 'Finalize'}: ${write.title}`;
   const draft = await insertAction(ledger.tx, {
-    ...{ runId, strand, visit, turn, call, name, agent, input, confidence, kind, title },
+    ...{ runId, strand, visit, turn, call, name, agent, input, confidence, messagesRead, kind, title },
     ...{ id: randomUUID(), writeId: write.id, inPlan: false },
   });
-  const undo = await apply(ledger, draft, { is: 'undo-requested', before, resource, waitsFor, cleared, note: { by } });
+  const undo = await apply(ledger, draft, {
+    is: 'undo-requested',
+    before,
+    resource,
+    records,
+    waitsFor,
+    cleared,
+    note: { by },
+  });
   const claim = kind === 'undo' ? { undoId: undo.id, onExpire: null } : { onExpire: 'started' as const };
   return { write: await amend(ledger.tx, write, claim), undo };
 }

@@ -14,14 +14,14 @@ export type Failed = { status: 'refused' | 'unknown'; error: Failure; saved?: Sa
 /** The write as the gate has read it. */
 type Read = Pick<ActionState, 'input' | 'title'>;
 /** With all that the gate has judged it on. */
-export type Judged = Read & Pick<ActionState, 'before' | 'resource' | 'reserves' | 'cleared' | 'demands'>;
+export type Judged = Read & Pick<ActionState, 'before' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'>;
 
 export interface Events {
   // From the gate
   passed: { judged: Judged };
   'needs-review': { judged: Judged; reviewId: string; deadline: Date | null };
   denied: Read & { error: Failure | null };
-  /** An earlier write with the same business key and input stands. */
+  /** An earlier write that is the same as this one stands. */
   repeats: Read & { duplicateOf: string; result?: Json };
   /** Such a write is still open, or is being undone. */
   'key-taken': Read & { holderId: string };
@@ -36,8 +36,11 @@ export interface Events {
   rejected: { error: Failure };
   expired: { error: Failure };
   cancelled: { error: Failure };
+  /** The user has written, and whoever asked for the write has not read it. */
+  interrupted: Partial<Read>;
   /** To the new row of an undo, or of a finalisation. */
-  'undo-requested': Pick<ActionState, 'before' | 'resource'> & Partial<Pick<ActionState, 'waitsFor' | 'cleared'>>;
+  'undo-requested': Pick<ActionState, 'before' | 'resource' | 'records'> &
+    Partial<Pick<ActionState, 'waitsFor' | 'cleared'>>;
 
   // From workers
   'hold-begins': { ms: number };
@@ -73,7 +76,7 @@ export type WriteEvent<Name extends EventName = EventName> = {
 /** All that the table knows besides the row and the event. */
 export interface Situation {
   now: Date;
-  run: { isCancelled: boolean; isClosed: boolean; wantsUndo: boolean };
+  run: { isCancelled: boolean; isClosed: boolean; wantsUndo: boolean; messages: number };
   terms: Terms;
 }
 

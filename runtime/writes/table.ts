@@ -51,7 +51,10 @@ export const TABLE: Table = {
   ],
   simulated: [{ from: ['approved'], to: 'applied', set: ({ event, now }) => ({ result: event.result, appliedAt: now }) }],
 
-  approved: [{ from: ['in_review'], to: 'approved', set: given }],
+  approved: [
+    { from: ['in_review'], when: hasUnread, to: 'cancelled', set: interrupt },
+    { from: ['in_review'], to: 'approved', set: given },
+  ],
   edited: [{ from: ['in_review'], to: 'proposed', set: given }],
   'earlier-step-edited': [
     { from: UNSENT, to: 'proposed', set: ({ row, event }) => ({ cleared: [], demands: [...row.demands, event.demand] }) },
@@ -59,12 +62,14 @@ export const TABLE: Table = {
   rejected: [{ from: ['in_review'], to: 'rejected', set: given }],
   expired: [{ from: ['in_review'], to: 'expired', set: given }],
   cancelled: [{ from: UNSENT, to: 'cancelled', set: given }],
+  interrupted: [{ from: UNSENT, to: 'cancelled', set: interrupt }],
   'undo-requested': [
     { from: ['proposed'], to: 'approved', set: given, effects: ({ event }) => (event.waitsFor ? [] : [{ do: 'wake' }]) },
   ],
 
   'hold-begins': [{ from: ['approved'], to: 'held', set: hold }],
   send: [
+    { from: READY, when: hasUnread, to: 'cancelled', set: interrupt },
     { from: READY, when: (c) => !isCalledOff(c), to: 'executing', set: nextAttempt },
     { from: ['unknown'], when: (c) => remedyOf(c).do === 'retry', to: 'executing', set: nextAttempt },
     { from: ['unknown'], effects: askWhyNotSent },
@@ -140,7 +145,7 @@ function effectsOfMove({ row, event, run }: Case, moved: ActionRow): Effect[] {
     row.reviewId !== null && { do: 'supersede-review' },
     reserves && isApplied && { do: 'confirm-reservations' },
     reserves && isWithdrawn && { do: 'free-reservations' },
-    (reserves || moved.kind === 'undo') && (isWithdrawn || stands(moved)) && { do: 'release-waiters' },
+    (isWithdrawn || stands(moved)) && { do: 'release-waiters' },
     isApplied && moved.keyChanges.length > 0 && { do: 'audit-keys' },
     isApplied && { do: writeId ? 'finish-undo' : 'audit-sample' },
     // A cancelled run has closed without waiting for this answer, but its request to undo still stands.
@@ -156,6 +161,16 @@ const NOT_LANDED = failure('cancelled', 'It had not landed, and its run was canc
 function given<Name extends EventName>({ event }: Case<Name>): Change {
   const { is: _is, note: _note, ...fields } = event as WriteEvent;
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+}
+
+/** The user's last word counts, and it may be "stop". */
+export function hasUnread({ row, run }: { row: ActionRow; run: { messages: number } }): boolean {
+  return row.kind === 'write' && run.messages > row.messagesRead;
+}
+
+function interrupt(c: Case): Change {
+  const fix = "Read the user's message, and ask for the write again if it is still wanted.";
+  return { ...given(c), error: failure('message_unread', 'The user wrote before it was sent.', fix) };
 }
 
 /** An undo goes on whatever becomes of its run. */

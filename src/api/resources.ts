@@ -71,6 +71,8 @@ export interface Run extends RunSummary {
   reply?: string;
   /** What was written and what was not, whatever `output` and `reply` say. */
   writes: RunWrites;
+  /** The writes that its user is asked to confirm. Show them each title, and pass their answer on as a decision. */
+  confirmations?: { reviewId: string; title: string }[];
   /** Its rows in the ledger, with every try. */
   actions: ActionRecord[];
 }
@@ -124,6 +126,10 @@ export interface Decision {
   output?: unknown;
   /** For `answer` and `send_back`, this is what the agent is told. */
   reason?: string;
+  /** The review's `context.messages`, as it was shown. If the user has written since, an approval or an edit is refused. */
+  messagesSeen?: number;
+  /** For a confirmation: the id of the user whose answer this is. Only the caller that started the run may give it. */
+  onBehalfOf?: string;
 }
 
 export interface ReviewReason {
@@ -162,8 +168,10 @@ export interface ReviewContext {
   actor: Actor;
   subject?: string;
   runInput: Json;
-  /** Its last 20 lines. */
-  conversation: { from: 'user' | 'agent'; text: string; at: string }[];
+  /** Its last 20 lines, and all that are `unread`: the user wrote them after the agent had asked. */
+  conversation: { from: 'user' | 'agent'; text: string; at: string; unread?: true }[];
+  /** How many messages the user has sent. */
+  messages: number;
   /** The last six outputs of agents. All of it is written by models, but for the quotes, which have been checked. */
   statements: {
     agent: string;
@@ -181,7 +189,7 @@ export interface Review extends ReviewDetails {
   runId: string;
   kind: ReviewKind;
   status: ReviewStatus;
-  /** The role that may decide it. */
+  /** The role that may decide it, or `person:` and the id of the user who is to confirm. */
   by: string;
   title: string;
   reasons: ReviewReason[];
@@ -253,9 +261,9 @@ export interface QueueSummary {
 
 export const EVENT_TYPES = [
   ...(['review.opened', 'review.claimed', 'review.released', 'review.approved'] as const),
-  ...(['review.reminder', 'review.escalated', 'review.closed'] as const),
+  ...(['review.reminder', 'review.escalated', 'review.updated', 'review.closed'] as const),
 ];
-/** `review.approved`: one of several approvals, with the review still open. */
+/** `review.approved`: one of several approvals, with the review still open. `review.updated`: the user has written. */
 export type EventType = (typeof EVENT_TYPES)[number];
 
 export interface QueueEvent {

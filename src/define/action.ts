@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { namesIn } from '../guards/names.ts';
-import type { Duration } from '../time/duration.ts';
+import { DAY_MS, type Duration } from '../time/duration.ts';
+import { isRecord } from '../values/json.ts';
 import type { JsonSchema } from '../values/schema.ts';
 import { DefinitionChecks } from './checks.ts';
 import type { Awaitable, CallContext, Evidence, RunContext } from './context.ts';
@@ -43,6 +44,9 @@ export interface ActionSpec
   trusted: boolean;
   /** With the fields that a ready-made guard judges. */
   needsNoSource: readonly string[];
+  repeatable: boolean;
+  /** Set if the run's user has to confirm it. */
+  confirmWithinMs?: number;
   timeoutMs: number;
   attempts: number;
   throttle?: ThrottleSpec;
@@ -54,7 +58,7 @@ export interface ActionSpec
 const OPTIONS = [
   ...['name', 'description', 'inputSchema', 'outputSchema', 'snapshot', 'transactional', 'execute', 'undo'],
   ...['ifUnknown', 'keyLifetime', 'attempts', 'timeout', 'holdFor', 'title', 'guards', 'key', 'resource'],
-  ...['snapshotSchema', 'class', 'preview', 'throttle', 'trusted', 'needsNoSource'],
+  ...['snapshotSchema', 'class', 'preview', 'throttle', 'trusted', 'needsNoSource', 'repeatable', 'confirm'],
 ];
 
 /** Defines a write. Every call of it passes the gate and gets a row in the ledger. */
@@ -77,6 +81,7 @@ function specOf(options: AnyOptions): ActionSpec {
   checks.function('execute', execute);
   checks.optionalFunctions({ snapshot, title, preview, key, resource });
   checks.optionalSchemas({ snapshotSchema });
+  if (options.repeatable && key) checks.fail('it cannot be repeatable and have a key, which allows one such write.');
   const shownSchema = checks.callable(options);
   checks.guards(guards, inputSchema);
   const { needsNoSource = [] } = options;
@@ -116,6 +121,8 @@ function specOf(options: AnyOptions): ActionSpec {
     transactional: options.transactional === true,
     trusted: checks.flag('trusted', options.trusted),
     needsNoSource: [...needsNoSource, ...Object.values(guards ?? {}).flatMap((guard) => namesIn(guard).fields)],
+    repeatable: checks.flag('repeatable', options.repeatable),
+    confirmWithinMs: confirmWithinMsOf(checks, options.confirm),
     attempts: checks.count('attempts', options.attempts ?? 8),
     throttle: throttleSpec(checks, options.throttle),
     holdMs: options.holdFor === undefined ? undefined : checks.duration('holdFor', options.holdFor),
@@ -132,6 +139,14 @@ function specOf(options: AnyOptions): ActionSpec {
   spec.operations.undo = { execute: undo.execute, outputSchema: undo.outputSchema, recovery };
   spec.operations.finalize = undo.onExpire && { execute: undo.onExpire, recovery };
   return spec;
+}
+
+function confirmWithinMsOf(checks: DefinitionChecks, confirm: AnyOptions['confirm']): number | undefined {
+  if (confirm === undefined || confirm === false) return undefined;
+  if (confirm === true) return DAY_MS;
+  if (!isRecord(confirm)) checks.fail('confirm must be true or { within }.');
+  checks.options(confirm, ['within'], 'confirm.');
+  return checks.duration('confirm.within', confirm.within);
 }
 
 /** A connection to Belay's Postgres, inside the transaction that records the write. Do not commit or roll back. */
@@ -238,6 +253,8 @@ export interface ActionOptions<Name extends string, Schema extends z.ZodType, Be
   throttle?: Throttle;
   /** Waits this long after approval. An undo in that time cancels the write. */
   holdFor?: Duration;
+  /** The run's own user has to approve its `title` first. Default: within 24 h. */
+  confirm?: boolean | { within: Duration };
   /** One sentence for reviewers. */
   title?: (input: z.output<Schema>) => string;
   /** The snapshot as the write will leave it, for reviewers. */
@@ -253,6 +270,8 @@ export interface ActionOptions<Name extends string, Schema extends z.ZodType, Be
   trusted?: boolean;
   /** The business key: one such write across all runs of a tenant. */
   key?: (input: z.output<Schema>, context: RunContext) => string;
-  /** Writes that name the same resource are rechecked and written one at a time. */
+  /** The same input again is another write. By default it gets the first receipt, or goes to a person. */
+  repeatable?: boolean;
+  /** Writes that name the same resource are rechecked and written one at a time. Default: what `snapshot` reads. */
   resource?: (input: z.output<Schema>, context: RunContext) => string;
 }

@@ -14,7 +14,7 @@ export interface Receipt {
   id: string;
   action: string;
   input: Json;
-  /** `duplicate`: an earlier run made this write. `cancelled`: a person withdrew it during its hold. */
+  /** `duplicate`: this write had been made before. `cancelled`: a person withdrew it during its hold. */
   status: 'applied' | 'duplicate' | 'cancelled';
   result: Json;
 }

@@ -16,3 +16,7 @@ export function namesIn(guard: unknown): Names {
   const { fields = [], otherFields = [], tools = [] } = (guard as { [NAMES]?: Partial<Names> })[NAMES] ?? {};
   return { fields, otherFields, tools };
 }
+
+export function isReadyMade(guard: object): boolean {
+  return NAMES in guard;
+}

@@ -20,6 +20,8 @@ export interface ActionOrigin extends Place {
   agent: string;
   inPlan: boolean;
   confidence: number;
+  /** How many of the user's messages had been read by whoever asked for it. */
+  messagesRead: number;
 }
 
 export interface ActionState {
@@ -44,7 +46,10 @@ export interface ActionState {
   holdUntil: Date | null;
   /** Whether it has reservations. */
   reserves: boolean;
+  /** The lock name of its declared resource. Without one, `records` has those of the records that it is judged on. */
   resource: string | null;
+  records: string[];
+  /** Of either kind. */
   holdsResource: boolean;
 
   /** Also the fencing number: only the latest attempt may record an outcome. */
@@ -99,4 +104,9 @@ export function isOpen(row: Pick<ActionState, 'status'>): boolean {
 /** The write has landed and has not been taken back. */
 export function stands({ status }: Pick<ActionState, 'status'>): boolean {
   return status === 'applied' || status === 'undo_failed';
+}
+
+/** It was not sent, because the user wrote first. */
+export function wasInterrupted({ status, error }: Pick<ActionState, 'status' | 'error'>): boolean {
+  return status === 'cancelled' && error?.code === 'message_unread';
 }

@@ -1,6 +1,7 @@
 // The journal's format. Stored entries are never rewritten, so a change here must keep reading the old shape.
 
 import type { ActionStatus, Decision, ReviewKind, ReviewReason, ReviewStatus } from '../api/resources.ts';
+import type { Receipt } from '../define/plan.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { FailureCharge, Priced, Tokens } from '../models/cost.ts';
 import type { Json } from '../values/json.ts';
@@ -146,6 +147,8 @@ export interface EntryData {
     feedbackBy?: string;
     /** It resumes a conversation whose last reply a verifier has judged, and that the user has yet to get. */
     replyVerdict?: 'pass' | 'send_back';
+    /** The user has interrupted a plan, and these of its writes had been made. */
+    made?: Receipt[];
   };
   'user-message': { number: number; text: string; by: string };
   /** From here on, the step has seen the user's messages up to this number. */

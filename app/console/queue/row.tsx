@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Review } from '../../../src/api/resources.ts';
 import { useMe } from '../data/identity.ts';
 import { Ago, TimeLeft } from '../parts/time.tsx';
+import { askedOf } from '../review/choices.ts';
 import { KindIcon } from '../review/kind.tsx';
 import { endingOf, kindStatus } from '../text/statuses.ts';
 import { label, plainTitle } from '../text/values.ts';
@@ -26,10 +27,10 @@ export function QueueRow({ review, href, isCurrent, isGone }: Props): VNode {
   const nameOf = (name: string): string => (name === me.name ? 'you' : name);
   const last = decisions.at(-1);
 
-  let note = `${kindStatus(kind)[0]} · ${label(review.by)}`;
+  let note = `${kindStatus(kind)[0]} · ${askedOf(review.by)}`;
   if (status !== 'open') note = endingOf(review)[0] + (status === 'decided' && last ? ` by ${nameOf(last.by)}` : '');
   else if (claim) note = `Claimed by ${nameOf(claim.by)}`;
-  else if (approvals > 1) note = `${decisions.length} of ${approvals} approvals · ${label(review.by)}`;
+  else if (approvals > 1) note = `${decisions.length} of ${approvals} approvals · ${askedOf(review.by)}`;
 
   return (
     <li ref={row}>

@@ -12,6 +12,7 @@ import { Heading } from './heading.tsx';
 import type { Onward } from './outcome.tsx';
 import { Plan } from './plan.tsx';
 import { Why } from './why.tsx';
+import { Unread } from './words.tsx';
 
 /** Shows one review for as long as it is mounted. A review that replaces it is offered as a link. */
 export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink: string } & Onward): VNode {
@@ -39,6 +40,7 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
       <div class="card-body" tabIndex={0} role="group" aria-label="What to decide on">
         {back}
         <Heading review={review} onChange={onChange} />
+        <Unread context={review.context} />
         <Why review={review} />
         <div class="card-columns">
           <Changes review={review} />

@@ -1,4 +1,5 @@
-import type { DecisionName, Identity, Review } from '../../../src/api/resources.ts';
+import { personIn } from '../../../src/api/identity.ts';
+import type { DecisionName, Identity, Review, ReviewContext } from '../../../src/api/resources.ts';
 import { BUILT_IN_STEPS } from '../../../src/record/message.ts';
 import { holdsRole } from '../data/identity.ts';
 import { label } from '../text/values.ts';
@@ -18,19 +19,30 @@ export interface Choice {
 
 type Wording = Omit<Choice, 'decision'>;
 
-function approve({ approvals, decisions, actionId, undoWithinMs, holdMs }: Review): Wording {
-  const final =
+const AFTER_READING = 'The agent reads the new message first. If it then asks for the same, this goes ahead.';
+
+function isInterrupted({ actionId, context }: Review): boolean {
+  return actionId !== undefined && unreadIn(context).length > 0;
+}
+
+function approve(review: Review): Wording {
+  const { approvals, decisions, actionId, undoWithinMs, holdMs } = review;
+  const goesAhead =
     actionId && !undoWithinMs && !holdMs ? 'It goes ahead, and cannot be undone.' : 'It goes ahead as shown.';
+  const final = isInterrupted(review) ? AFTER_READING : goesAhead;
   const consequence = decisions.length + 1 < approvals ? 'Nothing happens until someone else approves it too.' : final;
   return { name: 'Approve', key: 'a', confirm: 'Confirm approval', look: 'primary', consequence };
 }
 
-function edit({ approvals, plan = [] }: Review): Wording {
+function edit(review: Review): Wording {
+  const { approvals, plan = [] } = review;
   const later = plan.length > 1 ? ' Any later steps of the plan come back for review first.' : '';
   const consequence =
     approvals > 1
       ? `The changed version then needs ${approvals} approvals of its own.`
-      : 'Your version is checked against the rules again, and then goes ahead.';
+      : isInterrupted(review)
+        ? AFTER_READING
+        : 'Your version is checked against the rules again, and then goes ahead.';
   const confirm = approvals > 1 ? 'Submit changes' : 'Approve with changes';
   return { name: 'Edit', key: 'e', confirm, supplies: 'input', consequence: consequence + later };
 }
@@ -102,12 +114,14 @@ export function isHandedOver({ step }: Review): boolean {
 }
 
 export function mayDecide({ by, escalation }: Review, me: Identity): boolean {
+  if (personIn(by)) return personIn(by) === me.name;
   return holdsRole(me, by) || (escalation?.done === true && holdsRole(me, escalation.to));
 }
 
 /** Why the server would refuse this decision from this person. */
 export function obstacleTo(decision: DecisionName, review: Review, me: Identity): string | undefined {
-  if (!mayDecide(review, me)) return `You can read this, but only someone in ${label(review.by)} can decide it.`;
+  if (!mayDecide(review, me))
+    return `You can read this, but only ${personIn(review.by) ?? `someone in ${label(review.by)}`} can decide it.`;
   if (decision === 'reject' || decision === 'send_back') return undefined;
   if (review.excluded.includes(me.name))
     return 'You started this run, or it is for you, so someone else has to approve it.';
@@ -119,4 +133,14 @@ export function obstacleTo(decision: DecisionName, review: Review, me: Identity)
 /** A monitor's audit is about a whole run, and no one action or step. */
 export function isOfWholeRun({ kind, action, step }: Review): boolean {
   return kind === 'audit' && !action && !step;
+}
+
+/** What the user wrote after the agent had asked. */
+export function unreadIn(context: ReviewContext | undefined): ReviewContext['conversation'] {
+  return context?.conversation.filter(({ unread }) => unread) ?? [];
+}
+
+/** A role as a name, or the one person who is asked. */
+export function askedOf(by: string): string {
+  return personIn(by) ?? label(by);
 }

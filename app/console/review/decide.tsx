@@ -23,10 +23,13 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
   const [problem, setProblem] = useState<Problem>();
   const bar = useRef<HTMLElement>(null);
   const keys = useRef(new Map<string, string>());
+  // As of the choice. A message that appears a moment before the second click has not been read.
+  const seen = useRef<number | undefined>(undefined);
   const choices = review.status === 'open' ? choicesOf(review) : [];
   const obstacles = choices.map(({ decision }) => obstacleTo(decision, review, me));
 
   function choose(decision: DecisionName | undefined): void {
+    seen.current = review.context?.messages;
     setChosen(decision);
     setProblem(undefined);
   }
@@ -39,7 +42,8 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
   const possible = choices.filter((_, index) => !obstacles[index]);
   useKeys(Object.fromEntries(possible.map(({ key, decision }) => [key, () => choose(decision)])));
 
-  async function send(decision: Decision): Promise<void> {
+  async function send(given: Decision): Promise<void> {
+    const decision = { ...given, messagesSeen: seen.current ?? review.context?.messages };
     // The same decision again has the same key, so that a retry after a lost answer is not taken for a second decision.
     const body = JSON.stringify(decision);
     if (!keys.current.has(body)) keys.current.set(body, newKey());
@@ -50,6 +54,7 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
       setChosen(undefined);
     } catch (error) {
       setProblem(asProblem(error));
+      if (asProblem(error).code === 'message_unread') seen.current = undefined;
       onStale();
     } finally {
       setSending(false);

@@ -12,7 +12,7 @@ import { Ago } from '../parts/time.tsx';
 import { kindStatus } from '../text/statuses.ts';
 import { period } from '../text/time.ts';
 import { label, plainTitle } from '../text/values.ts';
-import { mayDecide } from './choices.ts';
+import { askedOf, mayDecide } from './choices.ts';
 
 const LONG_TITLE_CHARS = 90;
 
@@ -40,7 +40,7 @@ export function Heading({ review, onChange }: { review: Review; onChange: (revie
     <header class="card-heading">
       <div class="card-meta">
         <p>
-          <strong class={kindStatus(kind)[1]}>{kindStatus(kind)[0]}</strong> for {label(review.by)} ·{' '}
+          <strong class={kindStatus(kind)[1]}>{kindStatus(kind)[0]}</strong> for {askedOf(review.by)} ·{' '}
           {context?.subject && (
             <>
               <bdi>{context.subject}</bdi> ·{' '}

@@ -4,6 +4,7 @@ import type { ReviewContext } from '../../../src/api/resources.ts';
 import { Value } from '../parts/value.tsx';
 import { count } from '../text/time.ts';
 import { isRecord, summary } from '../text/values.ts';
+import { unreadIn } from './choices.ts';
 
 const LINES_SHOWN = 3;
 const CHARS_SHOWN = 500;
@@ -25,7 +26,7 @@ function splitInput(input: unknown): { text?: string; rest?: unknown } {
 
 export function linesOf({ runInput, conversation }: ReviewContext): Line[] {
   const { text } = splitInput(runInput);
-  return [...(text ? [{ from: 'user', text } as const] : []), ...conversation];
+  return [...(text ? [{ from: 'user', text } as const] : []), ...conversation.filter(({ unread }) => !unread)];
 }
 
 /** `quotes` are marked where they stand. */
@@ -58,6 +59,20 @@ export function Words({ context, quotes }: { context: ReviewContext; quotes: str
             <Value value={rest} />
           </div>
         ))}
+    </section>
+  );
+}
+
+/** It stands above all else on the card, since it may take the request back. */
+export function Unread({ context }: { context: ReviewContext | undefined }): VNode | null {
+  const lines = unreadIn(context);
+  if (lines.length === 0) return null;
+  return (
+    <section class="unread" role="alert">
+      <h3>The customer has written since this was asked for</h3>
+      {lines.map((line, index) => (
+        <Said key={index} line={line} quotes={[]} />
+      ))}
     </section>
   );
 }

@@ -3,6 +3,7 @@
 import type { TraceEntry } from '../../../src/api/resources.ts';
 import type { Entry, EntryData } from '../../../src/record/entries.ts';
 import type { Citation } from '../../../src/record/message.ts';
+import { askedOf } from '../review/choices.ts';
 import {
   actionStatus,
   closingStatus,
@@ -98,7 +99,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'review-opened': {
       const text = data.reasons.map(({ message }) => plainMessage(message)).join(' ');
       return {
-        heading: `${kindStatus(data.kind)[0]}: ${label(data.by)} is asked`,
+        heading: `${kindStatus(data.kind)[0]}: ${askedOf(data.by)} is asked`,
         tone: 'accent',
         text,
         reviewId: data.id,

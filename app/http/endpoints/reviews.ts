@@ -6,6 +6,7 @@ import { suppliedSchema } from '../../../runtime/reviews/form.ts';
 import { reviewView } from '../../../runtime/runs/views.ts';
 import { listReviews, summarizeQueue } from '../../../runtime/store/reviews/queue.ts';
 import { getReview } from '../../../runtime/store/reviews/reviews.ts';
+import { personIn } from '../../../src/api/identity.ts';
 import type { Review } from '../../../src/api/resources.ts';
 import { jsonSchemaOf } from '../../../src/values/schema.ts';
 import { answers } from '../answers.ts';
@@ -65,6 +66,8 @@ export const reviewEndpoints = [
       const { runtime, caller, id } = call;
       const row = await getReview(runtime.db, id);
       if (readerOf(caller)) requireReviewer(caller, row, 'read this review');
+      // A confirmation is its title. What led up to it may hold what only the staff may read.
+      if (personIn(row.role)) return shownReview(call, reviewView(row));
       const context = await reviewContext(runtime, row);
       const schema = suppliedSchema(runtime.catalog, context, row);
       return { ...(await shownReview(call, { ...reviewView(row), context })), schema: schema && jsonSchemaOf(schema) };

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ReviewHandling } from '../../../policies/policy.ts';
+import { personIn } from '../../../src/api/identity.ts';
 import type {
   Decision,
   DecisionName,
@@ -93,7 +94,7 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
   const rows = await tx.rows<ReviewRow>(
     `WITH logged AS (${insertEntries('$1', '$2')}),
        told AS (INSERT INTO belay.events (type, run_id, review_id) VALUES ('review.opened', $1, $3)),
-       shared AS (UPDATE belay.runs SET reviewers = reviewers || $10::text WHERE id = $1 AND $10 = ANY(reviewers) IS NOT TRUE)
+       shared AS (UPDATE belay.runs SET reviewers = reviewers || $10::text WHERE id = $1 AND $25 AND $10 = ANY(reviewers) IS NOT TRUE)
      INSERT INTO belay.reviews (
        run_id, id, strand, visit, turn, call, kind, topic, role, title, input, reasons, details, allowed, deadline,
        otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, words, live, excluded
@@ -107,6 +108,8 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
       ...[json(reasons), json(details), allowed, deadline, deadline && (draft.otherwise ?? 'reject')],
       ...[approvals, remindAt, escalate && after(tx.now, escalate.afterMs), escalate?.to, policy, notStarter],
       redactText(title).toLowerCase(),
+      // Reviewers may read the run. A user who is asked to confirm gets to read no more than before.
+      !personIn(role),
     ],
   );
   tx.report({ is: 'review-opened', run: tx, id, kind });

@@ -1,7 +1,9 @@
 // What the API reads. Each query is narrowed to what its reader may see, so that paging stays right.
-import type { Reader } from '../../../src/api/identity.ts';
 
-import type { ActionStatus, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
+import type { Reader } from '../../../src/api/identity.ts';
+import { personRole } from '../../../src/api/identity.ts';
+
+import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
 import { wordsOfQuery } from '../../../src/memory/words.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
@@ -23,7 +25,8 @@ export interface ListedRun
   updatedAt: Date;
 }
 
-export type DetailedRun = ListedRun & Omit<RunRow, 'status'> & { reply: string | null };
+export type DetailedRun = ListedRun &
+  Omit<RunRow, 'status'> & { reply: string | null; confirmations: Run['confirmations'] | null };
 
 const RUN_IS_VISIBLE = '($1::text IS NULL OR r.started_by = $1 OR r.reviewers && $2::text[])';
 const RUNS = "belay.runs r JOIN belay.strands s ON s.run_id = r.id AND s.name = 'main'";
@@ -39,7 +42,10 @@ async function findRun(db: Queryable, reader: Reader, id: string): Promise<Detai
     prepared(`SELECT r.*, ${RUN_SUMMARY}, (
        SELECT data -> 'message' ->> 'payload' FROM belay.journal
        WHERE run_id = r.id AND kind = 'reply' ORDER BY seq DESC LIMIT 1
-     ) AS reply FROM ${RUNS} WHERE ${RUN_IS_VISIBLE} AND r.id = $3`),
+     ) AS reply, (
+       SELECT json_agg(json_build_object('reviewId', id, 'title', title) ORDER BY seq) FROM belay.reviews
+       WHERE run_id = r.id AND status = 'open' AND role = '${personRole('')}' || (r.actor ->> 'id')
+     ) AS confirmations FROM ${RUNS} WHERE ${RUN_IS_VISIBLE} AND r.id = $3`),
     [reader?.name, reader?.roles, id],
   );
   return run;

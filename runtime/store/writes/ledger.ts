@@ -1,7 +1,8 @@
 // The ledger's rows, and their reservations of business keys and totals.
-import type { ActionStatus } from '../../../src/api/resources.ts';
+import { ACTION_STATUSES, type ActionStatus } from '../../../src/api/resources.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
-import type { ActionOrigin, ActionRow, ActionState } from '../../../src/record/action-row.ts';
+import { limits } from '../../../src/limits.ts';
+import { type ActionOrigin, type ActionRow, type ActionState, isUnsent } from '../../../src/record/action-row.ts';
 import { type EntryData, entry, type Place } from '../../../src/record/entries.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../../src/values/json.ts';
@@ -77,7 +78,7 @@ async function update(tx: RunTx, row: ActionRow, change: Change, logged?: EntryD
 /** A waiter reads its holder FOR SHARE, so it is either seen here or sees the holder's change itself. */
 export async function releaseWaiters(tx: RunTx, holderId: string): Promise<void> {
   const waiters = await tx.rows<ActionRow>(
-    'UPDATE belay.actions SET waits_for = NULL WHERE waits_for = $1 RETURNING id, run_id, strand, kind',
+    prepared('UPDATE belay.actions SET waits_for = NULL WHERE waits_for = $1 RETURNING id, run_id, strand, kind'),
     [holderId],
   );
   for (const waiter of waiters) await wakeAction(tx, waiter);
@@ -92,6 +93,11 @@ export async function getAction(db: Queryable, id: string): Promise<ActionRow> {
 /** Writes, undos and finalisations, oldest first. */
 export function actionsOfRun(db: Queryable, runId: string): Promise<ActionRow[]> {
   return db.rows(prepared('SELECT * FROM belay.actions WHERE run_id = $1 ORDER BY seq'), [runId]);
+}
+
+export function unsentWrites(tx: RunTx): Promise<ActionRow[]> {
+  const sql = "SELECT * FROM belay.actions WHERE run_id = $1 AND kind = 'write' AND status = ANY($2) ORDER BY seq";
+  return tx.rows(sql, [tx.runId, ACTION_STATUSES.filter((status) => isUnsent({ status }))]);
 }
 
 /** The writes of one turn or one plan, in order. */
@@ -142,7 +148,8 @@ const RESERVED_EARLIER = `
   )`;
 
 // After waiting for a holder's lock, Postgres reads that row again but not its reservation, which may be gone by then.
-const HOLDING: ActionStatus[] = ['in_review', 'approved', 'held', 'executing', 'unknown', 'applied', 'undo_failed'];
+const OPEN: ActionStatus[] = ['in_review', 'approved', 'held', 'executing', 'unknown'];
+const HOLDING: ActionStatus[] = [...OPEN, 'applied', 'undo_failed'];
 
 /** All that is left of a write whose run has been removed. */
 export interface KeptKey {
@@ -225,21 +232,38 @@ export async function freeReservations(tx: Tx, actionId: string): Promise<void> 
   await tx.rows('DELETE FROM belay.reservations WHERE action_id = $1', [actionId]);
 }
 
-/** Call it under the lock on the resource's name. */
-export async function resourceHolder(tx: Tx, resource: string): Promise<string | undefined> {
+/** The write that holds this row's resource, or any of its records. Call it under the lock on their names. */
+export async function resourceHolder(tx: Tx, { resource, records }: ActionRow): Promise<string | undefined> {
   const [holder] = await tx.rows<{ id: string }>(
-    'SELECT id FROM belay.actions WHERE resource = $1 AND holds_resource FOR SHARE',
-    [resource],
+    prepared(
+      'SELECT id FROM belay.actions WHERE holds_resource AND (resource = $1 OR records && $2) LIMIT 1 FOR SHARE',
+    ),
+    [resource, records],
   );
   return holder?.id;
 }
 
-/** Writes of this action, in this run or on its subject, whose outcome is unknown. */
-export function unknownWrites(db: Queryable, run: RunRow, name: string): Promise<ActionRow[]> {
-  return db.rows(
-    `SELECT a.* FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id
-     WHERE (r.id = $1 OR (r.subject = $2 AND r.tenant = $3 AND r.mode = $4))
-       AND a.name = $5 AND a.kind = 'write' AND a.status = 'unknown'`,
-    [run.id, run.subject, run.tenant, run.mode, name],
+const OF_RUN_OR_SUBJECT = `
+  SELECT a.* FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id
+  WHERE (r.id = $1 OR (r.subject = $2 AND r.tenant = $3 AND r.mode = $4)) AND a.kind = 'write'`;
+
+/** Other writes with this action and input, oldest first: all of this run, and on its subject those recent or open. */
+export function sameWrites(tx: Tx, run: RunRow, { id, name, input }: ActionRow): Promise<ActionRow[]> {
+  return tx.rows(
+    prepared(`${OF_RUN_OR_SUBJECT} AND a.id <> $5 AND a.name = $6 AND a.input::jsonb = $7::jsonb
+       AND (r.id = $1 OR a.status = ANY($8) OR a.applied_at > belay.now() - $9 * interval '1 millisecond')
+     ORDER BY a.seq FOR SHARE OF a`),
+    [run.id, run.subject, run.tenant, run.mode, id, name, JSON.stringify(input), OPEN, limits.recentWriteMs],
   );
+}
+
+/** The writes of this run and on its subject that were asked for after that one. */
+export function writesSince(db: Queryable, run: RunRow, { seq }: ActionRow): Promise<ActionRow[]> {
+  return db.rows(`${OF_RUN_OR_SUBJECT} AND a.seq > $5 ORDER BY a.seq`, [
+    run.id,
+    run.subject,
+    run.tenant,
+    run.mode,
+    seq,
+  ]);
 }

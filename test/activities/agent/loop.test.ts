@@ -209,12 +209,15 @@ describe('loops', () => {
     expect((await stage.decide(run.id, 'answer', { reason: 'Tell them it is late' })).output).toBe('It is late.');
   });
 
-  test('a write that repeats goes to a person, though each has a new receipt', async () => {
+  test.each([
+    [false, [5]],
+    [true, [5, 5, 5]],
+  ])('a write that keeps coming goes to a person (repeatable: %s)', async (repeatable, paid) => {
     const shop = world();
     const script = () => ({ call: 'refund', input: { orderId: 'A1', amount: 5 } });
-    const { run } = await runDesk({ tools: [refund(shop)], script });
+    const { run } = await runDesk({ tools: [refund(shop, { repeatable })], script });
     expect(await escalation(run)).toMatchObject({ code: 'loop_detected' });
-    expect(amounts(shop)).toEqual([5, 5, 5]);
+    expect(amounts(shop)).toEqual(paid);
   });
 });
 

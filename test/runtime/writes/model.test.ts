@@ -35,6 +35,7 @@ test(`the table keeps every invariant in ${histories} histories (seed ${seed})`,
       'edited: in_review -> proposed',
       'expired: in_review -> expired',
       'cancelled: held -> cancelled',
+      'approved: in_review -> cancelled',
       'undone: applied -> undone',
       'undo-refused: applied -> undo_failed',
     ]),
@@ -47,7 +48,7 @@ const changing = (event: keyof Table, index: number, change: Partial<Clause>): T
 });
 
 test.each([
-  ['a write in doubt is always sent again', changing('send', 1, { when: () => true }), 'at most one effect'],
+  ['a write in doubt is always sent again', changing('send', 2, { when: () => true }), 'at most one effect'],
   [
     'a lost worker is taken to have sent nothing',
     changing('worker-lost', 0, { to: 'approved' }),
@@ -69,7 +70,7 @@ test.each([
   ],
   [
     'a write that had not landed goes on in a cancelled run',
-    { ...changing('ruled-out', 1, { when: () => false }), send: changing('send', 0, { when: undefined }).send },
+    { ...changing('ruled-out', 1, { when: () => false }), send: changing('send', 1, { when: undefined }).send },
     'after a cancel',
   ],
   [
@@ -77,6 +78,7 @@ test.each([
     changing('cannot-tell', 0, { effects: undefined, set: () => ({ reviewId: 'none' }) }),
     'way forward',
   ],
+  ["a write goes out past the user's message", changing('send', 0, { when: () => false }), 'unread message'],
   ['a late failure overwrites a receipt', changing('answered', 4, { to: 'refused' }), 'agrees|has a clause'],
   ['an undo leaves its write standing', changing('undone', 0, { to: 'applied' }), 'agrees'],
 ])('the check finds the planted fault that %s', (_, table, invariant) => {

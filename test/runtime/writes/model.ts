@@ -35,7 +35,16 @@ function blank(id: string, kind: string, input: unknown): ActionRow {
   return {
     ...Object.fromEntries([...nulls, 'firstAttemptAt', 'attemptEndsAt'].map((field) => [field, null])),
     ...{ id, kind, input, writeId: kind === 'undo' ? 'write' : null, status: 'proposed', version: 0, attempts: 0 },
-    ...{ ruledOut: 0, checks: 0, cleared: [], demands: [], keyChanges: [], reserves: false, afterDue: false },
+    ...{
+      ruledOut: 0,
+      checks: 0,
+      messagesRead: 0,
+      cleared: [],
+      demands: [],
+      keyChanges: [],
+      reserves: false,
+      afterDue: false,
+    },
   };
 }
 
@@ -46,7 +55,7 @@ export class Model {
   readonly moves = new Set<string>();
   #rows = new Map([['write', blank('write', 'write', 1)]]);
   #now = 0;
-  #run = { isCancelled: false, isClosed: false, wantsUndo: false };
+  #run = { isCancelled: false, isClosed: false, wantsUndo: false, messages: 0 };
   #reviews: { id: string; rowId: string; kind: string; role?: string }[] = [];
   /** The truth, which the table never sees. */
   #bank: { rowId: string; key: string }[] = [];
@@ -146,6 +155,7 @@ export class Model {
       const isApproved = this.#setup.roles.every((role) => this.#signed.has(`${role}/${row.input as number}`));
       this.#check(isApproved, 'no effect without a standing approval');
       this.#check(wasInDoubt || !this.#run.isCancelled, 'no effect after a cancel, unless it was sent already');
+      this.#check(wasInDoubt || this.#run.messages === 0, 'no effect past an unread message');
     }
     this.#inFlight.push({ rowId, key: currentKey(row), attempt: row.attempts, sentAt: this.#now });
   }
@@ -219,8 +229,14 @@ export class Model {
 
   cancel() {
     this.log.push('the run is cancelled');
-    this.#run = { isCancelled: true, isClosed: this.#chance(0.5), wantsUndo: this.#chance(0.5) };
+    this.#run = { ...this.#run, isCancelled: true, isClosed: this.#chance(0.5), wantsUndo: this.#chance(0.5) };
     if (isUnsent(this.#rows.get('write'))) this.#apply('write', { is: 'cancelled', error });
+  }
+
+  /** The write is left as it is, so that the table alone has to keep it back. */
+  message() {
+    this.log.push('the user writes');
+    this.#run.messages++;
   }
 
   undo() {
@@ -235,7 +251,7 @@ export class Model {
     const weights = { work: 8, network: 6, decide: 5, clock: 3, undo: 2 };
     const choices = Object.entries(weights).flatMap(([name, weight]) => Array<string>(weight).fill(name));
     for (let index = 0; index < steps; index++) {
-      this[this.#chance(0.02) ? 'cancel' : this.#pick(choices)]();
+      this[this.#chance(0.03) ? this.#pick(['cancel', 'cancel', 'message']) : this.#pick(choices)]();
       for (const row of this.#rows.values()) {
         const need = needOf(row, new Date(this.#now));
         const isAsked = this.#reviews.some(({ id }) => id === row.reviewId);

@@ -1,0 +1,90 @@
+// Finds the records that a write is judged on, by noting which values its snapshot reads. Writes that share one go one at
+// a time. A value too many costs a short wait and a value too few could pay twice, so every value counts that can name one.
+import type { ActionSpec } from '../../src/define/action.ts';
+import { isReadyMade } from '../../src/guards/names.ts';
+
+/** The parts of a callback's context that can say which record it reads. */
+const TELLING = ['input', 'actor', 'subject', 'runInput'];
+/** These stand for any number of records. */
+const SHARED = /^(tenant|roles|currency)$/i;
+const QUANTITY = /(amount|cents|total|price|quantity|qty|(?<!ac)count)$/i;
+/** What is judged on a state that no value names, such as one budget for all. */
+const UNNAMED = '';
+
+type Guards = NonNullable<ActionSpec['guards']>;
+
+export class Records {
+  readonly #values = new Set<string>();
+  #hasState = false;
+
+  /** With no field's name, since two actions may call one account `from` and `accountId`. */
+  get names(): string[] {
+    if (!this.#hasState) return [];
+    return this.#values.size > 0 ? [...this.#values].sort() : [UNNAMED];
+  }
+
+  /** The same action, but what it reads is noted. */
+  watch(spec: ActionSpec): ActionSpec {
+    return { ...spec, snapshot: this.#watchSnapshot(spec), guards: this.#watchGuards(spec) };
+  }
+
+  #watchSnapshot({ snapshot }: ActionSpec): ActionSpec['snapshot'] {
+    return (
+      snapshot &&
+      ((input, context) => {
+        this.#hasState = true;
+        return snapshot(this.#note(input, ''), this.#watchContext(context));
+      })
+    );
+  }
+
+  /** With no snapshot, a guard that waits for something may be reading the state itself. */
+  #watchGuards({ snapshot, guards }: ActionSpec): ActionSpec['guards'] {
+    if (snapshot || !guards) return guards;
+    const watched = Object.entries(guards).map(([name, guard]): [string, Guards[string]] => {
+      if (isReadyMade(guard)) return [name, guard];
+      return [
+        name,
+        (call) => {
+          const own = new Records();
+          const answer = guard(own.#watchContext(call));
+          if (typeof answer !== 'object' || answer === null || !('then' in answer)) return answer;
+          this.#hasState = true;
+          return Promise.resolve(answer).finally(() => {
+            for (const value of own.#values) this.#values.add(value);
+          });
+        },
+      ];
+    });
+    return Object.fromEntries(watched);
+  }
+
+  #watchContext<Context extends object>(context: Context): Context {
+    return this.#withGetters({ ...context }, TELLING);
+  }
+
+  /** An object's fields are noted only once they are read. */
+  #note(value: unknown, field: string): unknown {
+    if (SHARED.test(field) || value == null || typeof value === 'boolean') return value;
+    if (Array.isArray(value)) return value.map((item) => this.#note(item, field));
+    if (value instanceof Set || value instanceof Map) this.#note([...value.keys()], field);
+    else if (typeof value === 'object' && !(value instanceof Date))
+      return this.#withGetters({ ...value }, Object.keys(value));
+    else if (!QUANTITY.test(field))
+      this.#values.add((value instanceof Date ? value.toISOString() : `${value as string}`).trim().toLowerCase());
+    return value;
+  }
+
+  /** Getters and not a proxy, which `structuredClone` would refuse. */
+  #withGetters<Holder extends object>(holder: Holder, fields: string[]): Holder {
+    for (const field of fields.filter((name) => Object.hasOwn(holder, name))) {
+      const value: unknown = Reflect.get(holder, field);
+      const settle = (settled: unknown): unknown => {
+        Object.defineProperty(holder, field, { value: settled, writable: true });
+        return settled;
+      };
+      Object.defineProperty(holder, field, { get: () => settle(this.#note(value, field)), set: settle });
+    }
+    return holder;
+  }
+}
