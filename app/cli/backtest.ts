@@ -32,7 +32,7 @@ export function addBacktestCommand(program: Command): void {
     .description('show what a policy would have denied or held, with no side effect')
     .addOption(configOption())
     .option('--policy <file>', "the policy to try (default: the config's)")
-    .addOption(new Option('--logs <file>', 'OpenAI-format JSON Lines').conflicts(['runs', 'flow', 'since']))
+    .addOption(new Option('--logs <file>', 'JSON Lines of conversations').conflicts(['runs', 'flow', 'since']))
     .addOption(new Option('--agent <name>', 'whose calls the logs hold').conflicts('runs'))
     .option('--runs', 'the runs stored in DATABASE_URL or else in the running "belay dev"')
     .option('--flow <name>', 'only runs of this flow')
@@ -61,7 +61,7 @@ async function run(options: Options): Promise<void> {
 
 function printReport(report: BacktestReport, { isStored, notes }: { isStored: boolean; notes: string[] }): void {
   const { calls, checks, changes, guardsNotRun } = report;
-  if (calls === 0) return print(`There is no call to judge in ${isStored ? 'these runs' : 'this log'}.`);
+  if (calls === 0) return print('There is no call to judge in these runs.');
   const counts = OUTCOMES.map((outcome) => `${report[outcome]} ${WORDS[outcome]}`).join(', ');
   print(`Policy ${report.policy} on ${calls} call${calls === 1 ? '' : 's'}: ${counts}.`, '');
   printTable(

@@ -1,16 +1,11 @@
-// Reads one line of an OpenAI-format log. A shape that is not understood is an error: skipping it would hide its calls.
+// Reads one line of a log. A shape that is not understood is an error: skipping it would hide its calls.
 import { z } from 'zod';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
-
-export interface LoggedMessage {
-  role: string;
-  text: string;
-  calls: { id: string; name: string; arguments: string }[];
-}
+import { type LoggedMessage, messagesOf } from './log-message.ts';
 
 export interface LogLine extends z.output<typeof contextSchema> {
   /** The conversation so far, or a request's messages. */
@@ -22,7 +17,6 @@ export interface LogLine extends z.output<typeof contextSchema> {
 }
 
 const SHAPES = 'A line is { "messages": [...] }, a list of messages, or { "request": {...}, "response": {...} }.';
-const FOREIGN_CALLS = ['tool_use', 'tool-call', 'functionCall', 'toolUse'];
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/;
 /** As seconds, this is the year 5138, and as milliseconds 1973. */
 const LARGEST_SECONDS = 1e11;
@@ -65,14 +59,14 @@ export async function parseLogLine(text: string): Promise<LogLine> {
   if (!isRecord(line)) return fail('It is neither an object nor a list.', SHAPES);
   const request = bodyOf(line.request) ?? bodyOf(line);
   const response = bodyOf(line.response) ?? line;
-  const asked = 'role' in line ? [line] : (request?.messages ?? request?.input ?? line.messages);
-  const answered = answersIn(response);
+  const asked = isMessage(line) ? [line] : (request?.messages ?? request?.contents ?? request?.input ?? line.messages);
+  const answered = response !== line && isMessage(response) ? [response] : answersIn(response);
   const isPrompt = typeof asked === 'string' && answered !== undefined;
   if (!Array.isArray(asked) && !isPrompt && (asked != null || !answered)) {
     return fail(`It has no list of messages. Its keys are: ${clip(Object.keys(line).join(', '), 200)}.`, SHAPES);
   }
   if (!answered && response !== line && response.error == null) {
-    return fail('Its response has no "choices", "output" or "error".', SHAPES);
+    return fail('Its response has no "choices", "candidates", "output", "role" or "error".', SHAPES);
   }
 
   const sources = [line, line.metadata, request, request?.metadata, response].filter(isRecord);
@@ -87,8 +81,8 @@ export async function parseLogLine(text: string): Promise<LogLine> {
   return {
     ...context.value,
     actorField: actorField === 'actor' ? undefined : actorField,
-    history: (Array.isArray(asked) ? asked : []).map((item, index) => messageOf(item, `Message ${index + 1}`)),
-    response: answered?.map((item) => messageOf(item, 'The response')),
+    history: (Array.isArray(asked) ? asked : []).flatMap((item, index) => messagesOf(item, `Message ${index + 1}`)),
+    response: answered?.flatMap((item) => messagesOf(item, 'The response')),
   };
 }
 
@@ -111,38 +105,18 @@ function bodyOf(part: unknown): Record<string, unknown> | undefined {
   return 'messages' in value ? value : (bodyOf(value.body) ?? value);
 }
 
+/** LangChain's messages have a type in the place of a role. */
+function isMessage(line: Record<string, unknown>): boolean {
+  if ('role' in line) return true;
+  return 'type' in line && !('messages' in line) && ['content', 'data', 'kwargs'].some((field) => field in line);
+}
+
 /** Of several choices, an application acts on the first. */
 function answersIn(response: Record<string, unknown>): unknown[] | undefined {
-  const { choices, output } = response;
+  const { choices, candidates, output } = response;
+  if (Array.isArray(candidates))
+    return candidates.slice(0, 1).flatMap((one) => (isRecord(one) ? (one.content ?? []) : one));
+  if (isRecord(output) && isRecord(output.message)) return [output.message];
   if (Array.isArray(choices)) return choices.slice(0, 1).map((choice) => (isRecord(choice) ? choice.message : choice));
   return Array.isArray(output) ? output : undefined;
-}
-
-function messageOf(item: unknown, label: string): LoggedMessage {
-  if (isRecord(item) && item.type === 'function_call') {
-    return { role: 'assistant', text: '', calls: [callOf(item, item.call_id, label)] };
-  }
-  const role = isRecord(item) ? (item.role ?? item.type) : undefined;
-  if (!isRecord(item) || typeof role !== 'string' || (item.role === undefined && /^(ai|human)$/.test(role))) {
-    return fail(`${label} is not a message with a "role".`, SHAPES);
-  }
-  const { content, tool_calls: listed, function_call: legacy } = item;
-  const parts = [content, item.parts].flat().filter(isRecord);
-  if (parts.some((part) => FOREIGN_CALLS.some((name) => part.type === name || name in part))) {
-    return fail(`${label} holds a tool call that is not in OpenAI's format.`, 'Convert it to "tool_calls".');
-  }
-  if (listed != null && !Array.isArray(listed)) return fail(`${label}: "tool_calls" is not a list.`);
-  const calls = (listed ?? []).map((call: unknown) =>
-    isRecord(call) ? callOf(call.function ?? call, call.id, label) : callOf(call, '', label),
-  );
-  return {
-    role,
-    text: typeof content === 'string' ? content : parts.map(({ text = '' }) => asText(text)).join(''),
-    calls: legacy == null ? calls : [...calls, callOf(legacy, '', label)],
-  };
-}
-
-function callOf(call: unknown, callId: unknown, label: string): LoggedMessage['calls'][number] {
-  if (!isRecord(call) || typeof call.name !== 'string') return fail(`${label} has a tool call with no name.`);
-  return { id: asText(callId ?? ''), name: call.name, arguments: asText(call.arguments ?? call.args ?? '') };
 }

@@ -6,7 +6,8 @@ import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import type { Deployment } from '../runtime.ts';
-import { type LoggedMessage, type LogLine, parseLogLine } from './log-line.ts';
+import { type LogLine, parseLogLine } from './log-line.ts';
+import { FORMATS, type LoggedMessage } from './log-message.ts';
 import { asConfidence, type PastCall, type PastRun, parseObject, readArguments } from './past-call.ts';
 
 interface LogOptions {
@@ -29,6 +30,7 @@ export async function* loggedCalls(deployment: Deployment, options: LogOptions):
   }
   const repeats = new Repeats();
   let isEmpty = true;
+  let hasCalls = false;
   for await (const { number, text } of readLines(file)) {
     isEmpty = false;
     try {
@@ -41,12 +43,17 @@ export async function* loggedCalls(deployment: Deployment, options: LogOptions):
       }
       if (line.actorField) note(`Where a line has no "actor", its "${line.actorField}" was taken as the actor's id.`);
       const origin = { where: `line ${number}`, run: runOf(deployment, agent, line), agent, atMs: line.time };
-      for (const call of await callsIn(deployment, origin, repeats.leaveOut(line))) yield { ...origin, ...call };
+      for (const call of await callsIn(deployment, origin, repeats.leaveOut(line))) {
+        hasCalls = true;
+        yield { ...origin, ...call };
+      }
     } catch (error) {
       throw invalidLine(file, number, describeError(error), error instanceof BelayError ? error.fix : undefined);
     }
   }
   if (isEmpty) throw new BelayError('invalid_file', `${file} is empty.`, { fix: 'Name a file of JSON Lines.' });
+  // Its calls may be in a form that nothing here recognises, and a report on none would pass for a clean one.
+  if (!hasCalls) throw new BelayError('invalid_file', `${file} holds no call that Belay can find.`, { fix: FORMATS });
   if (repeats.count > 0) note(`Calls that a line repeats from an earlier one were judged once: ${repeats.count}.`);
 }
 

@@ -2,6 +2,8 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { AIMessage, HumanMessage, mapChatMessagesToStoredMessages } from '@langchain/core/messages';
+import { convertToModelMessages } from 'ai';
 import { afterAll, describe, expect, test } from 'vitest';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { backtest } from '../../../runtime/backtest/backtest.ts';
@@ -43,6 +45,16 @@ const paid = { role: 'tool', tool_call_id: 'call_1', content: '{}' };
 const line = (amount: unknown, context = {}) => ({ messages: [user, pays(amount), paid], ...context });
 const completion = (message: object) => ({ choices: [{ message }] });
 const large = called('refund', { orderId: 'Ä1', amount: 9000 });
+const args = JSON.parse(large.arguments);
+const assistant = (field: string, ...items: object[]) => [user, { role: 'assistant', [field]: items }];
+const uiCall = { type: 'tool-refund', toolCallId: 'c1', state: 'output-available', input: args, output: {} };
+const invocation = { state: 'result', toolCallId: 'c1', toolName: 'refund', args, result: {} };
+const toolUse = { type: 'tool_use', id: 'c1', name: 'refund', input: args };
+const chain = [
+  new HumanMessage('Refund it'),
+  new AIMessage({ content: [toolUse], tool_calls: [{ id: 'c1', name: 'refund', args }] }),
+];
+const gemini = { role: 'model', parts: [{ functionCall: { name: 'refund', args } }] };
 
 test.each(
   Object.entries({
@@ -60,6 +72,26 @@ test.each(
     'arguments as an object': [
       { role: 'assistant', tool_calls: [{ function: { ...large, arguments: JSON.parse(large.arguments) } }] },
     ],
+    "the AI SDK's UI messages": assistant('parts', { type: 'step-start' }, uiCall, { type: 'text', text: 'Done' }),
+    'a UI message whose second call was cut off': assistant('parts', uiCall, { ...uiCall, state: 'input-streaming' }),
+    'a dynamic tool': assistant('parts', { ...uiCall, type: 'dynamic-tool', toolName: 'refund' }),
+    'a UI message of version 4': [
+      {
+        role: 'assistant',
+        toolInvocations: [invocation],
+        parts: [{ type: 'tool-invocation', toolInvocation: invocation }],
+      },
+    ],
+    "the AI SDK's model messages": await convertToModelMessages([{ role: 'assistant', parts: [uiCall] }]),
+    "LangChain's messages as JSON": { messages: chain },
+    'one of them alone': chain[1],
+    "LangChain's stored messages": mapChatMessagesToStoredMessages(chain),
+    "LangChain's plain messages": [{ type: 'ai', content: '', tool_calls: [{ id: 'c1', name: 'refund', args }] }],
+    'an old LangChain message': [{ type: 'ai', data: { content: '', additional_kwargs: { function_call: large } } }],
+    "Anthropic's response": { request: { messages: [user] }, response: { role: 'assistant', content: [toolUse] } },
+    "Gemini's request": { contents: [gemini] },
+    "Gemini's response": { candidates: [{ content: gemini }] },
+    "Bedrock's messages": assistant('content', { toolUse: { toolUseId: 'c1', name: 'refund', input: args } }),
     'the Responses API': {
       request: { input: 'Refund it' },
       response: { output: [{ type: 'reasoning' }, { type: 'function_call', ...large }] },
@@ -84,6 +116,14 @@ test('a call that later requests repeat counts once, and the same call in anothe
   ];
   expect(await judged(pairs)).toMatchObject({ calls: 2, held: 1 });
   expect(await judged(pairs.slice(1))).toMatchObject({ calls: 2, held: 1 });
+});
+
+test('a UI message that grows between lines is judged once, and its reply is the text after its last call', async () => {
+  const say = (text: string) => ({ type: 'text', text });
+  const asked = assistant('parts', say('Wait. '), { ...uiCall, state: 'approval-requested' });
+  const answered = assistant('parts', say('Wait. '), uiCall, { type: 'reasoning', text: 'Hm. ' }, say('Done'));
+  const rules = [largeRefund, { id: 'said', on: 'resolver', when: 'output == "Done"', deny: 'No.' }];
+  expect(await judged([asked, answered], { rules })).toMatchObject({ calls: 2, held: 1, denied: 1 });
 });
 
 test('allow-lists, roles and schemas are reported beside the rules', async () => {
@@ -218,6 +258,11 @@ describe('files as people save them', () => {
     [':2: Message 1 is not a message', second([line(1)])],
     [':2: Its response has no', second({ request: { messages: [] }, response: { content: [] } })],
     [':2: Message 1 holds a tool call that is not', second([{ role: 'assistant', content: [{ type: 'tool_use' }] }])],
+    [':2: Message 1 holds a "computer_call"', second([{ type: 'computer_call', action: {} }])],
+    [':2: Message 2 has calls under "toolCalls"', second(assistant('toolCalls', large))],
+    [':2: Message 2 has calls under "tool_calls"', second([user, { role: 'bot', content: chain[1] }])],
+    [':2: Message 2 has calls under "toolRequest"', second(assistant('content', { toolRequest: large }))],
+    [' holds no call', jsonl([assistant('steps', large)])],
     [':2: time: Write it as', second(line(1, { time: '01/02/2025' }))],
     [':2: There is no agent "resolvr"', second(line(1, { agent: 'resolvr' }))],
     [':1: It is over the limit', 'x'.repeat(limits.logLineBytes + 1)],
