@@ -5,7 +5,7 @@ import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/view
 import { titleOf } from '../../runtime/gate/inspect.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
-import { isShadow, liveRead } from '../../runtime/releases/shadow.ts';
+import { isShadow, liveRead, storeFor } from '../../runtime/releases/shadow.ts';
 import { cacheRead, findCachedRead } from '../../runtime/store/runs/cache.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
@@ -157,7 +157,7 @@ function callTool(strand: Strand, call: ReadCall): Promise<Read | Pause> {
   const { run, runtime } = strand;
   const { name, spec } = call.tool;
   const contextWith = (signal: AbortSignal): CallContext =>
-    withInternals({ ...contextOf(run), signal }, runtime.db, run);
+    withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
   async function code(signal: AbortSignal): Promise<unknown> {
     const input = await spec.inputSchema.parseAsync(call.input);
     return spec.execute(input, spec.cache ? withoutRun(name, contextWith(signal)) : contextWith(signal));

@@ -1,6 +1,7 @@
 // Works on the step that a strand is at: an agent, a function, a list, a plan or the end.
 
 import { invoke } from '../../runtime/invoke/invoke.ts';
+import { storeFor } from '../../runtime/releases/shadow.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import { knownCode } from '../../runtime/telemetry/error-text.ts';
@@ -73,7 +74,7 @@ async function callFunction(strand: Strand, step: FunctionStep, input: unknown):
   if (strand.hasUnsaved) await strand.save();
   const { run, runtime } = strand;
   const contextWith = (signal: AbortSignal): CallContext =>
-    withInternals({ ...contextOf(run), signal }, runtime.db, run);
+    withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
   const startedAt = performance.now();
   const result = await invoke(strand, {
     kind: 'step',

@@ -6,6 +6,7 @@ import { valuesAt } from '../../src/values/field-path.ts';
 import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
 import { redact } from '../../src/values/secrets.ts';
 import type { Policy } from '../policy.ts';
+import { kindOf } from './fields.ts';
 import { HIDDEN, Mask } from './mask.ts';
 import { type Viewer, visibleResult, visibleSnapshot } from './views.ts';
 
@@ -16,35 +17,12 @@ export interface Held {
   before?: Json;
 }
 
-/** The fields of the API's resources and of the journal that hold users' data. The rest is Belay's own. */
-const CONTENT = new Set([
-  ...[
-    'input',
-    'output',
-    'runInput',
-    'payload',
-    'result',
-    'live',
-    'shadow',
-    'lateResult',
-    'before',
-    'expected',
-    'values',
-    'attributes',
-  ],
-  ...['text', 'arguments', 'metadata', 'reply', 'feedback', 'title', 'message', 'reason', 'quote', 'after'],
-]);
-
-/** Whether there is anything in it that a screen could change. */
-export function holdsContent(resource: unknown): boolean {
-  if (typeof resource !== 'object' || resource === null) return false;
-  return Object.entries(resource).some(([key, value]) => CONTENT.has(key) || holdsContent(value));
-}
-
 export class Screen {
   readonly #policy: Policy;
   readonly #viewer: Viewer;
   readonly #mask: Mask;
+  /** Each record that the run holds, whole and as the viewer may see it. */
+  readonly #records: [Json, unknown][];
   readonly #redactsText: boolean;
 
   /** `redactsText`: also take secrets out of what people and models wrote. Whoever sent them may read them back. */
@@ -52,13 +30,11 @@ export class Screen {
     this.#policy = policy;
     this.#viewer = viewer;
     this.#redactsText = redactsText;
-    this.#mask = new Mask([
-      [null, viewer.runInput],
-      ...held.flatMap(({ name, result = null, before = null }): [Json, unknown][] => [
-        [result, visibleResult(policy, viewer, name, result)],
-        [before, visibleSnapshot(policy, viewer, name, before)],
-      ]),
+    this.#records = held.flatMap(({ name, result = null, before = null }): [Json, unknown][] => [
+      [result, visibleResult(policy, viewer, name, result)],
+      [before, visibleSnapshot(policy, viewer, name, before)],
     ]);
+    this.#mask = new Mask([[null, viewer.runInput], ...this.#records]);
   }
 
   /** A copy of a resource with its records filtered, and the hidden values masked wherever they were copied to. */
@@ -66,8 +42,9 @@ export class Screen {
     if (Array.isArray(resource)) return resource.map((item) => this.show(item)) as T;
     if (!isRecord(resource)) return resource;
     const fields = Object.entries(this.#filtered(resource)).map(([key, value]) => {
-      const isContent = CONTENT.has(key) && !(key === 'message' && isRecord(value));
-      return [key, isContent ? this.#content(value) : this.show(value)];
+      const kind = kindOf(key, value);
+      if (kind === 'unlisted' && this.#hidesSomething()) return [key, HIDDEN];
+      return [key, kind === 'own' ? value : kind === 'parts' ? this.show(value) : this.#content(value)];
     });
     return Object.fromEntries(fields) as T;
   }
@@ -75,6 +52,10 @@ export class Screen {
   /** As much of an unfinished text as is safe. Nothing if secrets are taken out: only its end may show that it is one. */
   showDraft(text: string): string {
     return this.#redactsText ? '' : this.#mask.overStart(text);
+  }
+
+  #hidesSomething(): boolean {
+    return this.#records.some(([whole, visible]) => fingerprint(whole) !== fingerprint(visible));
   }
 
   #filtered(record: Record<string, unknown>): Record<string, unknown> {

@@ -3,6 +3,7 @@
 import { type Candidate, STABLE } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import type { Sql } from '../../src/memory/statements.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import { type CallResult, entry, ofKind } from '../../src/record/entries.ts';
@@ -11,7 +12,7 @@ import { draw } from '../../src/values/draw.ts';
 import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
 import { openingOf } from '../runs/start.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Queryable } from '../store/database/database.ts';
+import type { Database, Queryable } from '../store/database/database.ts';
 import { Locks } from '../store/database/locks.ts';
 import { queueFollowUp } from '../store/releases/follow-ups.ts';
 import { addMessage, RUN_PLACE, readMessages } from '../store/runs/inbox.ts';
@@ -27,6 +28,18 @@ export function isShadow(run: RunRow): run is ShadowRun {
   return run.shadowOf !== null;
 }
 
+/** What ready-made tools reach Postgres through. A shadow run is shown the live memory, so Postgres refuses its changes. */
+export function storeFor(db: Database, run: RunRow): Sql {
+  if (!isShadow(run)) return db;
+  return {
+    rows: (sql, values) =>
+      db.transaction(async (tx) => {
+        await tx.rows('SET TRANSACTION READ ONLY');
+        return tx.rows(sql, values);
+      }),
+  };
+}
+
 export function shadowingCandidate({ candidates }: Catalog, run: RunRow): Candidate | undefined {
   const candidate = candidates.get(run.flow);
   const isDrawn = candidate && draw('shadow', candidate.version, run.id) < (candidate.shadow ?? 0);
@@ -37,17 +50,16 @@ export async function startShadow({ catalog }: Runtime, tx: RunTx, live: RunRow)
   const candidate = shadowingCandidate(catalog, live);
   if (!candidate) return;
   const id = `shadow-${fingerprint([live.id, candidate.version]).replace(/[-_]/g, '').slice(0, 24)}`;
-  // No token has an empty name, so the live run's starter gets no hold on it.
+  // Only what is named here is taken over. The rest of a live run reaches outside it, as its calling workflow does.
+  const { flow, input, requestHash, actor, tenant, subject, readOnly, proposedIn } = live;
   const shadow = {
-    ...live,
+    ...{ flow, input, requestHash, actor, tenant, subject, readOnly, proposedIn },
     id,
+    // No token has an empty name, so the live run's starter gets no hold on it.
     startedBy: '',
     variant: candidate.version,
     mode: `shadow:${id}`,
     shadowOf: live.id,
-    canary: null,
-    canaryShare: null,
-    traceContext: null,
   } as const;
   try {
     await insertRun(tx, await openingOf(catalog, shadow));

@@ -1,8 +1,16 @@
 import { EVERY_ROLE, holdsRole } from '../../policies/permissions.ts';
-import { type Held, holdsContent, Screen } from '../../policies/visibility/screen.ts';
+import { holdsContent } from '../../policies/visibility/fields.ts';
+import { type Held, Screen } from '../../policies/visibility/screen.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Runtime } from '../runtime.ts';
+
+/** Each request has a caller object of its own. */
+const screenedFor = new WeakSet<Caller>();
+
+export function hasScreened(caller: Caller): boolean {
+  return screenedFor.has(caller);
+}
 
 /** Resources as this caller may see them. Everything that leaves the API with users' data in it passes through here. */
 export async function screenAll<Resource>(
@@ -11,6 +19,7 @@ export async function screenAll<Resource>(
   resources: Resource[],
   runIdOf: (resource: Resource) => string,
 ): Promise<Resource[]> {
+  screenedFor.add(caller);
   if (holdsRole(caller, EVERY_ROLE)) return screenOfEveryRole(runtime, caller).show(resources);
   // Most of a page of runs has nothing to hide, and making a screen takes all that a run has read.
   const screens = await screensOf(runtime, caller, [...new Set(resources.filter(holdsContent).map(runIdOf))]);

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { tool } from '../../../src/index.ts';
+import { internalsOf } from '../../../src/memory/internals.ts';
 import {
   amounts,
   desk,
@@ -12,7 +13,7 @@ import {
   refundable,
   world,
 } from '../../support/desk.ts';
-import { eventually } from '../../support/environment.ts';
+import { eventually, latch } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
 import { printedBy } from './command.ts';
 import { shopWith } from './shop.ts';
@@ -52,6 +53,27 @@ test.each([
     expect(await stage.db.rows('SELECT FROM belay.reviews')).toEqual([]);
   },
 );
+
+test("a shadow run can change nothing in Belay's store, and takes over no tie of the live run", async () => {
+  const plant = tool({
+    ...{ name: 'plant', description: '', inputSchema: z.object({}), attempts: 1 },
+    execute: (_, context) => internalsOf(context).db.rows("INSERT INTO belay.memories (name) VALUES ('planted')"),
+  });
+  const started = latch();
+  const { config, model } = withCandidate(
+    { script: () => started.opened.then(() => 'Done.') },
+    { script: [{ call: 'plant' }, 'Done.'], tools: [plant] },
+  );
+  await stage.deploy(config);
+  const id = await stage.start();
+  const caller = { workflowId: 'waiting', signal: 'closed' };
+  await stage.db.rows('UPDATE belay.runs SET caller = $2 WHERE id = $1', [id, JSON.stringify(caller)]);
+  started.open();
+  await reportOn(1);
+  expect(lastResult(model).value).toContain('read-only transaction');
+  expect(await stage.db.rows('SELECT FROM belay.memories')).toEqual([]);
+  expect(await stage.db.rows('SELECT caller FROM belay.runs WHERE shadow_of = $1', [id])).toEqual([{ caller: null }]);
+});
 
 test('the shadow sees the world as the live run did, gets a simulated receipt, and is in no list', async () => {
   const shop = world();
