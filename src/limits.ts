@@ -143,6 +143,9 @@ export const limits = {
   migrationAttempts: 5,
   /** Runs that are removed in one transaction, and that one request erases before it leaves the rest to workers. */
   removalBatch: 100,
+  /** Past writes that a new total counts in one transaction. */
+  countedBatch: 200,
+  shortestSecretChars: 32,
   erasedPerRequest: 1000,
   /** How soon a run that was still needed is looked at again. */
   erasureLookMs: MINUTE_MS,

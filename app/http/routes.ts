@@ -14,8 +14,10 @@ import { erasureEndpoint } from './endpoints/erasure.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
 import { runEndpoints } from './endpoints/runs.ts';
+import { requireScreened } from './endpoints/showing.ts';
 import { openApiDocument } from './openapi.ts';
 import { readBody, readId, readIdempotencyKey, readQuery } from './requests.ts';
+import { whatItTellsOf } from './stored-answers.ts';
 
 export const endpoints: readonly Endpoint[] = [
   ...runEndpoints,
@@ -73,29 +75,11 @@ async function answer(declared: Endpoint, call: Call): Promise<Response> {
     });
   }
   const handled = await declared.handle(call);
+  if (!(handled instanceof Response)) requireScreened(declared.name, call, handled);
   const response = handled instanceof Response ? handled : Response.json(handled, { status });
   if (!key) return response;
-  const given = (await response.clone().json()) as RunReferences;
-  await saveRequest(db, key, { requestHash: fingerprint(body), answer: given }, runsIn(declared, id, given));
+  const given: unknown = await response.clone().json();
+  const about = whatItTellsOf(declared, id, given);
+  if (about) await saveRequest(db, key, { requestHash: fingerprint(body), answer: given }, about);
   return response;
-}
-
-/** The parts of an answer to a POST that name runs. */
-interface RunReferences {
-  id?: string;
-  runId?: string;
-  actions?: { runId: string }[];
-  skipped?: { action: { runId: string } }[];
-  pending?: { reasons: { runId: string }[] };
-}
-
-/** The runs that an answer names. Erasing any of them also erases the stored answer. */
-function runsIn(
-  { route }: Endpoint,
-  id: string,
-  { actions = [], skipped = [], pending, ...resource }: RunReferences,
-): string[] {
-  const own = route.startsWith('POST /runs/') ? id : route.endsWith('/runs') ? resource.id : resource.runId;
-  const parts = [...actions, ...skipped.map(({ action }) => action), ...(pending?.reasons ?? [])];
-  return [...new Set([...(own ? [own] : []), ...parts.map(({ runId }) => runId)])];
 }

@@ -6,6 +6,7 @@ import { startSweeper } from '../../runtime/background/sweeper.ts';
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
 import { openDatabase } from '../../runtime/store/database/schema.ts';
+import { readSecret, requireSecret } from '../../runtime/store/database/seals.ts';
 import { observeFacts } from '../../runtime/telemetry/facts.ts';
 import { startWebhooks } from '../../runtime/webhooks/deliver.ts';
 import type { BelayError } from '../../src/errors/errors.ts';
@@ -62,7 +63,7 @@ export async function startProcess({
   const access = api ? readAccessSettings(env) : {};
   const publicUrl = readPublicUrl(env);
   const { graceMs, heartbeatTimeoutMs } = readTimings(env);
-  const db = await openDatabase(env.DATABASE_URL);
+  const db = await openDatabase(env.DATABASE_URL, readSecret(env));
   const runtime: Runtime = { ...deployment, db, log, atPoint };
   observeFacts(runtime);
   const temporal = temporalClient(settings);
@@ -83,6 +84,7 @@ export async function startProcess({
     stop: () => (stopping ??= stopParts()),
   };
   try {
+    await requireSecret(db, await db.seal());
     if (metrics) {
       const { serveMetrics } = await import('../telemetry/metrics-server.ts');
       const readiness = readinessOf(() => phase, db, worker && !api ? temporal : undefined);

@@ -18,6 +18,7 @@ import {
   type Subject,
 } from '../store/retention/removable.ts';
 import { deleteEntriesOf, dropOldShares, removeRuns } from '../store/retention/removal.ts';
+import { dropRequestsAbout } from '../store/runs/requests.ts';
 
 type Removed = ErasureReport['erased'] & ErasureReport['kept'] & { needs: Need[] };
 
@@ -39,6 +40,7 @@ export async function eraseSubject({ db, log }: Runtime, caller: Caller, subject
   requirePermission(caller, 'erase', 'erase a subject');
   const terms = { graceMs: limits.erasureLookMs, limit: limits.erasedPerRequest };
   const ids = await db.transaction((tx) => markForErasure(tx, subject, terms));
+  await dropRequestsAbout(db, subject.subject);
   const batches: Removed[] = [];
   while (ids.length > 0) {
     const batch = ids.splice(0, limits.removalBatch);
@@ -56,6 +58,8 @@ export async function eraseSubject({ db, log }: Runtime, caller: Caller, subject
     },
   };
   log.info({ by: caller.name, erased: report.erased.runs, pending: report.pending.runs }, 'A subject was erased');
+  if (report.kept.runIds > 0 && !(await db.seal()).hasSecret)
+    log.warn({}, 'BELAY_SECRET is not set, so a dump can confirm a name that was part of a run id, a key or a group');
   return report;
 }
 

@@ -1,9 +1,11 @@
 import { deleteExpiredEntries } from '../../src/memory/statements.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { tracedTotals } from '../gate/totals.ts';
 import { moveLines } from '../invoke/throttle.ts';
 import { clearDrills } from '../runs/drills.ts';
 import type { Runtime } from '../runtime.ts';
 import { isUnavailable } from '../store/database/database.ts';
+import { strengthenSeals } from '../store/retention/remains.ts';
 import { chaseReviews, runsWithOverdueReviews } from '../store/reviews/reviews.ts';
 import { dropExpiredReads } from '../store/runs/cache.ts';
 import { dropDeadDrafts } from '../store/runs/drafts.ts';
@@ -32,6 +34,9 @@ const JOBS: Record<string, (runtime: Runtime) => Promise<unknown>> = {
   'clearing of drills': clearDrills,
   'expiry of reviews': expireReviews,
   'closing of undo windows': closeUndoWindows,
+  // Without a write, a policy's totals would go unnoted, and the next policy could not trace its own to them.
+  'noting of totals': tracedTotals,
+  'sealing of what was removed': ({ db }) => strengthenSeals(db, 10 * BATCH),
   'removal of old runs': removeDueRuns,
 };
 

@@ -1,7 +1,7 @@
 // The half of the gate that runs users' code. It holds no lock and stores nothing.
 
 import { forbidsUse } from '../../policies/permissions.ts';
-import { type Facts, factsOf, shareOf } from '../../policies/verdict.ts';
+import { type Facts, factsOf } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, describeError, type Failure, failure, failureOf } from '../../src/errors/errors.ts';
 import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
@@ -12,18 +12,12 @@ import { check } from '../../src/values/schema.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 import { type Invoked, invoke, type Scope } from '../invoke/invoke.ts';
 import { contextOf } from '../store/runs/runs.ts';
-import {
-  type ActionDraft,
-  hashOfInput,
-  isKept,
-  type KeyHolder,
-  keyHolders,
-  lockNameOf,
-  type Reservation,
-} from '../store/writes/ledger.ts';
+import { type ActionDraft, isKept, type KeyHolder, keyHolders, lockNameOf } from '../store/writes/ledger.ts';
+import type { WriteShare } from '../store/writes/shares.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
 import { Records } from './records.ts';
 import { checkSources } from './sources.ts';
+import { measureShares } from './totals.ts';
 
 export interface Inspection extends GuardResults {
   /** A draft if it has no row yet. */
@@ -45,7 +39,7 @@ export interface Inspection extends GuardResults {
   /** The earlier write with the same business key and the same input. */
   originalId?: string;
   /** What it adds to each of the policy's totals. */
-  shares: (Reservation & { total: string; windowMs?: number })[];
+  shares: WriteShare[];
 }
 
 interface InspectOptions {
@@ -109,8 +103,7 @@ export async function inspect(
   const held = 'records' in write && !spec.resource ? write.records : [];
   inspection.records = [...new Set([...held, ...records.names.map((one) => lockNameOf(run, 'record', one))])];
   if (!inspection.objection) inspection.preview = previewOf(spec, inspection);
-  measureShares(scope, inspection);
-  return inspection;
+  return { ...inspection, ...(await measureShares(scope, name, factsOfInspection(run, inspection))) };
 }
 
 export function factsOfInspection(run: RunRow, { write, input, before }: Inspection): Facts {
@@ -119,9 +112,7 @@ export function factsOfInspection(run: RunRow, { write, input, before }: Inspect
 
 export function sameInputAmong<Holder extends KeyHolder>(holders: Holder[], input: Json): Holder | undefined {
   return holders.find((holder: KeyHolder) =>
-    isKept(holder)
-      ? holder.inputHash === hashOfInput(holder.key, input)
-      : fingerprint(holder.input) === fingerprint(input),
+    isKept(holder) ? holder.hadInput(input) : fingerprint(holder.input) === fingerprint(input),
   );
 }
 
@@ -208,20 +199,4 @@ async function askGuards(
   if (own.objection || edit) return own;
   const { fired, concerns, ...rest } = await checkSources(scope, { write, spec, before });
   return { ...rest, fired: [...own.fired, ...fired], concerns: [...own.concerns, ...concerns] };
-}
-
-function measureShares({ runtime: { policy }, run }: Scope, inspection: Inspection): void {
-  const facts = factsOfInspection(run, inspection);
-  for (const total of policy.totals.filter(({ on }) => on.includes(inspection.write.name))) {
-    const { name, windowMs } = total;
-    const share = shareOf(total, facts);
-    if (share.ok) {
-      inspection.shares.push({
-        total: name,
-        amount: share.amount,
-        windowMs,
-        name: lockNameOf(run, 'total', name, share.group),
-      });
-    } else inspection.denial = failure('rule_denied', `The total "${name}" could not be evaluated: ${share.problem}.`);
-  }
 }

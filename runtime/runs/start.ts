@@ -17,6 +17,7 @@ import { check } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
+import type { RemovedRun } from '../store/retention/remains.ts';
 import { isArmed } from '../store/runs/drills.ts';
 import { findStart } from '../store/runs/listings.ts';
 import { insertRun, type Placement } from '../store/runs/runs.ts';
@@ -44,7 +45,7 @@ export async function startRun(
 
   async function existing(): Promise<Started | undefined> {
     const run = await findStart(db, id);
-    if (run && run.requestHash !== requestHash) {
+    if (run && !(run.isRemoved ? await mayRepeat(catalog, run, request) : run.requestHash === requestHash)) {
       throw new BelayError('id_conflict', `Run ${id} was started with another request.`);
     }
     return run && { id, status: run.status, created: false };
@@ -83,6 +84,14 @@ export async function startRun(
     });
   });
   return created ? { id, status: 'running', created } : ((await existing()) as Started);
+}
+
+/** A removed run is known by the input that it had stored, which had its defaults filled in. */
+async function mayRepeat({ flows }: Catalog, run: RemovedRun, { flow: name, input }: StartRun): Promise<boolean> {
+  if (run.mayHaveHad(name, input)) return true;
+  const flow = flows.get(name);
+  const valid = flow && (await validInput(flow, input as Json).catch(() => undefined));
+  return valid !== undefined && run.mayHaveHad(name, valid.input);
 }
 
 export type Opened = RunOrigin & Placement & { opening: Entry<'message'> };

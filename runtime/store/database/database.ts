@@ -6,6 +6,7 @@ import { connectionProblem, driverUrl, newClient } from './connection.ts';
 import { Locks } from './locks.ts';
 import { Notices } from './notices.ts';
 import { type Prepared, StatementNames } from './prepared.ts';
+import { readSeal, type Seal } from './seals.ts';
 import { ownTypes } from './type-parsers.ts';
 
 /** Rows come back with camelCase keys. A lost connection throws `unavailable`. */
@@ -15,6 +16,8 @@ export interface Queryable {
   announce(): void;
   /** Tells this process's metrics, spans and logs of a change, once it is committed. */
   report(fact: Fact): void;
+  /** What hashes are sealed with before they outlive their run. */
+  seal(): Promise<Seal>;
 }
 
 export interface Tx extends Queryable {
@@ -55,8 +58,11 @@ export class Database implements Queryable {
   readonly factListeners = new Set<(fact: Fact) => void>();
   readonly deadlockListeners = new Set<(where: string | undefined) => void>();
   readonly #names = new StatementNames();
+  readonly #secret: string | undefined;
+  #seal?: Seal;
 
-  constructor(url: string) {
+  constructor(url: string, secret?: string) {
+    this.#secret = secret;
     const config = {
       connectionString: driverUrl(url),
       types: ownTypes,
@@ -84,6 +90,12 @@ export class Database implements Queryable {
 
   report(fact: Fact): void {
     for (const listener of this.factListeners) listener(fact);
+  }
+
+  /** A transaction reads it on its own connection, since the pool may have no other left. */
+  async seal(through: Pick<Queryable, 'rows'> = this): Promise<Seal> {
+    this.#seal ??= await readSeal(through, this.#secret);
+    return this.#seal;
   }
 
   /** Runs `work` again after a deadlock, so it must change nothing outside the transaction. */
@@ -118,6 +130,7 @@ export class Database implements Queryable {
         locks: new Locks(),
         rows: (sql, values) => this.#query(client, sql, values),
         report: (fact) => void facts.push(fact),
+        seal: () => this.seal({ rows: (sql, values) => this.#query(client, sql, values) }),
         announce: () => {
           announced = true;
         },

@@ -2,11 +2,8 @@
 
 import type { ErasureReport } from '../../../src/api/erasure.ts';
 import { deleteEntry } from '../../../src/memory/statements.ts';
-import type { Json } from '../../../src/values/json.ts';
-import { only, type Queryable, type Tx } from '../database/database.ts';
-import { hashOfInput } from '../writes/ledger.ts';
-
-export const hashOfId = (id: string): string => `substr(sha256(convert_to(${id}, 'UTF8')), 1, 16)`;
+import type { Queryable, Tx } from '../database/database.ts';
+import { keepRemains } from './remains.ts';
 
 /** Does to each entry what its undo would, so its undo window has nothing left to keep. Returns how many there were. */
 export async function deleteEntriesOf(tx: Tx, runIds: string[]): Promise<number> {
@@ -25,61 +22,34 @@ export async function deleteEntriesOf(tx: Tx, runIds: string[]): Promise<number>
 /** The caller holds the runs' locks, and has found that nothing needs them. */
 export async function removeRuns(tx: Tx, runIds: string[]): Promise<ErasureReport['kept']> {
   if (runIds.length === 0) return { runIds: 0, businessKeys: 0, shares: 0 };
-  const outliving = await keepReservations(tx, runIds);
-  const { count } = only(
-    await tx.rows<{ count: number }>(
-      `WITH gone AS (
-         SELECT id, mode, drill_id, request_hash, status FROM belay.runs WHERE id = ANY($1) OR shadow_of = ANY($1)
-       ), writes AS (
-         SELECT a.id, a.attempts, a.updated_at, gone.mode FROM gone JOIN belay.actions a ON a.run_id = gone.id
-       ), unshared AS (
-         DELETE FROM belay.reservations WHERE action_id = ANY(ARRAY(SELECT id FROM writes WHERE mode <> 'live'))
-       ), stale AS (
-         -- Only the ledger's rows tell that a read from before them is out of date.
-         DELETE FROM belay.cached_reads
-         WHERE read_at < (SELECT max(updated_at) + interval '1 second' FROM writes WHERE attempts > 0)
-       ), events AS (
-         DELETE FROM belay.events WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
-       ), outbox AS (
-         DELETE FROM belay.outbox WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
-       ), answers AS (
-         DELETE FROM belay.requests WHERE run_ids && ARRAY(SELECT id FROM gone)
-       ), answered_reports AS (
-         DELETE FROM belay.requests WHERE EXISTS (SELECT FROM gone WHERE drill_id IS NOT NULL)
-           AND answer ->> 'id' IN (SELECT drill_id::text FROM gone)
-       ), reports AS (
-         -- JSON's null, since SQL's would let a report that comes late take its place.
-         UPDATE belay.drills SET report = 'null' WHERE id = ANY(ARRAY(SELECT drill_id FROM gone))
-       ), remembered AS (
-         INSERT INTO belay.removed_runs SELECT ${hashOfId('id')}, request_hash, status FROM gone WHERE mode = 'live'
-         ON CONFLICT DO NOTHING
-       ) SELECT count(*)::integer FROM gone WHERE mode = 'live'`,
-      [runIds],
-    ),
-  );
-  await tx.rows('DELETE FROM belay.runs WHERE id = ANY($1)', [runIds]);
-  return { runIds: count, ...outliving };
-}
-
-async function keepReservations(tx: Tx, runIds: string[]): Promise<{ businessKeys: number; shares: number }> {
-  const rows = await tx.rows<{ actionId: string; slot: string; isKey: boolean; input: Json }>(
-    `SELECT action_id, slot, amount = 0 AS is_key, CASE WHEN amount = 0 THEN a.input END AS input
-     FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id JOIN belay.reservations ON action_id = a.id
-     WHERE r.id = ANY($1) AND r.mode = 'live'`,
+  const kept = await keepRemains(tx, runIds);
+  await tx.rows(
+    `WITH gone AS (
+       SELECT id, mode, drill_id FROM belay.runs WHERE id = ANY($1) OR shadow_of = ANY($1)
+     ), writes AS (
+       SELECT a.id, a.attempts, a.updated_at, gone.mode FROM gone JOIN belay.actions a ON a.run_id = gone.id
+     ), unshared AS (
+       DELETE FROM belay.reservations WHERE action_id = ANY(ARRAY(SELECT id FROM writes WHERE mode <> 'live'))
+     ), stale AS (
+       -- Only the ledger's rows tell that a read from before them is out of date.
+       DELETE FROM belay.cached_reads
+       WHERE read_at < (SELECT max(updated_at) + interval '1 second' FROM writes WHERE attempts > 0)
+     ), events AS (
+       DELETE FROM belay.events WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
+     ), outbox AS (
+       DELETE FROM belay.outbox WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
+     ), answers AS (
+       DELETE FROM belay.requests WHERE run_ids && ARRAY(SELECT id FROM gone)
+     ), answered_reports AS (
+       DELETE FROM belay.requests WHERE EXISTS (SELECT FROM gone WHERE drill_id IS NOT NULL)
+         AND answer ->> 'id' IN (SELECT drill_id::text FROM gone)
+     )
+     -- JSON's null, since SQL's would let a report that comes late take its place.
+     UPDATE belay.drills SET report = 'null' WHERE id = ANY(ARRAY(SELECT drill_id FROM gone))`,
     [runIds],
   );
-  await tx.rows(
-    `UPDATE belay.reservations r SET outlived = true, input_hash = kept.hash
-     FROM unnest($1::uuid[], $2::text[], $3::text[]) AS kept (action_id, slot, hash)
-     WHERE (r.action_id, r.slot) = (kept.action_id, kept.slot)`,
-    [
-      rows.map(({ actionId }) => actionId),
-      rows.map(({ slot }) => slot),
-      rows.map(({ isKey, slot, input }) => (isKey ? hashOfInput(slot, input) : null)),
-    ],
-  );
-  const businessKeys = rows.filter(({ isKey }) => isKey).length;
-  return { businessKeys, shares: rows.length - businessKeys };
+  await tx.rows('DELETE FROM belay.runs WHERE id = ANY($1)', [runIds]);
+  return kept;
 }
 
 export async function dropOldShares(db: Queryable, olderThanMs: number, limit: number): Promise<void> {

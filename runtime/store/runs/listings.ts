@@ -9,7 +9,7 @@ import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
-import { hashOfId } from '../retention/removal.ts';
+import { findRemovedRun, type RemovedRun } from '../retention/remains.ts';
 import { noSuchRun } from './runs.ts';
 
 export interface PageRequest {
@@ -51,16 +51,18 @@ async function findRun(db: Queryable, reader: Reader, id: string): Promise<Detai
   return run;
 }
 
-export type EarlierStart = Pick<DetailedRun, 'requestHash' | 'status'> & { isRemoved: boolean };
+export type EarlierStart =
+  (Pick<DetailedRun, 'requestHash' | 'status'> & { isRemoved: false }) | (RemovedRun & { isRemoved: true });
 
-/** The run that has this id, or had it until its record was removed. */
+/** The run that has this id, or had it until its record was removed. Read in this order, one that is being removed is found. */
 export async function findStart(db: Queryable, id: string): Promise<EarlierStart | undefined> {
-  const [start] = await db.rows<EarlierStart>(
-    prepared(`SELECT request_hash, ${STATUS} AS status, false AS is_removed FROM ${RUNS} WHERE r.id = $1
-     UNION ALL SELECT request_hash, status, true FROM belay.removed_runs WHERE id_hash = ${hashOfId('$1')}`),
+  const [stored] = await db.rows<EarlierStart>(
+    prepared(`SELECT request_hash, ${STATUS} AS status, false AS is_removed FROM ${RUNS} WHERE r.id = $1`),
     [id],
   );
-  return start;
+  if (stored) return stored;
+  const removed = await findRemovedRun(db, id);
+  return removed && { ...removed, isRemoved: true };
 }
 
 export async function readableRun(db: Queryable, reader: Reader, id: string): Promise<DetailedRun> {

@@ -11,19 +11,29 @@ export async function findRequest(db: Queryable, key: string): Promise<StoredReq
   return (await db.rows<StoredRequest>(sql, [key]))[0];
 }
 
+/** Erasing any of these also erases the stored answer. */
+export interface About {
+  runIds: string[];
+  subject?: string;
+}
+
+export async function dropRequestsAbout(db: Queryable, subject: string): Promise<void> {
+  await db.rows('DELETE FROM belay.requests WHERE subject = $1', [subject]);
+}
+
 /** Stores nothing if one of the runs that the answer tells of has been erased in the meantime. */
 export async function saveRequest(
   db: Queryable,
   key: string,
   { requestHash, answer }: StoredRequest,
-  runIds: string[],
+  { runIds, subject }: About,
 ): Promise<void> {
   await db.rows(
-    `INSERT INTO belay.requests SELECT $1, $2, $3, belay.now() + $4 * interval '1 millisecond', $5::text[]
+    `INSERT INTO belay.requests SELECT $1, $2, $3, belay.now() + $4 * interval '1 millisecond', $5::text[], $6
      WHERE cardinality($5) = (SELECT count(*) FROM (SELECT FROM belay.runs WHERE id = ANY($5) FOR KEY SHARE) AS stored)
      ON CONFLICT (key) DO UPDATE SET request_hash = $2, answer = $3, expires_at = excluded.expires_at, run_ids = $5
      WHERE requests.expires_at <= belay.now()`,
-    [key, requestHash, json(answer), limits.idempotencyKeyMs, runIds],
+    [key, requestHash, json(answer), limits.idempotencyKeyMs, runIds, subject],
   );
 }
 

@@ -133,6 +133,8 @@ export async function stopSweeping(db: Queryable, row: ActionRow): Promise<void>
 export interface Reservation {
   name: string;
   amount: number;
+  /** Of a share's total. */
+  measure?: string;
 }
 
 /** The name under which a business key, a total or a resource is locked. Tenants and modes never share one. */
@@ -142,8 +144,8 @@ export function lockNameOf(run: Pick<RunRow, 'tenant' | 'mode'>, ...name: unknow
 
 // A write answers only for those reserved before it. Those after it have counted it already, and counting them too
 // would send the first of two racing writes to review along with the second.
-const RESERVED_EARLIER = `
-  r.slot = $1 AND r.action_id <> $2 AND NOT EXISTS (
+export const RESERVED_EARLIER = `
+  r.action_id <> $2 AND NOT EXISTS (
     SELECT FROM belay.reservations own WHERE own.action_id = $2 AND own.slot = $1 AND own.amount = $3 AND own.seq < r.seq
   )`;
 
@@ -154,9 +156,10 @@ const HOLDING: ActionStatus[] = [...OPEN, 'applied', 'undo_failed'];
 /** All that is left of a write whose run has been removed. */
 export interface KeptKey {
   id: string;
-  key: string;
   inputHash: string | null;
   appliedAt: Date;
+  /** False also if no hash of its input was kept. */
+  hadInput(input: Json): boolean;
 }
 
 export type KeyHolder = ActionRow | KeptKey;
@@ -173,37 +176,21 @@ export function hashOfInput(key: string, input: unknown): string {
 const KEY_HOLDERS = `
   SELECT a.*, r.action_id AS holder_id, r.outlived, r.input_hash, r.applied_at AS held_since FROM belay.reservations r
   LEFT JOIN LATERAL (SELECT * FROM belay.actions WHERE id = r.action_id FOR SHARE) a ON true
-  WHERE ${RESERVED_EARLIER} ORDER BY r.seq`;
+  WHERE r.slot = ANY(belay.sealed($4, $5)) AND ${RESERVED_EARLIER} ORDER BY r.seq`;
 
 /** The writes that took this business key before `actionId`, oldest first. In a transaction they stay as read. */
 export async function keyHolders(db: Queryable, key: string, actionId: string): Promise<KeyHolder[]> {
   type Row = ActionRow & { holderId: string; outlived: boolean; inputHash: string | null; heldSince: Date };
-  const read = (): Promise<Row[]> => db.rows(KEY_HOLDERS, [key, actionId, 0]);
+  const seal = await db.seal();
+  const read = (): Promise<Row[]> => db.rows(KEY_HOLDERS, [key, actionId, 0, [key, ...seal.formsOf(key)], seal.check]);
   let rows = await read();
   // The holder was removed while this waited for its lock, and its reservation was read before that.
   if (rows.some(({ id, outlived }) => !id && !outlived)) rows = await read();
   return rows.flatMap(({ holderId, outlived: _outlived, inputHash, heldSince, ...row }): KeyHolder[] => {
-    if (!row.id) return [{ id: holderId, key, inputHash, appliedAt: heldSince }];
+    const hadInput = (input: Json): boolean => seal.formsOf(hashOfInput(key, input)).includes(inputHash ?? '');
+    if (!row.id) return [{ id: holderId, inputHash, appliedAt: heldSince, hadInput }];
     return HOLDING.includes(row.status) ? [row] : [];
   });
-}
-
-/** The total with this share in it. Open writes always count, and applied ones for as long as the window lasts. */
-export async function totalWith(
-  db: Queryable,
-  share: Reservation & { windowMs?: number },
-  actionId: string,
-): Promise<number> {
-  const { total } = only(
-    await db.rows<{ total: string }>(
-      `SELECT coalesce(sum(r.amount), 0) + $3 AS total FROM belay.reservations r
-       WHERE ${RESERVED_EARLIER} AND (
-         r.applied_at IS NULL OR r.applied_at > coalesce(belay.now() - $4 * interval '1 millisecond', '-infinity')
-       )`,
-      [share.name, actionId, share.amount, share.windowMs],
-    ),
-  );
-  return Number(total);
 }
 
 /** Makes these the write's reservations. One that is unchanged keeps its place in the order. */
@@ -216,11 +203,15 @@ export async function reserve(tx: Tx, row: ActionRow, reservations: Reservation[
       values,
     );
   }
-  if (reservations.length === 0) return;
+  if (reservations.length === 0 && !row.reserves) return;
   await tx.rows(
-    `INSERT INTO belay.reservations (action_id, slot, amount)
-     SELECT $1, * FROM unnest($2::text[], $3::numeric[]) ON CONFLICT DO NOTHING`,
-    values,
+    `WITH counted AS (
+       UPDATE belay.actions SET counted_in = array_remove($4::text[], NULL)
+       WHERE id = $1 AND counted_in <> array_remove($4, NULL)
+     ) INSERT INTO belay.reservations (action_id, slot, amount, measure, action)
+     SELECT $1, *, CASE WHEN measure IS NOT NULL THEN $5 END
+     FROM unnest($2::text[], $3::numeric[], $4) AS given (slot, amount, measure) ON CONFLICT DO NOTHING`,
+    [...values, reservations.map(({ measure }) => measure ?? null), row.name],
   );
 }
 

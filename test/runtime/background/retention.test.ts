@@ -7,6 +7,7 @@ import { keyHolders } from '../../../runtime/store/writes/ledger.ts';
 import { act } from '../../../runtime/writes/act.ts';
 import { defineConfig, memory } from '../../../src/index.ts';
 import { limits } from '../../../src/limits.ts';
+import { fingerprint } from '../../../src/values/json.ts';
 import { project } from '../../support/cli.ts';
 import {
   amounts,
@@ -137,6 +138,62 @@ describe('erasure', () => {
     expect(loose.map(({ name }) => name)).toEqual(['events', 'memory_entries', 'outbox', 'requests']);
   });
 
+  test('every table goes with its run, or has been looked through column by column', async () => {
+    const tables = await stage.db.rows<{ name: string; columns: string }>(
+      `WITH RECURSIVE going (id) AS (
+         SELECT 'belay.runs'::regclass::oid UNION
+         SELECT conrelid FROM going JOIN pg_constraint ON confrelid = id AND confdeltype = 'c' AND contype = 'f'
+         WHERE (SELECT bool_and(attnotnull) FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY(conkey))
+       ) SELECT relname AS name, string_agg(attname, ' ' ORDER BY attnum) AS columns
+       FROM pg_class t JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
+       WHERE relnamespace = 'belay'::regnamespace AND relkind = 'r' AND t.oid NOT IN (TABLE going) GROUP BY 1`,
+    );
+    const deletedByRemoval = ['cached_reads', 'deliveries', 'events', 'memory_entries', 'outbox', 'requests'];
+    const staying = tables.filter(({ name }) => !deletedByRemoval.includes(name));
+    // These outlive an erasure. Add a table or a column here only if nothing of a subject can get into it.
+    expect(Object.fromEntries(staying.map(({ name, columns }) => [name, columns]))).toEqual({
+      breakers: 'model failures code failed_at opened_at open_until probe',
+      canaries: 'flow version figures checked_at rolled_back_at reason',
+      drills: 'id seq name flow seed started_by status summary report created_at expires_at closed_at',
+      memories: 'name model dimensions',
+      migrations: 'id name run_on',
+      monitor_counts: 'monitor flow variant checked hits errors',
+      removed_runs: 'id_hash status input_hash',
+      reservations: 'action_id slot seq amount applied_at outlived input_hash measure action',
+      sealing: 'salt secret_check',
+      sessions: 'hash name token_id roles expires_at',
+      sign_in_codes: 'hash token_id expires_at',
+      tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder',
+      totals: 'name measure actions sum per',
+    });
+  });
+
+  test('leaves no hash that was made from the subject, and answers a right guess as it does a wrong one', async () => {
+    subject = `${subject}@example.com`;
+    const totals = { mails: { on: 'email', per: 'subject' } };
+    await deploy([email(shop, { key: () => subject })], { policy: { totals } });
+    const calls = [{ call: 'email', input: { text: `Welcome, ${subject}` } }];
+    const start = { flow: 'desk', input: { calls }, id: `welcome-${shop.orderId}`, subject };
+    const { actions } = await stage.closed((await stage.client.runs.start(start)).id);
+    const stored = await stage.db.rows(
+      'SELECT slot AS hash FROM belay.reservations WHERE action_id = $1 UNION SELECT request_hash FROM belay.runs WHERE id = $2',
+      [actions[0].id, start.id],
+    );
+    await stage.http('POST', `/v1/subjects/${subject}/undo`, { tenant: 'other' }, { 'idempotency-key': 'once' });
+    await erase({ idempotencyKey: 'once' });
+
+    const requestKeys = ['eraseSubject', 'undoSubject'].map((name) => fingerprint(['tester', name, subject, 'once']));
+    expect(stored).toHaveLength(3);
+    for (const hash of [...stored.map(({ hash }) => hash), ...requestKeys])
+      expect(await tablesThatHold(hash)).toEqual([]);
+    expect(
+      await rows('SELECT FROM belay.reservations WHERE action_id = $1 AND input_hash IS NULL', actions[0].id),
+    ).toBe(2);
+    const wrong = JSON.parse(JSON.stringify(start).replaceAll(subject, 'other@example.com'));
+    for (const guess of [start, wrong]) expect((await stage.http('POST', '/v1/runs', guess)).status).toBe(200);
+    expect([statuses(await run(calls)), shop.emails.length]).toEqual([['in_review'], 1]);
+  });
+
   test('a business key and a run id still hold once their run is gone', async () => {
     await deploy([guardedRefund(shop, { key })]);
     const start = { flow: 'desk', input: { calls: [refundOf(40)] }, id: `ticket-${subject}`, subject };
@@ -223,7 +280,7 @@ describe('erasure', () => {
       started.open();
       return mayEnd.opened;
     };
-    await deploy([changeAddress(shop, {}, { onExpire }), notes.remember]);
+    await deploy([changeAddress(shop, { repeatable: true }, { onExpire }), notes.remember]);
     const note = (text: string) => ({ call: 'rememberShared', input: { name: 'best customer', text } });
     await run([note('Someone else')], { subject: 'someone else' });
     const [undone, expiring] = [await run([move]), await run([note(subject), move])];
@@ -283,6 +340,76 @@ test('a spot check that nobody has read does not keep a subject from being erase
   await erase();
   await goneAfter('2m', id);
   expect(await tablesThatHold(subject)).toEqual([]);
+});
+
+describe('a total that has changed', () => {
+  const paid = { on: 'refund', sum: 'input.amount', per: 'input.orderId', within: '24h' };
+  const tools = () => [refund(shop), refund(shop, { name: 'credit' })];
+  function capped(name: string, total, actions = tools()) {
+    const rules = [{ id: `${name}-cap`, on: total.on, when: `totals.${name} > 100`, deny: 'Too much.' }];
+    return deploy(actions, { policy: { totals: { [name]: total }, rules } });
+  }
+  /** With 60 counted once, 41 is too much and 40 is not. */
+  async function paidAfter41And40(call = 'refund') {
+    for (const amount of [41, 40]) await run([{ ...refundOf(amount), call }], { subject: newName() });
+    return amounts(shop);
+  }
+  const repay = { ...paid, on: 'repay' };
+  const renamed = () => [refund(shop, { name: 'repay' })];
+
+  test.each([
+    ['is renamed', paid],
+    ['is new', undefined],
+    ['had another sum', { ...paid, sum: 'input.amount / 2' }],
+    ['had other groups', { ...paid, per: 'subject' }],
+    ['was on another action', { ...paid, on: 'credit' }],
+    ['had a shorter window', { ...paid, within: '0s' }],
+  ])('counts the past writes when it %s', async (_, before) => {
+    await (before ? capped('before', before) : deploy(tools()));
+    await run([refundOf(60)]);
+    await capped('after', paid);
+    expect(await paidAfter41And40()).toEqual([60, 40]);
+  });
+
+  test.each([
+    ['its action is renamed', 'spent'],
+    ['it and its action are renamed', 'repaid'],
+  ])('counts them when %s', async (_, name) => {
+    await capped('spent', paid);
+    await run([refundOf(60)]);
+    await capped(name, repay, renamed());
+    expect(await paidAfter41And40('repay')).toEqual([60, 40]);
+  });
+
+  test('counts an erased write after a rename and a wider "on", and none of an action that it has dropped', async () => {
+    await capped('narrow', paid);
+    await run([refundOf(60)]);
+    await erase();
+    await capped('wide', { ...paid, on: ['refund', 'credit'] });
+    expect(await paidAfter41And40('credit')).toEqual([60, 40]);
+    await capped('wide', paid);
+    await run([refundOf(39)]);
+    expect(amounts(shop)).toEqual([60, 40, 39]);
+  });
+
+  test('counts a write that was in review, until that is rejected', async () => {
+    await deploy(tools(), { policy: { rules: [{ ...largeRefund, when: 'true' }] } });
+    const held = await run([refundOf(60)]);
+    await capped('late', paid);
+    expect(statuses(await run([refundOf(41)]))).toEqual(['denied']);
+    await stage.decide(held.id, 'reject');
+    await run([refundOf(100)]);
+    expect(amounts(shop)).toEqual([100]);
+  });
+
+  test('counts what a worker on the previous policy writes meanwhile', async () => {
+    await capped('next', paid);
+    await run([refundOf(1000)]);
+    await deploy(tools());
+    await run([refundOf(60)]);
+    await capped('next', paid);
+    expect(await paidAfter41And40()).toEqual([60, 40]);
+  });
 });
 
 describe('retention', () => {
