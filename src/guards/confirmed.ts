@@ -37,6 +37,9 @@ export function confirmed(options: ConfirmedOptions): ReadyMadeGuard {
     if (!quoted.some((value) => isSameAmount(value, amount))) {
       return `The amount is ${amount}, and the user was quoted ${listed}.`;
     }
+    if (mentions[at]?.some((mention) => isPrice(mention) && mention.orValue !== undefined)) {
+      return 'The user was quoted a number whose point may be a decimal one or may group thousands.';
+    }
     if (!isOnlyPrice(amount, textOf(quote), isPrice)) {
       return `The user was quoted ${listed} at once, so a yes does not say that they agree to ${amount}.`;
     }

@@ -139,6 +139,7 @@ describe('a conversation', () => {
     ],
     ['a card, and a yes to going on', 1200, [quote, user('My Visa'), reply('Shall I proceed?'), user('Yes')], true],
     ['a no, and a yes to the price again', 1200, [quote, user('No'), quote, user('Yes')], true],
+    ['a price that can be read in two ways', 1.2, [reply('It is $1.200.'), user('Yes')], false],
     ['no quote', 1200, [user('Yes, charge 1200')], false],
   ])('after %s, a charge of %d passes only if the user agreed to it', async (_, amount, evidence, isConfirmed) => {
     expect(await passes(confirmed({ amount: 'amount' }), { amount }, ...evidence)).toBe(isConfirmed);
