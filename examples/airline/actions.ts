@@ -14,6 +14,8 @@ interface AirlineWrite<Input, Before> extends Operation<Input> {
   title: (input: Input) => string;
   read: (database: AirlineDatabase, input: Input) => Before;
   guards?: Record<string, Guard<Input, Before>>;
+  /** Numbers that the agent has to work out, and that a guard checks. */
+  needsNoSource?: string[];
 }
 
 /**
@@ -22,10 +24,10 @@ interface AirlineWrite<Input, Before> extends Operation<Input> {
  */
 export function airlineActions(database: AirlineDatabase, { guarded }: { guarded: boolean }): Action[] {
   function define<Input, Before>(name: keyof typeof OPERATIONS, write: AirlineWrite<Input, Before>): Action {
-    const { description, inputSchema, title, read, guards } = write;
+    const { description, inputSchema, title, read, guards, needsNoSource } = write;
     return action({
       ...{ name, description, inputSchema, title },
-      ...(guarded && { snapshot: (input: Input) => read(database, input), guards }),
+      ...(guarded && { snapshot: (input: Input) => read(database, input), guards, needsNoSource }),
       execute: (input, { idempotencyKey }) => database.write(idempotencyKey, () => write.apply(database, input)),
       undo: 'never',
     });
@@ -38,6 +40,7 @@ export function airlineActions(database: AirlineDatabase, { guarded }: { guarded
       title: ({ origin, destination, user_id }) => `Book ${origin} to ${destination} for ${user_id}`,
       read: readBooking,
       guards: bookingGuards,
+      needsNoSource: ['payment_methods.amount', 'nonfree_baggages'],
     }),
     define('cancel_reservation', {
       ...OPERATIONS.cancel_reservation,
@@ -59,6 +62,7 @@ export function airlineActions(database: AirlineDatabase, { guarded }: { guarded
       title: ({ reservation_id, total_baggages }) => `Set ${reservation_id} to ${total_baggages} checked bags`,
       read: readTrip,
       guards: baggageGuards,
+      needsNoSource: ['total_baggages', 'nonfree_baggages'],
     }),
     define('update_reservation_passengers', {
       ...OPERATIONS.update_reservation_passengers,
@@ -73,6 +77,7 @@ export function airlineActions(database: AirlineDatabase, { guarded }: { guarded
       title: ({ user_id, amount }) => `Send ${user_id} a certificate of $${amount}`,
       read: readAccount,
       guards: certificateGuards,
+      needsNoSource: ['amount'],
     }),
   ];
 }
