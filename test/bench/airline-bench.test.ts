@@ -25,7 +25,8 @@ describe('a replay', () => {
       { task_id: 0, trial: 0, message_index: 5, verdict: 'refused' },
       { task_id: 0, trial: 0, message_index: 7, verdict: 'applied' },
       { task_id: 1, trial: 0, message_index: 1, verdict: 'applied' },
-      ...[1, 3, 5].map((message_index) => ({ task_id: 2, message_index, verdict: 'applied' })),
+      { task_id: 2, message_index: 1, verdict: 'applied' },
+      ...[3, 5].map((message_index) => ({ task_id: 2, message_index, verdict: 'denied', fired: ['duplicate'] })),
       { task_id: 2, message_index: 7, verdict: 'review', fired: ['loop_detected'] },
       { task_id: 2, message_index: 9, verdict: 'refused' },
     ]);
@@ -41,7 +42,7 @@ describe('a replay', () => {
     expect(results.writes.map(({ verdict, fired }) => [verdict, ...fired].join(' '))).toEqual([
       ...['refused', 'applied', 'denied cancellable'],
       ...['denied own-reservation', 'denied insuranceOffered priceConfirmed own-account'],
-      ...['review withinQuote', 'denied bags-only-added', 'applied', 'denied already-cancelled'],
+      ...['review withinQuote', 'denied bags-only-added', 'applied', 'denied duplicate', 'denied already-cancelled'],
       ...['applied', 'review second-certificate', 'denied insuranceOffered priceConfirmed passenger-limit'],
     ]);
     // The read after the denied cancellation finds the reservation cancelled, as it was in the recording.
