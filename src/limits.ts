@@ -16,6 +16,8 @@ export const limits = {
   replyTokens: 8192,
   planSteps: 100,
   eachItems: 1000,
+  /** Earlier calls of a user's workflow whose output is known again when it is handed on. */
+  callsRecalled: 100,
   undosPerRequest: 1000,
   /** How much of one result a model is shown: at first, and when the prompt has to shrink. */
   shownResultChars: [64_000, 8000, 1000],

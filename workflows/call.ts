@@ -51,7 +51,8 @@ export async function call(name: CallName, { key, undoIfCancelled, ...options }:
     woken = true;
   });
   const { workflowId, firstExecutionRunId } = workflowInfo();
-  let state = await ask(() => activities.belayStartCall({ workflowId, firstExecutionRunId, key }, name, options));
+  const sent: object = JSON.parse(JSON.stringify(options, spellingOutNaN));
+  let state = await ask(() => activities.belayStartCall({ workflowId, firstExecutionRunId, key }, name, sent));
   const { runId } = state;
 
   async function untilClosed(): Promise<void> {
@@ -74,6 +75,12 @@ export async function call(name: CallName, { key, undoIfCancelled, ...options }:
     if (state.status !== 'completed' || undoIfCancelled) await scope.cancelRequested;
   }
   return completedOrThrow(state);
+}
+
+/** JSON would make null of a failed sum, which stands for a field that was left out. As text, it is refused. */
+function spellingOutNaN(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const isLost = this[key] instanceof Date ? value === null : typeof value === 'number' && !Number.isFinite(value);
+  return isLost ? String(this[key]) : value;
 }
 
 function checkCall(name: CallName, key: unknown, options: object): void {

@@ -2,17 +2,21 @@
 
 import type { Concern } from '../../policies/verdict.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from '../../runtime/gate/guards.ts';
-import { inspect, readSnapshot } from '../../runtime/gate/inspect.ts';
+import { inspect } from '../../runtime/gate/inspect.ts';
 import { checkProposal } from '../../runtime/gate/sources.ts';
+import { type ReadInput, readSnapshot } from '../../runtime/gate/values.ts';
+import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import type { Action } from '../../src/define/action.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import { limits } from '../../src/limits.ts';
-import { ofKind, type ProposedWrite, RUN_INPUT_ENTRY, type StepOutput } from '../../src/record/entries.ts';
-import type { Citation } from '../../src/record/message.ts';
+import { carriedBy, ofKind, type ProposedWrite, RUN_INPUT_ENTRY, type StepOutput } from '../../src/record/entries.ts';
+import { type Citation, payloadOf } from '../../src/record/message.ts';
+import { valueOf } from '../../src/values/carried.ts';
 import { OUTDATED } from '../../src/values/dated.ts';
 import { asText, fingerprint, isRecord, type Json } from '../../src/values/json.ts';
+import { restore } from '../../src/values/kept.ts';
 import { type Checked, jsonSchemaOf } from '../../src/values/schema.ts';
 import { cleanText, clip, suggest } from '../../src/values/text.ts';
 import { draftOf } from '../flow/writes.ts';
@@ -20,27 +24,34 @@ import { planOf, type Turn } from './transcript.ts';
 
 export async function checkFinish(
   { strand, agent, input, transcript }: Turn,
-  stated: Pick<StepOutput, 'output' | 'confidence' | 'basis'>,
+  stated: Pick<StepOutput, 'output' | '~trail' | 'confidence' | 'basis'>,
 ): Promise<Partial<GuardResults>> {
   const { runtime, run, now } = strand;
   const objection = await driftIn(runtime, run, stated.output);
   if (objection || !agent.spec.guards) return { objection };
   const evidence = await evidenceAt(strand, strand.place(transcript.lastReply?.turn));
   const plan = planOf(strand).map((write) => ({ action: write.action, input: write.input }));
-  const message = structuredClone({ ...contextOf(run), ...stated, input, plan, evidence, now, proposedAt: now });
+  const received = await checkStepInput(agent, payloadOf(strand.opening.data.message));
+  const { confidence, basis } = stated;
   const { guards, outputSchema } = agent.spec;
-  return runGuards(strand, guards, { ...message, [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema) });
+  return runGuards(strand, guards, () => ({
+    ...contextOf(run),
+    ...structuredClone({ confidence, basis, plan, evidence, now, proposedAt: now }),
+    input: valueOf(received.ok ? received.value : { json: input }),
+    output: valueOf(carriedBy(stated)),
+    [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema),
+  }));
 }
 
-/** A number with no source, told to the model as it proposes the step. `given`: as it wrote it. `parsed`: by the schema. */
+/** A number with no source, told to the model as it proposes the step. `given`: as it wrote it. */
 export function checkProposed(
   { strand, transcript }: Turn,
   { name, spec }: Action,
-  { given, parsed }: { given: Json; parsed: unknown },
+  { given, input, parsed }: ReadInput & { given: Json },
 ): Promise<Failure | undefined> {
   async function snapshot(): Promise<Json> {
-    const state = await readSnapshot(strand, name, spec, parsed);
-    return state.ok ? state.value : null;
+    const state = await readSnapshot(strand, { name, input }, spec, restore(parsed));
+    return state.ok ? state.value.before : null;
   }
   return checkProposal(strand, { place: strand.place(transcript.lastReply?.turn), spec, given, snapshot });
 }

@@ -3,12 +3,15 @@
 import { z } from 'zod';
 import { forbidsUse } from '../../policies/permissions.ts';
 import { needsConfidence } from '../../policies/verdict.ts';
+import { parseInput } from '../../runtime/gate/values.ts';
 import { isUnavailable } from '../../runtime/store/database/database.ts';
 import type { Action } from '../../src/define/action.ts';
 import type { Tool } from '../../src/define/tool.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
-import type { CallResult, ProposedWrite, ToolCall } from '../../src/record/entries.ts';
-import { type Json, toJson } from '../../src/values/json.ts';
+import { asOutput, type CallResult, type ProposedWrite, type ToolCall } from '../../src/record/entries.ts';
+import { carryParsed } from '../../src/values/carried.ts';
+import { checkArguments } from '../../src/values/conform.ts';
+import type { Json } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { cannotSendBack } from '../flow/verification.ts';
@@ -93,7 +96,9 @@ async function readUse(turn: Turn, definition: Tool | Action, given: Record<stri
   const { name } = definition;
   const { confidence: stated, ...rest } = given;
   const isAsked = needsConfidence(policy, name);
-  const raw = isAsked ? rest : given;
+  // A model that is asked for its confidence in one tool tends to state it in all.
+  const { properties = {}, additionalProperties } = definition.spec.shownSchema;
+  const raw = isAsked || !('confidence' in properties || additionalProperties) ? rest : given;
   const confidence = await check(confidenceSchema, isAsked ? (stated ?? 0) : 0, 'confidence');
   if (!confidence.ok) return malformed(name, given, `Wrong arguments: ${confidence.problem}.`);
 
@@ -102,14 +107,19 @@ async function readUse(turn: Turn, definition: Tool | Action, given: Record<stri
   const forbidden =
     definition.kind === 'tool' || isProposal ? forbidsUse(policy, strand.run, agent.name, definition) : undefined;
   if (forbidden) return declined(name, raw, forbidden);
-  const valid = await check(definition.spec.inputSchema, raw);
-  if (!valid.ok) return misshapen(turn, name, raw, `Wrong arguments: ${valid.problem}.`);
-  if (definition.kind === 'tool') return { is: 'read', tool: definition, input: raw, confidence: confidence.value };
+  if (definition.kind === 'tool') {
+    const valid = await checkArguments(definition.spec.inputSchema, raw);
+    if (!valid.ok) return misshapen(turn, name, raw, `Wrong arguments: ${valid.problem}.`);
+    return { is: 'read', tool: definition, input: valid.value.written, confidence: confidence.value };
+  }
 
-  const input = toJson(valid.value, 'The arguments');
+  const read = await parseInput(definition.spec, { input: raw });
+  if (!read.ok && read.error.code !== 'invalid_input') return declined(name, raw, read.error);
+  if (!read.ok) return misshapen(turn, name, raw, `Wrong arguments: ${read.error.message}.`);
+  const { input } = read.value;
   const write = { action: name, input, agent: agent.name, confidence: confidence.value };
   if (!isProposal) return { is: 'write', write };
-  const madeUp = await checkProposed(turn, definition, { given: raw, parsed: valid.value });
+  const madeUp = await checkProposed(turn, definition, { given: raw, ...read.value });
   if (madeUp) return declined(name, input, madeUp);
   return answered(
     name,
@@ -119,21 +129,33 @@ async function readUse(turn: Turn, definition: Tool | Action, given: Record<stri
   );
 }
 
-async function readFinish(turn: Turn, input: Json): Promise<Intent> {
-  const schema = z.object({
-    output: finishOutputSchema(turn.agent) ?? z.never(),
-    confidence: confidenceSchema.nullish(),
-    basis: basisSchema.nullish(),
-  });
-  const valid = await check(schema, input);
-  if (!valid.ok) return misshapen(turn, 'finish', input, `Wrong arguments: ${valid.problem}.`);
+/** `doubt` comes with an answer that was asked for as JSON, and has been read by now. */
+const finishArguments = z.object({
+  output: z.unknown().optional(),
+  confidence: z.unknown().optional(),
+  basis: z.unknown().optional(),
+  doubt: z.unknown().optional(),
+});
+const finishClaims = z.object({ confidence: confidenceSchema.nullish(), basis: basisSchema.nullish() });
+
+async function readFinish(turn: Turn, input: Record<string, Json>): Promise<Intent> {
+  const schema = finishOutputSchema(turn.agent) ?? z.never();
+  const [fields, output, valid] = await Promise.all([
+    checkArguments(finishArguments, input),
+    checkArguments(schema, input.output as Json, 'output'),
+    check(finishClaims, input),
+  ]);
+  if (!fields.ok || !output.ok || !valid.ok) {
+    const problems = [output, valid, fields].flatMap((checked) => (checked.ok ? [] : [checked.problem]));
+    return misshapen(turn, 'finish', input, `Wrong arguments: ${problems.join('; ')}.`);
+  }
   const basis = resolveBasis(turn, valid.value.basis ?? []);
   if (!basis.ok) {
     const error = failure('model_output_invalid', `Wrong arguments: ${basis.problem} Nothing was run.`);
     return declined('finish', input, error, { misquoted: true });
   }
   const finished = {
-    output: toJson(valid.value.output, 'The output'),
+    ...asOutput(carryParsed(schema, output.value, 'The output')),
     confidence: valid.value.confidence ?? 0,
     basis: basis.value,
   };

@@ -2,7 +2,7 @@
 
 import { factsOf, judge } from '../../policies/verdict.ts';
 import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/views.ts';
-import { titleOf } from '../../runtime/gate/inspect.ts';
+import { titleOf } from '../../runtime/gate/values.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
 import { isShadow, liveRead, storeFor } from '../../runtime/releases/shadow.ts';
@@ -23,10 +23,9 @@ import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { type CallResult, type Place, placeKey } from '../../src/record/entries.ts';
 import { after } from '../../src/time/duration.ts';
-import { withTimeLimit } from '../../src/time/time-limit.ts';
+import { checkArguments, checkValue } from '../../src/values/conform.ts';
 import { markOutdated } from '../../src/values/dated.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
-import { check } from '../../src/values/schema.ts';
 import { passRules } from '../flow/reviews.ts';
 import type { Strand } from '../flow/strand.ts';
 import type { Intent } from './read-call.ts';
@@ -49,16 +48,16 @@ export async function clearRead(
   const ruling = await passRules(strand, {
     place,
     topic: { on: 'call', name, agent: agent.name, confidence },
-    title: () => titleOf(name, undefined, read.input),
+    title: () => titleOf(name, read.input),
     value: read.input,
     judge: async (given) => {
       // Rules see what `execute` will get, with its defaults.
-      const valid = await check(spec.inputSchema, given);
+      const valid = await checkArguments(spec.inputSchema, given);
       if (!valid.ok) return { denial: failure('invalid_input', valid.problem), concerns: [], fired: [] };
       return judge(
         policy,
         name,
-        factsOf(run, { input: toJson(valid.value, 'The input'), agent: agent.name, confidence }),
+        factsOf(run, { input: toJson(valid.value.value, 'The input'), agent: agent.name, confidence }),
       );
     },
   });
@@ -125,18 +124,17 @@ function visibleError(
 }
 
 async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | Pause> {
-  const { tool, input } = call;
+  const { tool } = call;
   const {
     run,
     now: readAt,
     runtime: { db },
   } = strand;
-  const { cache, inputSchema } = tool.spec;
+  const { cache } = tool.spec;
   if (!cache) return callTool(strand, call);
   let entry: { key: string; resource?: string };
   try {
-    const limit = { label: `"${tool.name}"`, ms: tool.spec.timeoutMs };
-    const parsed = await withTimeLimit(limit, () => inputSchema.parseAsync(input));
+    const parsed = await inputOf(call);
     const key = fingerprint([run.mode, run.flow, run.actor, tool.name, toJson(parsed, 'The input')]);
     entry = { key, resource: cache.resource && lockNameOf(run, 'resource', cache.resource(parsed as never)) };
   } catch (error) {
@@ -159,11 +157,11 @@ function callTool(strand: Strand, call: ReadCall): Promise<Read | Pause> {
   const contextWith = (signal: AbortSignal): CallContext =>
     withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
   async function code(signal: AbortSignal): Promise<unknown> {
-    const input = await spec.inputSchema.parseAsync(call.input);
+    const input = await inputOf(call);
     return spec.execute(input, spec.cache ? withoutRun(name, contextWith(signal)) : contextWith(signal));
   }
   async function read(returned: unknown): Promise<Json> {
-    const output = await check(spec.outputSchema, returned);
+    const output = await checkValue(spec.outputSchema, returned);
     if (!output.ok)
       throw new BelayError('result_invalid', `The result of "${name}" breaks its schema: ${output.problem}.`);
     return toJson(output.value, `The result of "${name}"`);
@@ -172,6 +170,13 @@ function callTool(strand: Strand, call: ReadCall): Promise<Read | Pause> {
   const { timeoutMs, attempts } = spec;
   const kind = spec.class === 'read' ? 'read' : 'code';
   return invoke(strand, { kind, label: `"${name}"`, timeoutMs, attempts, site, code, read }, waiterOf(strand, call));
+}
+
+/** Parsed from the arguments each time, so every attempt has a copy of its own. */
+async function inputOf({ tool, input }: ReadCall): Promise<unknown> {
+  const valid = await checkArguments(tool.spec.inputSchema, input);
+  if (valid.ok) return valid.value.value;
+  throw new BelayError('invalid_input', valid.problem);
 }
 
 function waiterOf({ run }: Strand, { tool, place }: ReadCall): Waiter {

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { ofKind, type ReplyPart, type ToolCall } from '../../src/record/entries.ts';
+import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { isRecord, type Json, toJson } from '../../src/values/json.ts';
 import type { Checked, JsonSchema } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
@@ -174,8 +175,6 @@ function argumentsMeant(written: string, root: JsonSchema, notes: string[]): str
 
   const earlier = notes.length;
   const meant = read(parsed(written), [root], []);
-  // Parsing rounds a long number, so arguments with one stay as they were written.
-  if (notes.length > earlier && !canRewrite(meant)) notes.length = earlier;
   return notes.length > earlier ? JSON.stringify(meant) : written;
 }
 
@@ -191,12 +190,6 @@ function valueIn(text: string): { value: unknown; type: keyof typeof NAMES } | u
   if (!PLAIN_NUMBER.test(digits) || MAYBE_THOUSANDS.test(digits)) return undefined;
   const isExact = String(Number(digits)) === (digits.includes('.') ? digits.replace(/\.?0+$/, '') : digits);
   return isExact ? { value, type: 'number' } : undefined;
-}
-
-function canRewrite(value: unknown, depth = 0): boolean {
-  if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER;
-  if (typeof value !== 'object' || value === null) return true;
-  return depth < limits.jsonDepth && Object.values(value).every((item) => canRewrite(item, depth + 1));
 }
 
 function fieldSchemas(branches: JsonSchema[], key: string): unknown[] {
@@ -218,9 +211,10 @@ function itemSchemas(branches: JsonSchema[], index: number): unknown[] {
     });
 }
 
+/** Undefined unless it could be written back unchanged. */
 function parsed(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return roundingIn(text) ? undefined : toJson(JSON.parse(text), 'The call');
   } catch {
     return undefined;
   }
@@ -230,6 +224,8 @@ function parsed(text: string): unknown {
 export function parseArguments(text: string): Checked<Record<string, Json>> {
   try {
     const parsed: unknown = JSON.parse(text);
+    const rounding = roundingIn(text);
+    if (rounding) return { ok: false, problem: `${rounding}.` };
     if (isRecord(parsed)) return { ok: true, value: toJson(parsed, 'The call') as Record<string, Json> };
   } catch (error) {
     if (!(error instanceof SyntaxError)) return { ok: false, problem: describeError(error) };

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { relatedView } from '../../runtime/runs/views.ts';
 import { proposalIn } from '../../runtime/runs/workflow-calls.ts';
@@ -8,28 +7,25 @@ import { awaitsVerdict, brokenStep } from '../../runtime/writes/next.ts';
 import { agentOf, isAgent } from '../../src/define/flow.ts';
 import type { Receipt } from '../../src/define/plan.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
-import { limits } from '../../src/limits.ts';
 import { type ActionRow, isInDoubt, isOpen, wasInterrupted } from '../../src/record/action-row.ts';
 import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
-import { check } from '../../src/values/schema.ts';
+import { readPlan } from './read-plan.ts';
 import { reviewsIn } from './reviews.ts';
 import { ask, askToRead, end, type Move, messagesReadIn, outputOf, resume, type Strand } from './strand.ts';
 import { distinctWrites, draftOf, gateWrites, haltFor, inCurrentVisit, unwind } from './writes.ts';
-
-const planShape = z.array(z.object({ action: z.string().max(64), input: z.json() })).max(limits.planSteps);
 
 /** Every approval first, then the writes in order. A step in doubt holds up the rest, and a failure undoes them. */
 export async function commitPlan(strand: Strand): Promise<Move> {
   let plan = await batchAt(strand.runtime.db, strand.run.id, strand.place());
   if (plan.length === 0) {
-    const steps = await check(planShape, strand.opening.data.message.payload, 'plan');
+    const { proposedIn } = strand.run;
+    const proposed = (proposedIn && (await proposalIn(strand.runtime.db, proposedIn))?.plan) || [];
+    const steps = await readPlan(strand, proposed);
     if (!steps.ok) return ask(failure('message_invalid', `to.commit was given no valid plan. ${steps.problem}`));
     const distinct = distinctWrites(strand, steps.value);
     const messagesRead = messagesReadFor(strand, distinct);
-    const { proposedIn } = strand.run;
-    const proposed = (proposedIn && (await proposalIn(strand.runtime.db, proposedIn))?.plan) || [];
     const drafts = distinct.map((step, index) => {
       const unchanged = proposed.find(({ action, input }) => fingerprint({ action, input }) === fingerprint(step));
       return { ...draftOf(strand, strand.place(0, index), unchanged ?? attribute(strand, step)), messagesRead };

@@ -8,12 +8,13 @@ import type { Site } from '../../src/define/fault.ts';
 import { type Destination, destinations, type FlowSpec, isAgent } from '../../src/define/flow.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { ofKind, placeKey, type StepOutput } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS, type Message, message } from '../../src/record/message.ts';
-import { asText, isRecord, type Json, toJson } from '../../src/values/json.ts';
+import { asOutput, carriedBy, ofKind, placeKey, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
+import { asPayload, BUILT_IN_STEPS, type Message, message, payloadOf } from '../../src/record/message.ts';
+import { type Carried, carry, originalOf, valueOf } from '../../src/values/carried.ts';
+import { asText, isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { passRules } from './reviews.ts';
-import { end, type Move, resume, type Strand } from './strand.ts';
+import { end, type Move, resume, runInputOf, type Strand } from './strand.ts';
 import { followVerdict, isReplyCheck, verifierOf } from './verification.ts';
 import { currentStep } from './visit.ts';
 
@@ -21,25 +22,26 @@ import { currentStep } from './visit.ts';
 export async function handOver(strand: Strand, stated: StepOutput): Promise<Move> {
   const { message: received, next } = strand.opening.data;
   const step = currentStep(strand);
-  const parsed = await checkStepInput(step, received.payload);
-  const input = parsed.ok ? toJson(parsed.value, 'The message') : received.payload;
+  const parsed = await checkStepInput(step, payloadOf(received));
+  const input = parsed.ok ? parsed.value : payloadOf(received);
   const gated = isAgent(step) ? await gateMessage(strand, step, input, stated) : stated;
   if ('do' in gated) return gated;
   const passed = isAgent(step) && step.spec.verifies ? followVerdict(strand, step, gated) : gated;
   if ('do' in passed) return passed;
-  const { output, confidence, basis, plan, resolvedBy } = passed;
-  if (!strand.isMain) return { do: 'end', ending: { status: 'completed', output, plan } };
+  const { confidence, basis, plan, resolvedBy } = passed;
+  const output = carriedBy(passed);
+  if (!strand.isMain) return { do: 'end', ending: { status: 'completed', ...asOutput(output), plan } };
 
   const from = received.to;
   const kind: Message['kind'] = resolvedBy ? 'answer' : from === BUILT_IN_STEPS.commit ? 'done' : 'proposal';
   const flow = strand.runtime.catalog.flow(strand.run)?.spec;
   if (!flow?.routes.has(from)) {
     // A conversation that the user has left ends on a reply that has been checked already.
-    const isChecked = resolvedBy !== undefined || strand.here('reply').at(-1)?.data.message.payload === output;
+    const isChecked = resolvedBy !== undefined || strand.here('reply').at(-1)?.data.message.payload === output.json;
     const verifier = isAgent(step) && !isChecked ? verifierOf(strand, step) : undefined;
     const to = verifier ?? next ?? BUILT_IN_STEPS.done;
     // A step's output is held to the flow's outputSchema, even if a person supplied it.
-    const handed = { from, to, kind: step ? 'proposal' : kind, payload: output, confidence, basis } as const;
+    const handed = { from, to, kind: step ? 'proposal' : kind, ...asPayload(output), confidence, basis } as const;
     return { do: 'go', opening: { message: message(handed) } };
   }
 
@@ -51,26 +53,39 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const { to, next: then } = routed.value;
   const site = (): Site => ({ kind: 'message', place: placeKey(strand.place()), agent: from, turn: 0, attempt: 1, to });
   const sent = routed.value.payload;
-  const payload = flow.steps.has(to) ? ((await through(site, () => sent)) as Json) : sent;
+  const arrived = flow.steps.has(to) ? await through(site, () => sent.json) : sent.json;
+  const payload = asPayload(arrived === sent.json ? sent : carry(arrived, 'Its message', [sent.trail]));
   return {
     do: 'go',
-    opening: { message: message({ from, to, kind: 'proposal', payload, confidence, basis }), next: then },
+    opening: { message: message({ from, to, kind: 'proposal', ...payload, confidence, basis }), next: then },
   };
 }
 
-async function gateMessage(strand: Strand, agent: Agent, input: Json, stated: StepOutput): Promise<StepOutput | Move> {
+async function gateMessage(
+  strand: Strand,
+  agent: Agent,
+  received: Carried,
+  stated: StepOutput,
+): Promise<StepOutput | Move> {
   const { confidence, held = [] } = stated;
   const { run, runtime, opening } = strand;
+  const edit = strand
+    .here('review-closed')
+    .findLast(({ turn, data }) => turn === 0 && data.decision?.decision === 'edit');
+  const current = edit?.data.decision ? suppliedIn(edit.data.decision) : carriedBy(stated);
+  const [input, output] = [received.json, current.json];
+  // The reviewer sees it in the form that its schema takes, since that is the form of an edit.
+  const shown = originalOf(carriedBy(stated));
   const ruling = await passRules(strand, {
     place: strand.place(),
     topic: { on: 'message', step: opening.data.message.to, agent: agent.name, confidence, stepInput: input },
-    title: () => clip(`${agent.name} says: ${asText(stated.output)}`, 300),
-    value: stated.output,
+    title: () => clip(`${agent.name} says: ${asText(shown)}`, 300),
+    value: shown,
     isResolved: stated.resolvedBy !== undefined,
-    async judge(output) {
+    async judge() {
       const verdict = judge(runtime.policy, agent.name, factsOf(run, { input, output, agent: agent.name, confidence }));
       // The model's own output met its guards in `finish`.
-      const isOwn = output === stated.output && !stated.resolvedBy;
+      const isOwn = !edit && !stated.resolvedBy;
       const guarded: GuardResults = isOwn
         ? {
             fired: held.map(({ code }) => code),
@@ -80,8 +95,8 @@ async function gateMessage(strand: Strand, agent: Agent, input: Json, stated: St
             ...stated,
             agent,
             place: strand.place(),
-            input,
-            output,
+            input: received,
+            output: current,
             now: strand.now,
           });
       return {
@@ -92,23 +107,31 @@ async function gateMessage(strand: Strand, agent: Agent, input: Json, stated: St
     },
   });
   if ('do' in ruling) return ruling;
-  if (ruling.ok) return { ...stated, output: ruling.value };
+  if (ruling.ok) return { ...stated, ...asOutput(current) };
   return (ruling.sentBack && resume(strand, opening.visit, { text: ruling.sentBack })) || end('rejected', ruling.error);
 }
 
 async function route(
-  { run, entries, opening }: Strand,
+  strand: Strand,
   flow: FlowSpec,
-  input: Json,
-  { output, plan, confidence, basis }: StepOutput,
-): Promise<Omit<Destination, 'payload'> & { payload: Json }> {
+  input: Carried,
+  stated: StepOutput,
+): Promise<Omit<Destination, 'payload'> & { payload: Carried }> {
+  const { run, entries, opening } = strand;
+  const { plan, confidence, basis } = stated;
+  const [output, runInput] = [carriedBy(stated), runInputOf(strand)];
   const from = opening.data.message.to;
   const context = structuredClone({
-    ...{ input, output, confidence, basis, runInput: run.input, actor: run.actor, subject: run.subject ?? undefined },
+    ...{ confidence, basis, actor: run.actor, subject: run.subject ?? undefined },
     plan: plan.map((write) => ({ action: write.action, input: write.input })),
     visits: ofKind(entries, 'message').filter((one) => one.data.message.to === from && !isReplyCheck(one)).length,
   });
-  const chosen = await flow.routes.get(from)?.({ ...context, to: destinations(Object.fromEntries(flow.steps)) });
+  const values = { input: valueOf(input), output: valueOf(output), runInput: valueOf(runInput) };
+  const chosen = await flow.routes.get(from)?.({
+    ...context,
+    ...values,
+    to: destinations(Object.fromEntries(flow.steps)),
+  });
   if (!isRecord(chosen) || !chosen['~destination']) {
     throw new BelayError(
       'invalid_definition',
@@ -123,5 +146,8 @@ async function route(
       `"then" must name a step. ${suggest(`${next}`, [...flow.steps.keys()])}`,
     );
   }
-  return { ...destination, payload: toJson(destination.payload, 'Its message') };
+  return {
+    ...destination,
+    payload: carry(destination.payload, 'Its message', [output.trail, input.trail, runInput.trail]),
+  };
 }

@@ -6,7 +6,16 @@ import { Conflict } from '../../runtime/store/database/database.ts';
 import { openReview } from '../../runtime/store/reviews/reviews.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
-import { type Entry, type EntryData, entry, ofKind, type Place, type ReviewTopic } from '../../src/record/entries.ts';
+import {
+  asOutput,
+  type Entry,
+  type EntryData,
+  entry,
+  ofKind,
+  type Place,
+  type ReviewTopic,
+  suppliedIn,
+} from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
@@ -80,7 +89,7 @@ export async function followEscalation(strand: Strand): Promise<Move | undefined
   const review = latestEscalation(strand);
   if (!review) return undefined;
   if (!review.closed) return awaitReview(review);
-  const { by = '', decision: { decision, output, reason = '' } = {} } = review.closed;
+  const { by = '', decision: { decision, reason = '' } = {} } = review.closed;
 
   if (decision === 'answer') {
     if (strand.opening.data.message.to === BUILT_IN_STEPS.human)
@@ -94,7 +103,8 @@ export async function followEscalation(strand: Strand): Promise<Move | undefined
   const error = failure('not_run', 'A person took the step over.');
   const unwound = await unwind(strand, { covers: inCurrentVisit(strand), error });
   if ('do' in unwound) return unwound;
-  if (decision === 'resolve') return outputOf((output ?? null) as Json, { confidence: 1, resolvedBy: by });
+  const supplied = asOutput(suppliedIn(review.closed.decision ?? {}));
+  if (decision === 'resolve') return outputOf(supplied.output, { ...supplied, confidence: 1, resolvedBy: by });
   return end('rejected', rejection(review.closed));
 }
 

@@ -27,6 +27,7 @@ import {
 } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after } from '../../src/time/duration.ts';
+import type { Carried } from '../../src/values/carried.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 
@@ -155,6 +156,11 @@ export class Strand {
     const added = await readMessages(db, this.run.id, known());
     this.entries.push(...added.filter(({ data }) => data.number > known()));
   }
+}
+
+/** A branch has the JSON alone. */
+export function runInputOf({ run, entries }: Strand): Carried {
+  return { json: run.input, trail: ofKind(entries, 'message')[0]?.data['~inputTrail'] };
 }
 
 /** The user's messages that came after the last `messages-read` among these entries. */

@@ -9,8 +9,8 @@ import { type Agent, verdictSchema } from '../../src/define/agent.ts';
 import { isAgent } from '../../src/define/flow.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { type Entry, ofKind, type StepOutput } from '../../src/record/entries.ts';
-import { message } from '../../src/record/message.ts';
+import { asOutput, type Entry, ofKind, type StepOutput } from '../../src/record/entries.ts';
+import { message, payloadOf } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { abridge } from '../agent/prompt.ts';
@@ -58,16 +58,15 @@ export async function verifierInput(strand: Strand, verifier: Agent, output: Jso
   const plan = (hasRoute && workToCheck(strand, verifier)?.plan) || [];
   if (strand.hasUnsaved) await strand.save();
   const asked = (await askedWrites(runtime, run)).filter(({ isProposal }) => !isProposal || plan.length === 0);
-  const writes = byOutcome((outcome) =>
-    asked.filter((write) => write.outcome === outcome).map((write) => shownWrite(strand, write)),
-  );
+  const shown = await Promise.all(asked.map((write) => shownWrite(strand, write)));
+  const writes = byOutcome((outcome) => shown.filter((_, index) => asked[index]?.outcome === outcome));
   const conversation = conversationIn(strand.entries);
   const work = { output, plan: plan.map(({ action, input }) => ({ action, input })), writes };
   return conversation.some(({ from }) => from === 'colleague') ? { ...work, conversation } : work;
 }
 
-function shownWrite({ runtime, run }: Strand, write: AskedWrite): Json {
-  const { action, title, error } = summaryOf(runtime, run, write);
+async function shownWrite({ runtime, run }: Strand, write: AskedWrite): Promise<Json> {
+  const { action, title, error } = await summaryOf(runtime, run, write);
   const result = write.row && visibleOutcome(runtime.policy, viewerOf(run), write.row).result;
   return {
     ...{ action, title, input: abridge(write.input, limits.verifiedValueChars) },
@@ -105,8 +104,9 @@ export function followVerdict(strand: Strand, verifier: Agent, stated: StepOutpu
   const work = workToCheck(strand, verifier);
   const isReply = isReplyCheck(strand.opening);
   if (verdict === 'pass' && !isReply && !(work && hasMissedMessages(strand, work.visit))) {
-    const { payload, confidence, basis } = strand.opening.data.message;
-    return { output: payload, confidence, basis, plan: work?.plan ?? [] };
+    const received = strand.opening.data.message;
+    const { confidence, basis } = received;
+    return { ...asOutput(payloadOf(received)), confidence, basis, plan: work?.plan ?? [] };
   }
   const feedback = verdict === 'pass' ? undefined : { text: reason, by: stated.resolvedBy ? undefined : verifier.name };
   const again = work && resume(strand, work.visit, feedback);

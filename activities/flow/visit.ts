@@ -12,14 +12,14 @@ import { type Flow, type FunctionStep, isAgent, isEach, type Step } from '../../
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
-import { ofKind } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS } from '../../src/record/message.ts';
-import { asText, toJson } from '../../src/values/json.ts';
-import { check } from '../../src/values/schema.ts';
+import { asOutput, ofKind } from '../../src/record/entries.ts';
+import { BUILT_IN_STEPS, payloadOf } from '../../src/record/message.ts';
+import { type Carried, carry, receive, valueOf } from '../../src/values/carried.ts';
+import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
 import { fanOut } from './fan-out.ts';
-import { ask, askToRead, end, type Move, outputOf, resume, type Strand, unreadMessages } from './strand.ts';
+import { ask, askToRead, end, type Move, outputOf, resume, runInputOf, type Strand, unreadMessages } from './strand.ts';
 import { isReplyCheck, verifierInput } from './verification.ts';
 
 /** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
@@ -47,14 +47,14 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   }
   if (!step) return commitPlan(strand);
 
-  const input = await checkStepInput(step, payload);
+  const input = await checkStepInput(step, payloadOf(strand.opening.data.message));
   if (!input.ok) {
     const error = failure('message_invalid', `"${to}" cannot take the message from "${from}". ${input.problem}`);
     // An item's failure is a result that its route can handle.
     return strand.isMain ? ask(error) : end('failed', error);
   }
   if (isAgent(step)) {
-    const message = toJson(input.value, 'The message');
+    const message = input.value.json;
     const given = step.spec.verifies ? await verifierInput(strand, step, message) : message;
     return inStepSpan(strand, step, () => runAgent(strand, step, given));
   }
@@ -68,7 +68,7 @@ function visitsSinceAPerson({ entries }: Strand): number {
   return ofKind(entries.slice(since + 1), 'message').filter((opening) => !isReplyCheck(opening)).length;
 }
 
-async function callFunction(strand: Strand, step: FunctionStep, input: unknown): Promise<Move> {
+async function callFunction(strand: Strand, step: FunctionStep, input: Carried): Promise<Move> {
   const { to, confidence, basis } = strand.opening.data.message;
   const label = `Step "${to}"`;
   if (strand.hasUnsaved) await strand.save();
@@ -80,11 +80,14 @@ async function callFunction(strand: Strand, step: FunctionStep, input: unknown):
     kind: 'step',
     label,
     timeoutMs: limits.stepTimeoutMs,
-    code: (signal) => step(structuredClone(input) as never, contextWith(signal)),
-    read: (output) => toJson(output, 'Its output'),
+    code: (signal) => step(valueOf(input) as never, contextWith(signal)),
+    read: (output) => asOutput(carry(output, 'Its output', [input.trail, runInputOf(strand).trail])),
   });
   if (result.ok)
-    return { ...outputOf(result.value, { confidence, basis }), durationMs: Math.round(performance.now() - startedAt) };
+    return {
+      ...outputOf(result.value.output, { ...result.value, confidence, basis }),
+      durationMs: Math.round(performance.now() - startedAt),
+    };
   const { code, message } = result.error;
   return end('failed', failure(code === 'call_failed' ? 'step_failed' : code, `${label} failed: ${message}`));
 }
@@ -121,16 +124,19 @@ function specOf({ opening, run }: Strand, agent: Agent | undefined): SpanSpec {
 /** The last visit of a run that completes. */
 export async function concludeRun(strand: Strand, flow: Flow): Promise<Move> {
   const { visit, data } = strand.opening;
-  const { kind, from, payload } = data.message;
+  const { kind, from } = data.message;
   // Receipts and a person's answer end the run as they are.
-  const output = await check(kind === 'proposal' ? flow.spec.outputSchema : undefined, payload, 'output');
+  const output = await receive(
+    kind === 'proposal' ? flow.spec.outputSchema : undefined,
+    payloadOf(data.message),
+    'output',
+  );
   if (!output.ok) {
     return ask(failure('message_invalid', `The output of "${from}" breaks the flow's outputSchema. ${output.problem}`));
   }
 
   const unread = unreadMessages(strand, strand.entries);
-  if (unread.length === 0)
-    return { do: 'end', ending: { status: 'completed', output: toJson(output.value, 'The output') } };
+  if (unread.length === 0) return { do: 'end', ending: { status: 'completed', output: output.value.json } };
   const again = kind === 'proposal' ? resume(strand, visit - 1) : undefined;
   return again ?? askToRead(strand, 'The run is done');
 }

@@ -1,6 +1,7 @@
 // How a strand uses the write engine: it proposes writes, and brings them to an end before it leaves them.
 import { randomUUID } from 'node:crypto';
-import { type Inspection, inspect, titleOf } from '../../runtime/gate/inspect.ts';
+import { type Inspection, inspect } from '../../runtime/gate/inspect.ts';
+import { titleOf } from '../../runtime/gate/values.ts';
 import { giveVerdicts } from '../../runtime/gate/verdict.ts';
 import { isShadow, liveWrite, type ShadowRun, simulate } from '../../runtime/releases/shadow.ts';
 import { standingWrites, withdraw } from '../../runtime/runs/cancel.ts';
@@ -19,7 +20,7 @@ import { type Halt, messagesReadIn, type Strand } from './strand.ts';
 
 export function draftOf({ run, entries }: Strand, place: Place, write: ProposedWrite): ActionDraft {
   const { action: name, input, agent, confidence } = write;
-  const title = titleOf(name, undefined, input);
+  const title = titleOf(name, input);
   // A plan is the only thing that writes outside an agent's turn.
   const inPlan = place.turn === 0;
   return {
@@ -74,8 +75,8 @@ export async function gateWrites(strand: Strand, stored: ActionRow[], drafts: Ac
 
 async function inspectAs(strand: Strand, write: Inspection['write']): Promise<Inspection> {
   const { runtime, run, now } = strand;
-  const seen = isShadow(run) ? (await liveWrite(runtime.db, run, write))?.row.before : undefined;
-  return inspect(strand, write, { now, before: seen == null ? undefined : { value: seen } });
+  const seen = isShadow(run) ? (await liveWrite(runtime.db, run, write))?.row : undefined;
+  return inspect(strand, write, { now, before: seen?.before == null ? undefined : seen });
 }
 
 /** With the verdict, so that no write of a shadow run ever reaches `act`. A plan is simulated whole or not at all. */

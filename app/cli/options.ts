@@ -1,7 +1,9 @@
 // The options that several commands take, and the parsers of their values.
+
 import { InvalidArgumentError, Option } from 'commander';
 import { describeError } from '../../src/errors/errors.ts';
 import { DURATION_HINT, parseDuration } from '../../src/time/duration.ts';
+import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { suggest } from '../../src/values/text.ts';
 import { DEFAULT_DATA_DIR } from '../local/dev-access.ts';
 
@@ -21,6 +23,8 @@ export function wholeNumber(min: number, max: number): (text: string) => number 
 }
 
 export function jsonArgument(text: string): unknown {
+  const rounding = roundingIn(text);
+  if (rounding) throw new InvalidArgumentError(`${rounding}.`);
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -12,6 +12,7 @@ import {
 } from '../../src/api/resources.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
+import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { cleanText } from '../../src/values/text.ts';
@@ -103,12 +104,15 @@ export const queries = {
 export async function readBody<T>(request: HonoRequest, schema: z.ZodType<T>): Promise<T> {
   const bytes = await readBytes(request);
   let body: unknown;
+  let text: string;
   try {
-    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     body = text.trim() === '' ? {} : JSON.parse(text);
   } catch (error) {
     throw new BelayError('malformed_request', `The body is not JSON: ${describeError(error)}`);
   }
+  const rounding = roundingIn(text);
+  if (rounding) throw new BelayError('invalid_request', `${rounding}.`);
   return valid(schema, toJson(body, 'The body'));
 }
 

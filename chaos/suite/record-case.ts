@@ -42,6 +42,8 @@ export function withoutHidden(stored: Stored, policy: Policy, roles = stored.run
 
 export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
   const { run, reviews, trace } = stored;
+  // As it was sent. The run's own input has been through its schema.
+  const input = entriesOf(trace, 'message')[0]?.data.input ?? run.input;
   const asked = reviews.filter(({ kind }) => kind !== 'audit');
   const [decisions, replies] = [asked.flatMap(scriptOf), entriesOf(trace, 'user-message').map(({ data }) => data.text)];
   // In a replay no other run holds its business key.
@@ -52,7 +54,7 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
     ...new Set(happened.flatMap(({ names }) => names.slice(0, 1))),
   ];
   return {
-    ...{ name, class: 'abnormal', flow: run.flow, input: run.input, actor: run.actor, subject: run.subject },
+    ...{ name, class: 'abnormal', flow: run.flow, input, actor: run.actor, subject: run.subject },
     ...(run.readOnly && { readOnly: true }),
     ...(decisions.length > 0 && { reviews: decisions }),
     ...(replies.length > 0 && { replies }),

@@ -31,7 +31,7 @@ const PARTS = words(`
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields stack
-  written ~trail ~inputTrail ~parsed
+  ~trail ~inputTrail ~parsed
 `);
 
 export type FieldKind = 'own' | 'parts' | 'content' | 'unlisted';

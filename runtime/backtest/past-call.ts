@@ -1,7 +1,7 @@
 import type { Actor } from '../../src/define/context.ts';
 import { describeError } from '../../src/errors/errors.ts';
+import { checkArguments } from '../../src/values/conform.ts';
 import { isRecord, type Json, toJson } from '../../src/values/json.ts';
-import { check } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
 import type { Deployment } from '../runtime.ts';
 
@@ -65,12 +65,12 @@ export async function readArguments(
 
   const { confidence: stated, ...rest } = given;
   const isOwn = definition.spec.shownSchema.properties?.confidence !== undefined;
-  const valid = await check(definition.spec.inputSchema, isOwn ? given : rest);
+  const valid = await checkArguments(definition.spec.inputSchema, isOwn ? given : rest);
   if (!valid.ok) return { ...call, input: given, malformed: valid.problem };
   const before = definition.kind === 'action' && !definition.spec.snapshot ? null : undefined;
   return {
     ...call,
-    input: toJson(valid.value, 'The call'),
+    input: toJson(valid.value.value, 'The call'),
     before,
     confidence: isOwn ? undefined : asConfidence(stated),
   };

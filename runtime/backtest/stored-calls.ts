@@ -3,10 +3,11 @@ import { agentOf } from '../../src/define/flow.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { EntryData, EntryKind, Place } from '../../src/record/entries.ts';
+import { payloadOf } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { toJson } from '../../src/values/json.ts';
 import { suggest } from '../../src/values/text.ts';
 import { SOURCE_CHECKS } from '../gate/sources.ts';
+import { judgedInput } from '../gate/values.ts';
 import { checkStepInput } from '../runs/start.ts';
 import type { Deployment } from '../runtime.ts';
 import type { Queryable } from '../store/database/database.ts';
@@ -60,7 +61,7 @@ function callOfWrite({ catalog }: Deployment, write: PastWrite): PastCall {
   const isLost = write.before === null && spec?.snapshot && ['denied', 'duplicate'].includes(verdict.status);
   return {
     ...{ where: `run ${run.id}`, run, agent, kind: 'action', name, atMs: write.createdAt.getTime() },
-    input: verdict.input ?? write.input,
+    input: judgedInput({ input: verdict.input ?? write.input, parsed: write.parsed }),
     before: isLost ? undefined : write.before,
     // 0 is also what is stored when no rule had the model asked.
     confidence: write.confidence || undefined,
@@ -107,8 +108,8 @@ async function* callsOfRun(deployment: Deployment, run: RunRow, entries: StoredE
       if (step !== agentOf(step) && stored.strand === MAIN_STRAND) continue;
       const ending = find('end', stored);
       const recorded = recordedAt(stored, ending?.status === 'rejected' ? ending.error : undefined);
-      const parsed = await checkStepInput(agentOf(step), received.payload);
-      const input = parsed.ok ? toJson(parsed.value, 'The message') : received.payload;
+      const parsed = await checkStepInput(agentOf(step), payloadOf(received));
+      const input = parsed.ok ? parsed.value.json : received.payload;
       const { output, confidence } = stored.data;
       yield { ...origin, kind: 'agent', name: agent, input, output, confidence, recorded };
     }

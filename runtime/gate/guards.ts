@@ -24,15 +24,15 @@ export interface GuardResults {
   objection?: Failure;
 }
 
-/** In order, up to the first denial. A guard that throws or hangs denies. */
+/** In order, up to the first denial. A guard that throws or hangs denies. `call` makes each guard its own copy. */
 export async function runGuards<Call extends object>(
   scope: Scope,
   guards: Record<string, (call: Call & { signal: AbortSignal }) => Awaitable<GuardResult>>,
-  call: Call,
+  call: () => Call,
 ): Promise<GuardResults> {
   const results: GuardResults = { fired: [], concerns: [] };
   for (const [name, guard] of Object.entries(guards)) {
-    const code = (signal: AbortSignal): Awaitable<GuardResult> => guard({ ...call, signal });
+    const code = (signal: AbortSignal): Awaitable<GuardResult> => guard({ ...call(), signal });
     const outcome = await invoke(scope, {
       kind: 'guard',
       label: `Guard "${name}"`,
@@ -64,7 +64,7 @@ export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]
   // The input is as old as the run that was first given it.
   const { createdAt } = run.proposedIn ? await getRun(db, run.proposedIn) : run;
   return [
-    { entry: RUN_INPUT_ENTRY, kind: 'input', value: run.input, at: createdAt },
+    { entry: RUN_INPUT_ENTRY, kind: 'input', value: structuredClone(run.input), at: createdAt },
     ...inherited.flatMap((entry) => evidenceOf(scope, entry)),
     // Users' guards may change what they are given.
     ...structuredClone(entries.flatMap((entry) => (isUnseenAt(place, entry) ? [] : evidenceOf(scope, entry)))),

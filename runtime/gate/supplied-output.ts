@@ -2,31 +2,37 @@
 import type { Agent } from '../../src/define/agent.ts';
 import type { Place, StepOutput } from '../../src/record/entries.ts';
 import type { Citation } from '../../src/record/message.ts';
-import { asText, type Json } from '../../src/values/json.ts';
+import { type Carried, valueOf } from '../../src/values/carried.ts';
+import { asText } from '../../src/values/json.ts';
 import type { Scope } from '../invoke/invoke.ts';
 import { contextOf } from '../store/runs/runs.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
 
-export interface Supplied extends Pick<StepOutput, 'output' | 'confidence' | 'basis' | 'plan'> {
+export interface Supplied extends Pick<StepOutput, 'confidence' | 'basis' | 'plan'> {
   agent: Agent;
   place: Place;
   /** The agent's message. */
-  input: Json;
+  input: Carried;
+  output: Carried;
   now: Date;
 }
 
 export async function guardSuppliedOutput(scope: Scope, supplied: Supplied): Promise<GuardResults> {
   const { runtime, run } = scope;
   const { agent, place, input, output, confidence, now } = supplied;
-  const objection = await driftIn(runtime, run, output);
+  const objection = await driftIn(runtime, run, output.json);
   if (objection || !agent.spec.guards) return { fired: [], concerns: [], objection };
 
   // The person's word is its own source, before their decision is in the journal too.
   const evidence = await evidenceAt(scope, place);
-  evidence.push({ entry: '', kind: 'reviewer', value: output, at: now });
-  const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output) };
+  evidence.push({ entry: '', kind: 'reviewer', value: output.json, at: now });
+  const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output.json) };
   const basis = [...supplied.basis, own];
   const plan = supplied.plan.map((write) => ({ action: write.action, input: write.input }));
-  const message = { ...contextOf(run), input, output, plan, confidence, basis, evidence, now, proposedAt: now };
-  return runGuards(scope, agent.spec.guards, structuredClone(message));
+  return runGuards(scope, agent.spec.guards, () => ({
+    ...contextOf(run),
+    ...structuredClone({ plan, confidence, basis, evidence, now, proposedAt: now }),
+    input: valueOf(input),
+    output: valueOf(output),
+  }));
 }

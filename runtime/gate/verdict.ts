@@ -36,6 +36,7 @@ import {
   repeatOf,
 } from './earlier-writes.ts';
 import { factsOfInspection, type Inspection, sameInputAmong } from './inspect.ts';
+import { convertsAnew } from './values.ts';
 
 /** The writes of one turn or one plan. */
 interface Batch {
@@ -89,7 +90,7 @@ async function giveVerdict(
   row: ActionRow,
 ): Promise<ActionRow> {
   const { tx, policy } = ledger;
-  const { input, title, before, key, resource = null, records } = inspection;
+  const { input, parsed = null, title, before, exactBefore, key, resource = null, records } = inspection;
   if (hasUnread({ row, run: tx })) return apply(ledger, row, { is: 'interrupted', input, title });
   const holders = key ? await keyHolders(tx, key, row.id) : [];
   const original = sameInputAmong(holders, input);
@@ -120,10 +121,12 @@ async function giveVerdict(
 
   const reservations = [...(key ? [{ name: key, amount: 0 }] : []), ...inspection.shares];
   await reserve(tx, row, reservations);
-  const isStale = !midPlan && fingerprint([input, before]) !== fingerprint([row.input, row.before]);
+  const hasChanged = fingerprint([input, before]) !== fingerprint([row.input, row.before]);
+  const isStale = (!midPlan && hasChanged) || convertsAnew(row, inspection);
   const { cleared: own, demands } = isStale ? voidApprovals(row, input) : row;
   const cleared = precedent.interrupted ? await approvalsThatStand(ledger, precedent.interrupted, before) : own;
-  const judged = { input, title, before, resource, records, reserves: reservations.length > 0, cleared, demands };
+  const reserves = reservations.length > 0;
+  const judged = { input, parsed, title, before, exactBefore, resource, records, reserves, cleared, demands };
 
   const spec = ledger.catalog.find(run, 'action', row.name)?.spec;
   const repeats = [

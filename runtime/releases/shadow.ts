@@ -62,7 +62,9 @@ export async function startShadow({ catalog }: Runtime, tx: RunTx, live: RunRow)
     shadowOf: live.id,
   } as const;
   try {
-    await insertRun(tx, await openingOf(catalog, shadow));
+    // The live run's own input has been through its schema.
+    const [opening] = ofKind(await readKinds(tx, live.id, ['message']), 'message');
+    await insertRun(tx, await openingOf(catalog, { ...shadow, input: opening?.data.input ?? live.input }));
   } catch (error) {
     if (!(error instanceof BelayError) || error.code !== 'invalid_input') throw error;
     // A candidate that refuses what the stable flow takes differs from it, and has to show in the report.

@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import { factsOf, judge } from '../../policies/verdict.ts';
 import { HIDDEN } from '../../policies/visibility/mask.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
@@ -6,11 +7,13 @@ import type { Decision } from '../../src/api/resources.ts';
 import { isEach } from '../../src/define/flow.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
-import type { ReviewTopic } from '../../src/record/entries.ts';
+import { type ReviewTopic, type StoredDecision, suppliedIn } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { asText, type Json, toJson } from '../../src/values/json.ts';
-import { type Checked, check } from '../../src/values/schema.ts';
+import { type Carried, carryParsed, originalOf } from '../../src/values/carried.ts';
+import { checkArguments } from '../../src/values/conform.ts';
+import { asText, fingerprint, type Json, toJson } from '../../src/values/json.ts';
+import type { Checked } from '../../src/values/schema.ts';
 import { REDACTED } from '../../src/values/secrets.ts';
 import { inspect } from '../gate/inspect.ts';
 import { weigh } from '../gate/verdict.ts';
@@ -29,7 +32,7 @@ interface Case {
 }
 
 /** The decision as it will be stored. Throws `invalid_decision`, which leaves the review open. */
-export async function checkDecision(asked: Case, given: Decision): Promise<Decision> {
+export async function checkDecision(asked: Case, given: Decision): Promise<StoredDecision> {
   const { decision, reason } = given;
   const { allowed, topic } = asked.review;
   if (!allowed.includes(decision)) refuse(`decision: This review takes ${allowed.join(', ')}.`);
@@ -38,7 +41,7 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Decis
   switch (decision) {
     case 'edit':
       if (value === undefined) refuse('input: An edit needs the whole new input.');
-      return { decision, reason, input: await checkEdit(asked, value as Json) };
+      return { decision, reason, ...(await checkEdit(asked, value as Json)) };
     case 'answer':
     case 'send_back': {
       const text = typeof value === 'string' ? value : reason;
@@ -47,9 +50,9 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Decis
       return { decision, reason: text };
     }
     case 'resolve': {
-      const output = topic.on === 'step' ? await checkOutput(asked, topic, value) : undefined;
-      if (output !== undefined) await refuseIfDenied(asked, output);
-      return { decision, reason, output };
+      const resolved = topic.on === 'step' ? await checkOutput(asked, topic, value) : {};
+      if (resolved.output !== undefined) await refuseIfDenied(asked, suppliedIn(resolved));
+      return { decision, reason, ...resolved };
     }
     case 'applied':
       return { decision, reason, output: value };
@@ -60,7 +63,10 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Decis
   }
 }
 
-async function checkEdit({ runtime, run, review, caller }: Case, edited: Json): Promise<Json> {
+async function checkEdit(
+  { runtime, run, review, caller }: Case,
+  edited: Json,
+): Promise<Pick<StoredDecision, 'input' | '~parsed'>> {
   const { topic } = review;
   const { catalog, policy, db } = runtime;
   const marker = [HIDDEN, REDACTED].find(
@@ -71,25 +77,26 @@ async function checkEdit({ runtime, run, review, caller }: Case, edited: Json): 
   if (topic.on === 'action') {
     const row = { ...(await getAction(db, topic.actionId)), input: edited };
     // On the state that the reviewer saw: this process may have no way to the target. A worker reads it afresh.
-    const inspection = await inspect({ runtime, run }, row, { before: { value: row.before }, edit: true });
+    const inspection = await inspect({ runtime, run }, row, { before: row, edit: true });
     const { denial = null } = await weigh(db, runtime, run, inspection);
     const { error } = visibleOutcome(
       policy,
       { ...viewerOf(run), actor: { id: caller.name, roles: caller.roles } },
       { ...row, error: denial },
     );
-    return unlessDenied({ denial: error ?? undefined }, inspection.input);
+    return { input: unlessDenied({ denial: error ?? undefined }, inspection.input) };
   }
   if (topic.on === 'step' || topic.on === 'run') return refuse('This review cannot be edited.');
   const { agent, confidence } = topic;
   const schema = suppliedSchema(catalog, run, review);
   if (topic.on === 'call') {
-    const input = passed(await check(schema, edited, 'input'));
-    return unlessDenied(judge(policy, topic.name, factsOf(run, { input, agent, confidence })), edited);
+    const { written, value } = passed(await checkArguments(schema, edited, 'input'));
+    const facts = factsOf(run, { input: toJson(value, 'The input'), agent, confidence });
+    return { input: unlessDenied(judge(policy, topic.name, facts), written) };
   }
-  const output = passed(await check(schema, edited, 'input'));
-  await refuseIfDenied({ runtime, run, review, caller }, output);
-  return output;
+  const { written, parsed } = await supplied(schema, edited, 'input');
+  await refuseIfDenied({ runtime, run, review, caller }, parsed);
+  return { input: written, '~parsed': parsed };
 }
 
 /** What a person supplies is held to the schema that a model's output would have met. */
@@ -97,27 +104,37 @@ async function checkOutput(
   { runtime: { catalog }, run, review }: Case,
   { step, next }: Extract<ReviewTopic, { on: 'step' }>,
   output: unknown,
-): Promise<Json | undefined> {
+): Promise<Pick<StoredDecision, 'output' | '~parsed'>> {
   const schema = suppliedSchema(catalog, run, review);
   if (next) {
-    passed(await checkStepInput(catalog.step(run, next), output));
-    return output as Json;
+    // That step parses it for itself.
+    const { written } = passed(await checkArguments(schema, output as Json, 'input'));
+    passed(await checkStepInput(catalog.step(run, next), { json: written }));
+    return { output: written };
   }
   if (step === BUILT_IN_STEPS.done || step === BUILT_IN_STEPS.human) {
-    const keepsOutput = output === undefined && review.reasons.some(({ code }) => code === 'message_unread');
-    if (keepsOutput) return review.input;
-    passed(await check(schema, output, 'output'));
-    return (output ?? null) as Json;
-  }
-  if (output === undefined) refuse(`output: "resolve" needs the output of the step "${step}".`);
-  const definition = catalog.step(run, step);
-  const isWholeList = isEach(definition) && review.strand === MAIN_STRAND;
+    // The card shows the output as the last step left it, which may be converted already.
+    const isUnchanged = output === undefined || fingerprint(output) === fingerprint(review.input);
+    if (isUnchanged && review.reasons.some(({ code }) => code === 'message_unread')) return { output: review.input };
+  } else if (output === undefined) refuse(`output: "resolve" needs the output of the step "${step}".`);
+  const isWholeList = isEach(catalog.step(run, step)) && review.strand === MAIN_STRAND;
   if (isWholeList && !Array.isArray(output)) refuse('output: Expected a list of { ok, output } or { ok, error }.');
-  return passed(await check(schema, output, 'output'));
+  const { written, parsed } = await supplied(schema, output as Json, 'output');
+  return { output: written, '~parsed': parsed };
 }
 
-function passed(checked: Checked<unknown>): Json {
-  return checked.ok ? toJson(checked.value, 'The value') : refuse(checked.problem);
+/** It is parsed here, once. `written` is what is shown of it, in the form that the schema takes. */
+async function supplied(
+  schema: z.ZodType | undefined,
+  given: Json,
+  root: string,
+): Promise<{ written: Json; parsed: Carried }> {
+  const parsed = carryParsed(schema, passed(await checkArguments(schema, given, root)), 'The value');
+  return { written: originalOf(parsed), parsed };
+}
+
+function passed<Value>(checked: Checked<Value>): Value {
+  return checked.ok ? checked.value : refuse(checked.problem);
 }
 
 function unlessDenied({ denial }: { denial?: Failure }, value: Json): Json {

@@ -1,7 +1,7 @@
 import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf } from '../../src/define/flow.ts';
 import { type EntryKind, ofKind } from '../../src/record/entries.ts';
-import { titleOf } from '../gate/inspect.ts';
+import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { readKinds, type StoredEntry } from '../store/runs/journal.ts';
@@ -36,13 +36,19 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
   const readThrough = run.proposedIn ? 0 : (ofKind(entries, 'messages-read').at(-1)?.data.through ?? 0);
   const unread = messages.slice(readThrough);
   const conversation = entries.filter((entry) => !unread.includes(entry)).flatMap(lineOf);
-  const statements = entries.flatMap((entry): ReviewContext['statements'] => {
+  const statements = entries.map(async (entry): Promise<ReviewContext['statements']> => {
     const agent = agentOf(catalog.step(run, steps.get(visitOf(entry)) ?? ''));
     if (entry.kind !== 'output' || !agent || entry.data.resolvedBy) return [];
     const { output, confidence, basis, plan } = entry.data;
-    const titled = plan.map(({ action, input }) => {
-      return { action, input, title: titleOf(action, catalog.find(run, 'action', action)?.spec, input) };
-    });
+    const titled = await Promise.all(
+      plan.map(async ({ action, input }) => {
+        return {
+          action,
+          input,
+          title: await titleOfProposal(action, catalog.find(run, 'action', action)?.spec, input),
+        };
+      }),
+    );
     return [{ agent: agent.name, verifies: agent.spec.verifies?.author, output, confidence, basis, plan: titled }];
   });
   return {
@@ -58,7 +64,7 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
       ...unread.flatMap(lineOf).map((line) => ({ ...line, unread: true as const })),
     ],
     messages: messages.length,
-    statements: statements.slice(-STATEMENTS_SHOWN),
+    statements: (await Promise.all(statements)).flat().slice(-STATEMENTS_SHOWN),
   };
 }
 

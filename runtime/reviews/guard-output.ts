@@ -3,9 +3,11 @@ import type { Caller } from '../../src/api/identity.ts';
 import { agentOf, isEach } from '../../src/define/flow.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
-import { ofKind } from '../../src/record/entries.ts';
+import { type Entry, ofKind } from '../../src/record/entries.ts';
+import { payloadOf } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { isRecord, type Json, toJson } from '../../src/values/json.ts';
+import { type Carried, carry, valueOf } from '../../src/values/carried.ts';
+import { isRecord, type Json } from '../../src/values/json.ts';
 import { guardSuppliedOutput, type Supplied } from '../gate/supplied-output.ts';
 import { screenAll } from '../runs/screening.ts';
 import { checkStepInput } from '../runs/start.ts';
@@ -24,11 +26,11 @@ interface Case {
  * Throws `invalid_decision` if a pin, a guard or a rule denies the output that a person has supplied or edited. A review
  * that one of them asks for is left to the worker, which judges the output again.
  */
-export async function refuseIfDenied(asked: Case, output: Json): Promise<void> {
+export async function refuseIfDenied(asked: Case, output: Carried): Promise<void> {
   const { runtime, run, caller } = asked;
   for (const supplied of await outputsOfAgents(asked, output)) {
     const { agent, input, confidence } = supplied;
-    const facts = factsOf(run, { input, output: supplied.output, agent: agent.name, confidence });
+    const facts = factsOf(run, { input: input.json, output: supplied.output.json, agent: agent.name, confidence });
     const denial =
       (await guardSuppliedOutput({ runtime, run }, supplied)).objection ??
       judge(runtime.policy, agent.name, facts).denial;
@@ -40,33 +42,28 @@ export async function refuseIfDenied(asked: Case, output: Json): Promise<void> {
 }
 
 /** None if the step is no agent, and one for each item if the person has supplied the whole list of an `each`. */
-async function outputsOfAgents({ runtime, run, review }: Case, output: Json): Promise<Supplied[]> {
+async function outputsOfAgents({ runtime, run, review }: Case, output: Carried): Promise<Supplied[]> {
   const { topic, strand, visit } = review;
   const step = 'step' in topic ? runtime.catalog.step(run, topic.step) : undefined;
   const agent = agentOf(step);
   if (!agent) return [];
+  const entries = (await readStrand(runtime.db, run.id, strand)).filter((entry) => entry.visit === visit);
+  const received = payloadOf((ofKind(entries, 'message')[0] as Entry<'message'>).data.message);
   const common = { agent, place: { strand, visit, turn: 0, call: 0 }, now: run.now, basis: [], plan: [] };
-  if (topic.on === 'message') {
-    const outputs = ofKind(await readStrand(runtime.db, run.id, strand), 'output');
-    const { basis = [], plan = [] } = outputs.findLast((entry) => entry.visit === visit)?.data ?? {};
-    return [{ ...common, input: topic.stepInput, output, confidence: topic.confidence, basis, plan }];
+  async function supplied(payload: Carried, value: Carried): Promise<Supplied> {
+    const parsed = await checkStepInput(agent, payload);
+    return { ...common, input: parsed.ok ? parsed.value : payload, output: value, confidence: 1 };
   }
 
-  const resolved = async (payload: Json, value: Json): Promise<Supplied> => {
-    const parsed = await checkStepInput(agent, payload);
-    return {
-      ...common,
-      input: parsed.ok ? toJson(parsed.value, 'The message') : payload,
-      output: value,
-      confidence: 1,
-    };
-  };
-  if (!isEach(step) || strand !== MAIN_STRAND) return [await resolved(review.input, output)];
-  const items = [review.input].flat();
-  const results = [output]
-    .flat()
-    .flatMap((result, index) =>
-      isRecord(result) && result.ok ? [resolved(items[index] ?? null, (result.output ?? null) as Json)] : [],
-    );
+  if (topic.on === 'message') {
+    const { basis = [], plan = [] } = ofKind(entries, 'output').at(-1)?.data ?? {};
+    return [{ ...(await supplied(received, output)), confidence: topic.confidence, basis, plan }];
+  }
+  if (!isEach(step) || strand !== MAIN_STRAND) return [await supplied(received, output)];
+  const items = [valueOf(received)].flat();
+  const results = [output.json].flat().flatMap((result, index) => {
+    const item = carry(items[index], 'The item', [received.trail]);
+    return isRecord(result) && result.ok ? [supplied(item, { json: (result.output ?? null) as Json })] : [];
+  });
   return Promise.all(results);
 }

@@ -9,7 +9,7 @@ import type { Place } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
-import { titleOf } from '../gate/inspect.ts';
+import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';
 import { actionsOfRun } from '../store/writes/ledger.ts';
 import { callsOffLedger, type OffLedgerCall, undoneAmong } from '../store/writes/off-ledger.ts';
@@ -31,12 +31,11 @@ type Run = Pick<RunRow, 'id' | 'flow' | 'variant' | 'actor' | 'input' | 'subject
 /** As the run's actor may see them. `ledger`: the run's rows, if the caller reads them too. */
 export async function writesOfRun(runtime: Runtime, run: Run, ledger?: Promise<ActionRow[]>): Promise<RunWrites> {
   const asked = await askedWrites(runtime, run, ledger);
-  return byOutcome((outcome) =>
-    asked.filter((write) => write.outcome === outcome).map((write) => summaryOf(runtime, run, write)),
-  );
+  const summaries = await Promise.all(asked.map((write) => summaryOf(runtime, run, write)));
+  return byOutcome((outcome) => summaries.filter((_, index) => asked[index]?.outcome === outcome));
 }
 
-export function summaryOf({ catalog, policy }: Runtime, run: Run, write: AskedWrite): WriteSummary {
+export async function summaryOf({ catalog, policy }: Runtime, run: Run, write: AskedWrite): Promise<WriteSummary> {
   const { action, input, row, isProposal, error } = write;
   if (row) {
     const why = row.error && visibleOutcome(policy, viewerOf(run), row).error;
@@ -44,7 +43,7 @@ export function summaryOf({ catalog, policy }: Runtime, run: Run, write: AskedWr
   }
   // The action's own title is written for an input that meets its schema.
   const spec = isProposal && catalog.find(run, 'action', action)?.spec;
-  return { action, title: titleOf(action, spec, input), error };
+  return { action, title: await titleOfProposal(action, spec, input), error };
 }
 
 /** Oldest first, without those that a later call has taken the place of. */

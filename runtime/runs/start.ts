@@ -10,10 +10,11 @@ import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
-import { message } from '../../src/record/message.ts';
+import { asPayload, message } from '../../src/record/message.ts';
 import type { RunOrigin, TraceContext } from '../../src/record/run-row.ts';
-import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
-import { check } from '../../src/values/schema.ts';
+import { type Carried, originalOf, receive, type Trail } from '../../src/values/carried.ts';
+import { fingerprint, type Json } from '../../src/values/json.ts';
+import type { Checked } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
@@ -96,14 +97,22 @@ async function mayRepeat({ flows }: Catalog, run: RemovedRun, { flow: name, inpu
 
 export type Opened = RunOrigin & Placement & { opening: Entry<'message'> };
 
-/** Checks the input against the run's version of its flow. Throws `invalid_input`. */
-export async function openingOf(catalog: Catalog, run: RunOrigin & Placement): Promise<Opened> {
+/** Checks the input against the run's version of its flow. `trail`: if it comes from another run. Throws `invalid_input`. */
+export async function openingOf(catalog: Catalog, run: RunOrigin & Placement, trail?: Trail): Promise<Opened> {
   const flow = catalog.flow({ variant: STABLE, ...run }) as Flow;
-  const { input, payload } = await validInput(flow, run.input);
+  const { input, payload } = await validInput(flow, run.input, trail);
   const opening = entry({ strand: MAIN_STRAND, visit: 1, turn: 0, call: 0 }, 'message', {
-    message: message({ from: run.actor.id, to: flow.spec.start, kind: 'request', payload, confidence: 1 }),
+    message: message({
+      from: run.actor.id,
+      to: flow.spec.start,
+      kind: 'request',
+      ...asPayload(payload),
+      confidence: 1,
+    }),
+    input: input.trail?.conversions && originalOf(input),
+    '~inputTrail': input.trail,
   });
-  return { ...run, input, opening };
+  return { ...run, input: input.json, opening };
 }
 
 export function flowNamed({ flows }: Catalog, name: string): Flow {
@@ -116,20 +125,24 @@ export function flowNamed({ flows }: Catalog, name: string): Flow {
 }
 
 /** The run's input with its defaults filled in, and the first step's message, which that step parses for itself. */
-export async function validInput({ spec }: Flow, given: Json | undefined): Promise<{ input: Json; payload: Json }> {
+export async function validInput(
+  { spec }: Flow,
+  given: Json | undefined,
+  trail?: Trail,
+): Promise<Record<'input' | 'payload', Carried>> {
   if (given == null || (typeof given === 'string' && given.trim() === '')) {
     throw new BelayError('invalid_input', 'input: It is missing or empty.');
   }
-  const forFlow = await check(spec.inputSchema, given, 'input');
+  const forFlow = await receive(spec.inputSchema, { json: given, trail }, 'input');
   if (!forFlow.ok) throw new BelayError('invalid_input', forFlow.problem);
-  const payload = toJson(forFlow.value, 'input');
+  const payload = forFlow.value;
   const forStep = await checkStepInput(spec.steps.get(spec.start), payload);
   if (!forStep.ok) throw new BelayError('invalid_input', forStep.problem);
-  return { input: spec.inputSchema ? payload : toJson(forStep.value, 'input'), payload };
+  return { input: spec.inputSchema ? payload : forStep.value, payload };
 }
 
-export async function checkStepInput(step: Step | undefined, payload: unknown): ReturnType<typeof check> {
-  if (!isEach(step)) return check(isAgent(step) ? step.spec.inputSchema : undefined, payload, 'input');
-  if (Array.isArray(payload) && payload.length <= limits.eachItems) return { ok: true, value: payload };
+export async function checkStepInput(step: Step | undefined, payload: Carried): Promise<Checked<Carried>> {
+  if (!isEach(step)) return receive(isAgent(step) ? step.spec.inputSchema : undefined, payload, 'input');
+  if (Array.isArray(payload.json) && payload.json.length <= limits.eachItems) return { ok: true, value: payload };
   return { ok: false, problem: `input: Expected a list of at most ${limits.eachItems} items.` };
 }

@@ -12,6 +12,7 @@ import type {
 } from '../../src/api/resources.ts';
 import type { RunWrites } from '../../src/api/writes.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
+import { withoutTrails } from '../../src/values/carried.ts';
 import type { Json } from '../../src/values/json.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import type { StoredEntry } from '../store/runs/journal.ts';
@@ -106,7 +107,11 @@ export function reviewView(row: ReviewRow): Review {
     input: row.input ?? undefined,
     ...row.details,
     allowedDecisions: row.allowed,
-    decisions: row.decisions.map(({ body, by, at }) => ({ ...body, by, at: new Date(at).toISOString() })),
+    decisions: row.decisions.map(({ body, by, at }) => ({
+      ...withoutTrails(body),
+      by,
+      at: new Date(at).toISOString(),
+    })),
     createdAt: row.createdAt.toISOString(),
     closedAt: row.closedAt?.toISOString(),
   };
@@ -124,7 +129,7 @@ export function auditRecords(row: ReviewRow): AuditRecord[] {
 }
 
 export function traceView({ seq: _seq, at, data, ...entry }: StoredEntry): TraceEntry {
-  return { ...entry, at: at.toISOString(), data: { ...data } };
+  return { ...entry, at: at.toISOString(), data: { ...withoutTrails(data) } };
 }
 
 /** `rows` is read with one more than `limit`, which shows whether there is another page. */

@@ -16,6 +16,7 @@ import {
 import { ofKind, type StepOutput } from '../../src/record/entries.ts';
 import type { CallingWorkflow, RunRow } from '../../src/record/run-row.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { fingerprint, toJson } from '../../src/values/json.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 import type { Runtime } from '../runtime.ts';
@@ -47,6 +48,8 @@ export async function startCall(runtime: Runtime, ref: CallRef, name: CallName, 
     });
   }
   if (!earlier) {
+    const rounding = roundingIn(JSON.stringify(options));
+    if (rounding) throw new BelayError('invalid_request', `${rounding}.`);
     const startedBy = clip(cleanText(`${WORKFLOW_AUTHOR}:${workflowId}`), limits.idChars - 1);
     const caller = { workflowId, signal: closedSignal(key) };
     const opened = await openCall(runtime, { id, requestHash, startedBy, caller }, name, options);

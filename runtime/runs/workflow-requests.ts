@@ -9,12 +9,14 @@ import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { CallName } from '../../src/protocol/calls.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS, message } from '../../src/record/message.ts';
+import { asPayload, BUILT_IN_STEPS, message } from '../../src/record/message.ts';
 import type { RunOrigin } from '../../src/record/run-row.ts';
+import { type Carried, carry, holds } from '../../src/values/carried.ts';
 import type { Json } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
 import type { Runtime } from '../runtime.ts';
+import { convertedOutputs } from '../store/runs/journal.ts';
 import { getRun, type Placement } from '../store/runs/runs.ts';
 import { type Opened, openingOf } from './start.ts';
 
@@ -54,16 +56,19 @@ export async function openCall(runtime: Runtime, known: Known, name: CallName, o
       return openCommit(runtime, known, await valid(callRequests.commit, options));
     case 'askHuman': {
       const { question, input = question, ...request } = await valid(callRequests.askHuman, options);
-      const opening = openingAt(BUILT_IN_STEPS.human, question);
+      const opening = openingAt(BUILT_IN_STEPS.human, { json: question });
       return { ...known, ...behalfOf(request), flow: QUESTION_FLOW, input, opening };
     }
   }
 }
 
-function openAgent({ catalog }: Runtime, known: Known, request: CallRequest<'runAgent'>): Promise<Opened> {
+async function openAgent({ catalog, db }: Runtime, known: Known, request: CallRequest<'runAgent'>): Promise<Opened> {
   const { agent, input = null } = request;
   const flow = agentFlowName(agent);
-  if (catalog.allFlows.has(flow)) return openingOf(catalog, { ...known, ...behalfOf(request), flow, input });
+  if (catalog.allFlows.has(flow)) {
+    const { trail } = await fromWorkflow(db, known, input);
+    return openingOf(catalog, { ...known, ...behalfOf(request), flow, input }, trail);
+  }
   const listed = [...catalog.allFlows.values()].flatMap(({ name, spec: { start } }) =>
     name === agentFlowName(start) ? [start] : [],
   );
@@ -74,7 +79,7 @@ function openAgent({ catalog }: Runtime, known: Known, request: CallRequest<'run
 
 async function openCommit({ db }: Runtime, known: Known, request: CallRequest<'commit'>): Promise<Opened> {
   const { plan, proposedIn, ...own } = request;
-  const opening = openingAt(BUILT_IN_STEPS.commit, plan);
+  const opening = openingAt(BUILT_IN_STEPS.commit, await fromWorkflow(db, known, plan, proposedIn));
   if (proposedIn === undefined) {
     return { ...known, ...behalfOf(own), flow: COMMIT_FLOW, input: own.input ?? {}, opening };
   }
@@ -102,10 +107,28 @@ function behalfOf({
   return { actor, tenant: actor.tenant ?? '', subject: subject ?? null, readOnly };
 }
 
+/**
+ * Like a route, a workflow may hand on what a schema has converted. Over many calls, equal amounts come by chance, so an
+ * output counts only if it is the last one, that of `proposedIn`, or is handed on whole.
+ */
+async function fromWorkflow(
+  db: Runtime['db'],
+  { startedBy }: Known,
+  value: Json,
+  proposedIn?: string,
+): Promise<Carried> {
+  const outputs = await convertedOutputs(db, startedBy, limits.callsRecalled);
+  const trails = outputs.flatMap(({ runId, message: output }, age) => {
+    const isWhole = output && typeof output.payload === 'object' && holds(value, output.payload);
+    return output && (age === 0 || runId === proposedIn || isWhole) ? [output['~trail']] : [];
+  });
+  return carry(value, 'The argument', trails);
+}
+
 /** A workflow's word has no confidence. */
-function openingAt(to: string, payload: Json): Entry<'message'> {
+function openingAt(to: string, payload: Carried): Entry<'message'> {
   return entry({ strand: MAIN_STRAND, visit: 1, turn: 0, call: 0 }, 'message', {
-    message: message({ from: WORKFLOW_AUTHOR, to, kind: 'request', payload }),
+    message: message({ from: WORKFLOW_AUTHOR, to, kind: 'request', ...asPayload(payload) }),
   });
 }
 

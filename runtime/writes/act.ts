@@ -10,7 +10,8 @@ import type { Stop, Wait } from '../../src/protocol/activities.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { stateClearance } from '../gate/approval.ts';
-import { inspect, readSnapshot } from '../gate/inspect.ts';
+import { inspect } from '../gate/inspect.ts';
+import { inputOf, readSnapshot } from '../gate/values.ts';
 import { giveVerdicts } from '../gate/verdict.ts';
 import { admit } from '../invoke/throttle.ts';
 import type { Runtime } from '../runtime.ts';
@@ -168,7 +169,7 @@ async function takeResource(target: Target, row: ActionRow): Promise<ActionRow> 
 }
 
 function unchecked(row: ActionRow): Recheck {
-  return { input: row.input, decide: () => Promise.resolve({ go: row }) };
+  return { decide: () => Promise.resolve({ go: row }) };
 }
 
 /** Takes a write through the gate again: on fresh state, and under the policy that is deployed now. */
@@ -198,14 +199,13 @@ async function recheckWrite(target: Target, row: ActionRow): Promise<Recheck> {
     const released = checked.holdsResource ? await amend(tx, checked, { holdsResource: false }) : checked;
     return { stay: passed ? undefined : released };
   }
-  return { input: own.input, decide };
+  return { inspected: own, decide };
 }
 
 /** An undo goes ahead only on the state that its write left, or on one that a reviewer has seen. */
 async function recheckUndo(target: Target, row: ActionRow, write: ActionRow): Promise<Recheck> {
   const { spec, operation } = target;
   const stay = (change: (ledger: Ledger) => Promise<ActionRow>): Recheck => ({
-    input: row.input,
     decide: async (ledger) => ({ stay: await change(ledger) }),
   });
   const stop = (error: Failure, details?: ReviewDetails): Recheck =>
@@ -217,19 +217,19 @@ async function recheckUndo(target: Target, row: ActionRow, write: ActionRow): Pr
     );
   }
   if (row.kind === 'finalize' || !spec.snapshot) return unchecked(row);
-  const state = await readSnapshot(target, row.name, spec, await target.parse(row.input));
+  const state = await readSnapshot(target, write, spec, await inputOf(spec, write));
   if (!state.ok) {
     const checks = row.checks + 1;
     if (state.error.class !== 'environment' || checks >= limits.recheckRounds) return stop(state.error);
     return stay(({ tx }) => amend(tx, row, { checks, dueAt: retryAt(checks, tx.now), holdsResource: false }));
   }
-  const stateHash = fingerprint(state.value);
+  const stateHash = fingerprint(state.value.before);
   if (stateHash === write.afterHash || row.cleared.includes(stateClearance(stateHash))) return unchecked(row);
   const message = write.afterHash
     ? 'The state has changed since the write, and the undo would overwrite that change.'
     : 'The state that the write left is not on record, so a later change cannot be ruled out.';
   const error = failure('state_changed', message, 'Decide "retry" to undo it all the same, or "resolve" to leave it.');
-  return stop(error, { before: state.value, expected: write.after ?? undefined });
+  return stop(error, { before: state.value.before, expected: write.after ?? undefined });
 }
 
 /**
@@ -238,9 +238,8 @@ async function recheckUndo(target: Target, row: ActionRow, write: ActionRow): Pr
  */
 async function takeAfterSnapshot(target: Target, write: ActionRow): Promise<ActionRow> {
   const { spec, now } = target;
-  const state =
-    spec && isFresh(write, now) && (await readSnapshot(target, write.name, spec, await target.parse(write.input)));
-  const taken = state && state.ok ? { after: state.value, afterHash: fingerprint(state.value) } : {};
+  const state = spec && isFresh(write, now) && (await readSnapshot(target, write, spec, await inputOf(spec, write)));
+  const taken = state && state.ok ? { after: state.value.before, afterHash: fingerprint(state.value.before) } : {};
   return target.transaction(async ({ tx }) => {
     const current = await getAction(tx, write.id);
     return current.afterDue ? amend(tx, current, { ...taken, afterDue: false, holdsResource: false }) : current;

@@ -8,13 +8,15 @@ import type { EntryData } from '../../src/record/entries.ts';
 import type { Json } from '../../src/values/json.ts';
 
 /** A write has three outcomes. `saved`: whether the target would give the same failure again for this key. */
-export type Outcome = { status: 'applied'; result: Json } | Failed;
+export type Outcome = ({ status: 'applied' } & Landed) | Failed;
+export type Landed = { result: Json; exactResult?: string | null };
 export type Failed = { status: 'refused' | 'unknown'; error: Failure; saved?: Saved };
 
 /** The write as the gate has read it. */
 type Read = Pick<ActionState, 'input' | 'title'>;
 /** With all that the gate has judged it on. */
-export type Judged = Read & Pick<ActionState, 'before' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'>;
+export type Judged = Read &
+  Pick<ActionState, 'parsed' | 'before' | 'exactBefore' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'>;
 
 export interface Events {
   // From the gate
@@ -53,7 +55,7 @@ export interface Events {
   stuck: { error: Failure; role: string; details?: ReviewDetails };
 
   // About a write in doubt, from a look-up or a person
-  found: { result: Json };
+  found: Landed;
   'ruled-out': { dueAt?: Date };
   'look-again': Pick<ActionState, 'dueAt'> & Partial<Pick<ActionState, 'error' | 'checks'>>;
   'cannot-tell': { why: string };

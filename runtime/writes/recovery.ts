@@ -5,8 +5,7 @@ import { BelayError, describeError, type Failure } from '../../src/errors/errors
 import { limits } from '../../src/limits.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
-import type { Json } from '../../src/values/json.ts';
-import type { Saved, Terms, WriteEvent } from './events.ts';
+import type { Landed, Saved, Terms, WriteEvent } from './events.ts';
 
 type Doubt = Pick<ActionRow, 'attempts' | 'keyChanges' | 'checks' | 'refusal' | 'firstAttemptAt' | 'attemptEndsAt'>;
 
@@ -42,7 +41,7 @@ export function remedyFor(row: Doubt, { recovery, attempts, timeoutMs }: Terms, 
 
 interface LookUp {
   /** With no value, the target has no such write. */
-  found: { ok: true; value?: { result: Json } } | { ok: false; error: Failure };
+  found: { ok: true; value?: Landed } | { ok: false; error: Failure };
   /** When it began. */
   lookedAt: Date;
   now: Date;
@@ -51,7 +50,7 @@ interface LookUp {
 export function eventOfLookUp(row: Doubt, { recovery, attempts }: Terms, { found, lookedAt, now }: LookUp): WriteEvent {
   if (!found.ok)
     return { is: 'look-again', error: found.error, checks: row.checks + 1, dueAt: retryAt(row.checks + 1, now) };
-  if (found.value) return { is: 'found', result: found.value.result };
+  if (found.value) return { is: 'found', ...found.value };
   if (recovery.by !== 'looking-up' || recovery.settlesWithinMs === undefined) {
     return {
       is: 'cannot-tell',

@@ -8,9 +8,11 @@ import type { ActionRow } from '../../src/record/action-row.ts';
 import { entry, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { MINUTE_MS } from '../../src/time/duration.ts';
-import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
+import { checkValue } from '../../src/values/conform.ts';
+import { keepLoosely, restore } from '../../src/values/kept.ts';
 import { check } from '../../src/values/schema.ts';
-import { parseInput } from '../gate/inspect.ts';
+import type { Inspection } from '../gate/inspect.ts';
+import { beforeOf, inputOf } from '../gate/values.ts';
 import { type Invoked, invoke } from '../invoke/invoke.ts';
 import type { InjectionPoint, Runtime } from '../runtime.ts';
 import { isUnavailable } from '../store/database/database.ts';
@@ -21,7 +23,7 @@ import { amend, getAction } from '../store/writes/ledger.ts';
 import { errorFields } from '../telemetry/error-text.ts';
 import { runFields } from '../telemetry/logs.ts';
 import { apply, type Ledger, termsOf } from './engine.ts';
-import type { Outcome, Terms, WriteEvent } from './events.ts';
+import type { Landed, Outcome, Terms, WriteEvent } from './events.ts';
 import { signOfFailure } from './failure-signs.ts';
 import { attemptEnd, currentKey, isSaved, keysOf, START_GRACE_MS } from './recovery.ts';
 
@@ -30,8 +32,8 @@ const OUTAGE_PATIENCE_MS = 10 * MINUTE_MS;
 
 /** The last word before an attempt. */
 export interface Recheck {
-  /** What would be sent. */
-  input: Json;
+  /** What would be sent, if the gate has read the row anew. */
+  inspected?: Inspection;
   /**
    * Runs in the transaction that begins the attempt. With `stay`, there is none: that is the row as it was left, or
    * undefined if the row is fine and its plan is not.
@@ -52,7 +54,7 @@ export async function beginAttempt(
 }
 
 export async function send(target: Target, row: ActionRow, recheck: Recheck): Promise<ActionRow | undefined> {
-  const argument = await target.argument({ ...row, input: recheck.input });
+  const argument = await target.argument(row, recheck);
   let storedAt = performance.now();
   const begun = await target.transaction((ledger) => beginAttempt(ledger, recheck));
   if ('stay' in begun) return begun.stay;
@@ -122,8 +124,14 @@ export interface Answer {
   durationMs: number;
 }
 
+export interface Argument {
+  value: unknown;
+  /** For its context. */
+  before: unknown;
+}
+
 interface ExecuteOptions {
-  argument: unknown;
+  argument: Argument;
   tx?: Transaction;
   /** Gets the receipt of an `execute` that ignored its signal and succeeded after the time-out. */
   onLate?: (answer: Answer) => void;
@@ -174,18 +182,16 @@ export class Target {
     await this.runtime.atPoint?.(point, { runId: this.run.id, action: this.#action });
   }
 
-  /** The stored input, parsed again unless a changed schema would make it another write. */
-  async parse(input: Json): Promise<unknown> {
-    const parsed = this.spec && (await parseInput(this.spec, input));
-    return parsed?.ok && fingerprint(parsed.value.json) === fingerprint(input) ? parsed.value.value : input;
-  }
-
-  /** The first argument of `execute` and `lookUp`: a write's input, or for an undo the write that it takes back. */
-  async argument(row: ActionRow): Promise<unknown> {
-    const input = await this.parse(row.input);
-    if (!row.writeId) return input;
-    const { result } = await getAction(this.runtime.db, row.writeId);
-    return { input, before: this.#before(row), result };
+  /**
+   * The first argument of `execute` and `lookUp`: a write's input, or for an undo the write that it takes back.
+   */
+  async argument(row: ActionRow, { inspected }: Pick<Recheck, 'inspected'> = {}): Promise<Argument> {
+    const write = row.writeId ? await getAction(this.runtime.db, row.writeId) : row;
+    const input = await inputOf(this.spec, inspected ?? write);
+    const before = (): unknown => beforeOf(this.spec, inspected ?? write);
+    if (!row.writeId) return { value: input, before: before() };
+    const result = restore({ json: write.result, exact: write.exactResult });
+    return { value: { input, before: before(), result }, before: before() };
   }
 
   /** Never throws. */
@@ -202,7 +208,8 @@ export class Target {
       timeoutMs: this.terms.timeoutMs,
       recorded: { kind, name, input, read: (result): Outcome => ({ status: 'applied', result }) },
       site: () => ({ ...site, kind: 'write', transactional: tx !== undefined }),
-      code: (signal) => operation.execute(argument as never, { ...this.#context(row, signal), tx }),
+      code: (signal) =>
+        operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal), tx }),
       async read(returned, signal) {
         const outcome = await receiptOf(operation, returned);
         if (signal.aborted && outcome.status === 'applied') onLate?.(timed(outcome));
@@ -220,33 +227,28 @@ export class Target {
   }
 
   /** The receipt, or undefined if the target has no such write. */
-  async lookUp(row: ActionRow, operation: Operation): Promise<Invoked<{ result: Json } | undefined>> {
+  async lookUp(row: ActionRow, operation: Operation): Promise<Invoked<Landed | undefined>> {
     const { recovery, timeoutMs } = this.terms;
     // A recorded write went nowhere, so there is nothing to find.
     if (this.run.trial?.recorded || !('lookUp' in recovery)) return { ok: true, value: undefined };
-    const argument = await this.argument(row);
-    const code = async (signal: AbortSignal): Promise<{ result: Json } | undefined> => {
+    const code = async (signal: AbortSignal): Promise<Landed | undefined> => {
       // A target can still complete a request that it answered with a failure, so earlier keys are looked up too.
       for (const key of keysOf(row).toReversed()) {
-        const returned = await recovery.lookUp(argument as never, this.#context(row, signal, key));
+        const argument = await this.argument(row);
+        const returned = await recovery.lookUp(argument.value as never, this.#context(argument, key, signal));
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
         const receipt = await receiptOf(operation, returned);
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
-        return receipt;
+        return { result: receipt.result, exactResult: receipt.exactResult };
       }
       return undefined;
     };
     return invoke(this, { kind: 'look-up', label: `The look-up of "${row.name}"`, timeoutMs, code });
   }
 
-  #context(row: ActionRow, signal: AbortSignal, idempotencyKey = currentKey(row)): WriteContext<unknown> {
-    const context = { ...contextOf(this.run), idempotencyKey, before: this.#before(row), signal };
-    return withInternals(context, this.runtime.db, this.run);
-  }
-
-  #before(row: ActionRow): unknown {
-    return this.spec?.snapshot ? row.before : undefined;
+  #context({ before }: Argument, idempotencyKey: string, signal: AbortSignal): WriteContext<unknown> {
+    return withInternals({ ...contextOf(this.run), idempotencyKey, before, signal }, this.runtime.db, this.run);
   }
 }
 
@@ -257,16 +259,20 @@ async function receiptOf({ outputSchema }: Operation, returned: unknown): Promis
     const error = failure('result_invalid', `The receipt ${sign}, so it does not show that the write was made.`, fix);
     return { status: 'unknown', error, saved: 'perhaps' };
   }
-  const receipt = await check(outputSchema, returned);
+  // The write has happened, whatever becomes of its receipt.
+  const without = (why: string): Outcome => ({ status: 'applied', result: { receiptNotStored: why } });
+  const receipt = await checkValue(outputSchema, returned);
   if (!receipt.ok) {
+    // It fits, but the schema would round a number in it.
+    if ((await check(outputSchema, returned)).ok) return without(receipt.problem);
     // It may be the body of an error, which the target has saved for this key.
     const error = failure('result_invalid', `The receipt breaks outputSchema: ${receipt.problem}.`);
     return { status: 'unknown', error, saved: 'perhaps' };
   }
   try {
-    return { status: 'applied', result: toJson(receipt.value, 'The receipt') };
+    const { json, exact } = keepLoosely(receipt.value, 'The receipt');
+    return { status: 'applied', result: json, exactResult: exact };
   } catch (error) {
-    // The write has happened all the same.
-    return { status: 'applied', result: { receiptNotStored: describeError(error) } };
+    return without(describeError(error));
   }
 }

@@ -6,8 +6,7 @@ import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, type ActionState, isInDoubt, isOpen, stands } from '../../src/record/action-row.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
-import type { Json } from '../../src/values/json.ts';
-import type { Effect, EventName, Failed, Situation, WriteEvent } from './events.ts';
+import type { Effect, EventName, Failed, Landed, Situation, WriteEvent } from './events.ts';
 import { attemptEnd, isFresh, remedyFor, retryAt, spendsKey } from './recovery.ts';
 
 type Case<Name extends EventName = EventName> = Situation & { row: ActionRow; event: WriteEvent<Name> };
@@ -96,7 +95,7 @@ export const TABLE: Table = {
     { from: ['unknown'], effects: ({ event }) => [{ do: 'ask-outcome', why: `It could not be sent again. ${event.error.message}` }] },
   ],
 
-  found: [{ from: ['unknown'], to: 'applied', set: (c) => landed(c, c.event.result) }],
+  found: [{ from: ['unknown'], to: 'applied', set: (c) => landed(c, c.event) }],
   'ruled-out': [
     { from: ['unknown'], when: ({ row }) => row.refusal, to: 'refused', set: ({ row }) => ({ ruledOut: row.attempts, error: row.refusal }) },
     { from: ['unknown'], when: isCalledOff, to: 'cancelled', set: ({ row }) => ({ ruledOut: row.attempts, error: NOT_LANDED }) },
@@ -231,8 +230,8 @@ function hasReceipt({ event }: Answered): boolean {
   return event.outcome.status === 'applied';
 }
 
-function receiptIn({ event: { outcome } }: Answered): Json {
-  return 'result' in outcome ? outcome.result : null;
+function receiptIn({ event: { outcome } }: Answered): Landed {
+  return 'result' in outcome ? outcome : { result: null };
 }
 
 function failureIn({ event }: Answered): Failed {
@@ -252,17 +251,17 @@ function isLateReceipt(c: Answered): boolean {
 function auditIfRuledOut(c: Answered): Effect[] {
   const { attempt } = c.event;
   return hasReceipt(c) && attempt <= c.row.ruledOut
-    ? [{ do: 'audit-late-receipt', attempt, result: receiptIn(c) }]
+    ? [{ do: 'audit-late-receipt', attempt, result: receiptIn(c).result }]
     : [];
 }
 
-function landed({ row, event, terms, run, now }: Case, result: Json): Change {
+function landed({ row, event, terms, run, now }: Case, { result, exactResult }: Landed): Change {
   if (row.writeId) return { result, appliedAt: now };
   const undoUntil = terms.undoWindowMs === undefined ? null : after(now, terms.undoWindowMs);
   // The state that it left is read by the worker that is at hand, if there is one.
   const hasWorker = !event.note?.by && !run.isClosed;
   const afterDue = undoUntil !== null && terms.hasSnapshot && hasWorker && isFresh(row, now);
-  return { result, appliedAt: now, undoUntil, afterDue, onExpire: terms.hasFinalize ? 'due' : null };
+  return { result, exactResult, appliedAt: now, undoUntil, afterDue, onExpire: terms.hasFinalize ? 'due' : null };
 }
 
 function doubtOf(c: Answered): Change {

@@ -10,14 +10,14 @@ import { ownTypes } from '../store/database/type-parsers.ts';
 import { apply } from './engine.ts';
 import type { WriteEvent } from './events.ts';
 import { START_GRACE_MS } from './recovery.ts';
-import { type Answer, beginAttempt, type Recheck, type Target } from './send.ts';
+import { type Answer, type Argument, beginAttempt, type Recheck, type Target } from './send.ts';
 
 export async function sendInTransaction(
   target: Target,
   row: ActionRow,
   recheck: Recheck,
 ): Promise<ActionRow | undefined> {
-  const argument = await target.argument({ ...row, input: recheck.input });
+  const argument = await target.argument(row, recheck);
   let failed: WriteEvent<'rolled-back'> | undefined;
   try {
     const written = await target.transaction(async (ledger) => {
@@ -42,7 +42,7 @@ export async function sendInTransaction(
   }
 }
 
-async function execute(target: Target, ledger: Tx, attempt: ActionRow, argument: unknown): Promise<Answer> {
+async function execute(target: Target, ledger: Tx, attempt: ActionRow, argument: Argument): Promise<Answer> {
   const { client } = ledger;
   const limitMs = String(target.terms.timeoutMs + START_GRACE_MS);
   await ledger.rows(

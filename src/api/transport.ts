@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { ErrorCode } from '../errors/codes.ts';
 import { BelayError, describeError } from '../errors/errors.ts';
+import { spellingOutNaN } from '../values/exact-numbers.ts';
 
 export interface ClientOptions {
   url: string;
@@ -39,7 +40,7 @@ export class Transport {
     const headers: Record<string, string> = idempotencyKey
       ? { 'idempotency-key': headerText('idempotencyKey', idempotencyKey) }
       : {};
-    return this.#json(path, { method: 'POST', body: JSON.stringify(body), headers });
+    return this.#json(path, { method: 'POST', body: JSON.stringify(body, spellingOutNaN), headers });
   }
 
   delete<T>(path: string): Promise<T> {

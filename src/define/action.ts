@@ -8,15 +8,24 @@ import type { Awaitable, CallContext, Evidence, RunContext } from './context.ts'
 import { type Throttle, type ThrottleSpec, throttleSpec } from './throttle.ts';
 import type { ToolClass } from './tool.ts';
 
-export interface Action<Name extends string = string, Input = unknown> {
+export interface Action<Name extends string = string, Input = unknown, Planned = Input> {
   readonly kind: 'action';
   readonly name: Name;
   readonly inputSchema: z.ZodType<Input>;
+  /** Carries the type of its input in a plan, and no value. */
+  readonly '~planned'?: { input: Planned };
   /** @internal */
   readonly spec: ActionSpec;
 }
 
-type AnyOptions = ActionOptions<string, z.ZodType, unknown, unknown, boolean>;
+/** A plan holds an input in the form that its schema takes. That has the schema's defaults, unless it converts types. */
+export type PlannedInput<Schema extends z.ZodType> =
+  z.output<Schema> extends z.input<Schema> & PlainData ? z.output<Schema> : z.input<Schema>;
+
+export type PlainData =
+  undefined | null | boolean | number | string | readonly PlainData[] | { [key: string]: PlainData };
+
+type AnyOptions = ActionOptions<string, z.ZodType, unknown, unknown, boolean, z.ZodType | undefined>;
 type Callback<Extra = unknown> = (input: never, context: WriteContext<unknown> & Extra) => unknown;
 
 /** @internal One call that changes the world: a write, its undo or its finalisation. */
@@ -68,7 +77,10 @@ export function action<
   Before = undefined,
   Result = unknown,
   Transactional extends boolean = false,
->(options: ActionOptions<Name, Schema, Before, Result, Transactional>): Action<Name, z.output<Schema>> {
+  Receipt extends z.ZodType | undefined = undefined,
+>(
+  options: ActionOptions<Name, Schema, Before, Result, Transactional, Receipt>,
+): Action<Name, z.output<Schema>, PlannedInput<Schema>> {
   const inputSchema = options.inputSchema as z.ZodType<z.output<Schema>>;
   return { kind: 'action', name: options.name, inputSchema, spec: specOf(options as unknown as AnyOptions) };
 }
@@ -223,10 +235,17 @@ export interface UndoOptions<Input, Before, Result, Transactional = false> {
   ifUnknown?: IfUnknown<AppliedWrite<Input, Before, Result>, Before>;
 }
 
-export interface ActionOptions<Name extends string, Schema extends z.ZodType, Before, Result, Transactional> {
+export interface ActionOptions<
+  Name extends string,
+  Schema extends z.ZodType,
+  Before,
+  Result,
+  Transactional,
+  Receipt extends z.ZodType | undefined = z.ZodType<Result>,
+> {
   name: Name;
   description: string;
-  /** Parsing its own output must change nothing, since the stored input is checked again before the write. */
+  /** An argument that it does not list is refused. Reviewers see what it takes. Rules and your code get what it gives. */
   inputSchema: Schema;
   /** Reads the state that the write depends on: for guards, rules, the reviewer, staleness and undo. */
   snapshot?: (input: z.output<Schema>, context: CallContext) => Awaitable<Before>;
@@ -239,8 +258,10 @@ export interface ActionOptions<Name extends string, Schema extends z.ZodType, Be
   /** Throws `Refused` when it knows that nothing was written. Any other throw, or a time-out, is unknown. */
   execute: (input: z.output<Schema>, context: ExecuteContext<Before, Transactional>) => Awaitable<Result>;
   /** A receipt that breaks it proves nothing, so the outcome is unknown. Without it, so is one that reads as an error. */
-  outputSchema?: z.ZodType;
-  undo: 'never' | UndoOptions<z.output<Schema>, Before, Result, Transactional>;
+  outputSchema?: Receipt;
+  undo:
+    | 'never'
+    | UndoOptions<z.output<Schema>, Before, Receipt extends z.ZodType ? z.output<Receipt> : Result, Transactional>;
   /** Default `'ask'`. */
   ifUnknown?: IfUnknown<z.output<Schema>, Before>;
   /** How long the target remembers a key. No retry starts that could end later. Default 24 h. */

@@ -18,7 +18,7 @@ export interface Note {
   value?: unknown;
 }
 
-const noteSchema: z.ZodType<Note> = z.object({
+const noteSchema: z.ZodType<Note, Note> = z.object({
   text: z.string().trim().min(1).max(limits.memoryTextChars).describe('What to keep. It must make sense by itself.'),
   name: z.string().trim().min(1).max(limits.memoryNameChars).optional().describe('Replaces the note of this name.'),
   value: z

@@ -1,6 +1,7 @@
 import type { ActionStatus, ReviewReason } from '../api/resources.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { Json } from '../values/json.ts';
+import type { Kept } from '../values/kept.ts';
 import type { Place } from './entries.ts';
 
 /** A review that a row owes whatever the rules say. */
@@ -24,12 +25,29 @@ export interface ActionOrigin extends Place {
   messagesRead: number;
 }
 
+/** What an action's schema made of a write's input. Rules judge its `json`, and users' code gets it restored. */
+export interface ParsedInput extends Kept {
+  /** The fingerprint of the `input` that it was made from. An edit leaves it behind. */
+  of: string;
+  /** Of the schema that made it. */
+  version: string;
+}
+
 export interface ActionState {
   status: ActionStatus;
   title: string;
+  /**
+   * In the form that the schema takes, which is what a reviewer sees and edits. It has no default that is new each
+   * time, so it is equal for equal calls. The model's reply in the journal has the arguments as they were written.
+   */
   input: Json;
+  /** Null until the gate has passed it, and in rows of version 0.1.0. */
+  parsed: ParsedInput | null;
   before: Json;
   result: Json;
+  /** The `exact` forms of those two. */
+  exactBefore: string | null;
+  exactResult: string | null;
   error: Failure | null;
 
   /** What reviewers have approved for exactly this input and snapshot: roles, earlier writes, a changed state. */

@@ -4,6 +4,7 @@ import type { ActionStatus, Decision, ReviewKind, ReviewReason, ReviewStatus } f
 import type { Receipt } from '../define/plan.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { FailureCharge, Priced, Tokens } from '../models/cost.ts';
+import type { Carried, Trail } from '../values/carried.ts';
 import type { Json } from '../values/json.ts';
 import type { Citation, Message } from './message.ts';
 
@@ -82,13 +83,33 @@ export interface Trimming {
 
 export interface ProposedWrite {
   action: string;
+  /** In the form that the action's schema takes. */
   input: Json;
   agent: string;
   confidence: number;
 }
 
-export interface StepOutput {
+export interface Output {
   output: Json;
+  '~trail'?: Trail;
+}
+
+export function carriedBy(stated: Output): Carried {
+  return { json: stated.output, trail: stated['~trail'] };
+}
+
+export function asOutput({ json, trail }: Carried): Output {
+  return { output: json, '~trail': trail };
+}
+
+/** `~parsed`: what a schema made of the output that a person wrote. In version 0.1.0 that took the output's place. */
+export type StoredDecision = Decision & { '~parsed'?: Carried };
+
+export function suppliedIn({ input, output, '~parsed': parsed }: Partial<StoredDecision>): Carried {
+  return parsed ?? { json: (input ?? output ?? null) as Json };
+}
+
+export interface StepOutput extends Output {
   confidence: number;
   basis: Citation[];
   plan: ProposedWrite[];
@@ -124,7 +145,7 @@ export type CallResult = {
 } & ({ ok: true; output: Json } | { ok: false; error: Failure });
 
 export type Ending =
-  | { status: 'completed'; output: Json; plan?: ProposedWrite[] }
+  | ({ status: 'completed'; plan?: ProposedWrite[] } & Output)
   | { status: 'rejected' | 'failed' | 'cancelled'; error: Failure };
 
 /** What a review is about, which decides how a decision is checked and what it then does. */
@@ -136,6 +157,14 @@ export type ReviewTopic =
   /** `next`: the step that gets the answer to a `to.human`. */
   | { on: 'step'; step: string; next?: string }
   | { on: 'run'; monitor: string };
+
+/** In the entry that opens a run. */
+interface RunInput {
+  /** As the caller sent it, if a schema has converted it. */
+  input?: Json;
+  /** Of the run's own `input`. */
+  '~inputTrail'?: Trail;
+}
 
 export interface EntryData {
   /** Opens a visit. With `resumes`, the agent keeps the turns of that earlier visit. `feedbackBy`: a verifier. */
@@ -149,7 +178,7 @@ export interface EntryData {
     replyVerdict?: 'pass' | 'send_back';
     /** The user has interrupted a plan, and these of its writes had been made. */
     made?: Receipt[];
-  };
+  } & RunInput;
   'user-message': { number: number; text: string; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
   'messages-read': { through: number };
@@ -196,7 +225,7 @@ export interface EntryData {
   };
   /** One of several approvals. The last closes the review. */
   'review-approved': { id: string; by: string; reason?: string };
-  'review-closed': { id: string; status: ReviewStatus; decision?: Decision; by?: string };
+  'review-closed': { id: string; status: ReviewStatus; decision?: StoredDecision; by?: string };
   /** A drill has injected it. `call` counts the calls that its rule has matched. */
   fault: {
     rule: string;

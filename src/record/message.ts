@@ -1,3 +1,4 @@
+import type { Carried, Trail } from '../values/carried.ts';
 import type { Json } from '../values/json.ts';
 
 /** A quote that the runtime has found in the journal entry that it names. */
@@ -28,11 +29,23 @@ export interface Message {
   payload: Json;
   confidence: number;
   basis: Citation[];
+  /** @internal Of the payload. */
+  '~trail'?: Trail;
 }
 
 export function message(fields: Omit<Message, 'version' | 'confidence' | 'basis'> & Partial<Message>): Message {
   const { from, to, kind, payload, confidence = 0, basis = [] } = fields;
-  return { version: 1, from, to, kind, payload, confidence, basis };
+  return { version: 1, from, to, kind, payload, confidence, basis, '~trail': fields['~trail'] };
+}
+
+/** @internal */
+export function payloadOf(sent: Message): Carried {
+  return { json: sent.payload, trail: sent['~trail'] };
+}
+
+/** @internal */
+export function asPayload({ json, trail }: Carried): Pick<Message, 'payload' | '~trail'> {
+  return { payload: json, '~trail': trail };
 }
 
 /** @internal Steps that every flow has. No user's step can take these names. */

@@ -2,17 +2,20 @@ import { createHash } from 'node:crypto';
 import { stringify as canonical } from 'safe-stable-stringify';
 import { BelayError, describeError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
+import { spellingOutNaN } from './exact-numbers.ts';
 import { cleanText } from './text.ts';
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
 /**
  * The form in which a value is stored and handed on, so that a first attempt and a retry see the same thing.
+ * A set becomes a list, and a map an object, or a list of pairs unless its keys are text.
  * Throws `too_large` past the size or depth limit, and `result_invalid` for what JSON cannot hold.
  */
-export function toJson(value: unknown, label: string): Json {
+export function toJson(value: unknown, label: string, { spellsOutNaN = false } = {}): Json {
   const depths = new Map<unknown, number>();
-  function replace(this: unknown, _key: string, item: unknown): unknown {
+  function replace(this: unknown, key: string, given: unknown): unknown {
+    const item = spellsOutNaN ? spellingOutNaN.call(this, key, given) : given;
     if (typeof item === 'bigint') return item.toString();
     if (typeof item === 'string') return cleanText(item);
     if (typeof item !== 'object' || item === null) return item;
@@ -20,7 +23,7 @@ export function toJson(value: unknown, label: string): Json {
     if (depth > limits.jsonDepth) {
       throw new BelayError('too_large', `${label} is nested deeper than the limit of ${limits.jsonDepth} levels.`);
     }
-    const cleaned = Array.isArray(item) ? item : withCleanKeys(item);
+    const cleaned = Array.isArray(item) ? item : asListOrObject(item);
     depths.set(cleaned, depth);
     return cleaned;
   }
@@ -41,6 +44,13 @@ export function toJson(value: unknown, label: string): Json {
   return JSON.parse(text) as Json;
 }
 
+function asListOrObject(object: object): object {
+  if (object instanceof Set) return [...object];
+  if (!(object instanceof Map)) return withCleanKeys(object);
+  const isNamed = [...object.keys()].every((key) => typeof key === 'string');
+  return isNamed ? withCleanKeys(Object.fromEntries(object)) : [...object];
+}
+
 function withCleanKeys(object: object): object {
   if (Object.keys(object).every((key) => cleanText(key) === key)) return object;
   return Object.fromEntries(Object.entries(object).map(([key, item]) => [cleanText(key), item]));
@@ -55,6 +65,11 @@ export function fingerprint(value: unknown): string {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Of no class, so that its fields are all there is to it. */
+export function isPlainRecord(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value));
 }
 
 /** Text as it is, and anything else as JSON. */

@@ -28,8 +28,12 @@ export async function check<T = unknown>(
   } catch (error) {
     lines = [`the schema threw: ${describeError(error)}`];
   }
+  return { ok: false, problem: problemOf(lines) };
+}
+
+export function problemOf(lines: string[]): string {
   const more = lines.length > ISSUES_SHOWN ? ` (and ${lines.length - ISSUES_SHOWN} more)` : '';
-  return { ok: false, problem: clip(cleanText(lines.slice(0, ISSUES_SHOWN).join('; ')), limits.errorChars) + more };
+  return clip(cleanText(lines.slice(0, ISSUES_SHOWN).join('; ')), limits.errorChars) + more;
 }
 
 export type JsonSchema = { type?: unknown; properties?: Record<string, unknown>; [keyword: string]: unknown };
@@ -42,6 +46,12 @@ class MetadataWithoutIds extends z.core.$ZodRegistry<Record<string, unknown>> {
   }
 }
 
+/** JSON has no form for these, and a schema that said nothing would invite any value. */
+const AS_TEXT: Record<string, JsonSchema> = {
+  date: { type: 'string', description: 'An ISO 8601 date, with or without a time.' },
+  bigint: { type: 'string', description: 'A whole number, as digits in quotes.' },
+};
+
 /** What a schema takes, which is what a model is shown, or what it gives. It has references only where it recurses. */
 export function jsonSchemaOf(schema: z.ZodType, io: 'input' | 'output' = 'input'): JsonSchema {
   const { $schema: _dialect, ...shown } = z.toJSONSchema(schema, {
@@ -49,6 +59,9 @@ export function jsonSchemaOf(schema: z.ZodType, io: 'input' | 'output' = 'input'
     target: 'draft-7',
     unrepresentable: 'any',
     metadata: new MetadataWithoutIds(),
+    override({ zodSchema, jsonSchema }) {
+      if (io === 'input') Object.assign(jsonSchema, { ...AS_TEXT[zodSchema._zod.def.type], ...jsonSchema });
+    },
   });
   return withRootInPlace(shown);
 }

@@ -1,7 +1,9 @@
 // Adds to a run's journal, and reads it back.
+
 import { LRUCache } from 'lru-cache';
 import { limits } from '../../../src/limits.ts';
 import type { Entry, EntryKind } from '../../../src/record/entries.ts';
+import { BUILT_IN_STEPS, type Message } from '../../../src/record/message.ts';
 import { only, type Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 
@@ -114,4 +116,20 @@ function cacheOf(db: Queryable): LRUCache<string, Reading> {
     new LRUCache({ maxSize: limits.journalCacheBytes, ttl: limits.journalCacheMs, ttlAutopurge: true });
   caches.set(db, cache);
   return cache;
+}
+
+/** What the latest runs of one starter have ended with, newest first. `message` is null if no schema converted any of it. */
+export function convertedOutputs(
+  db: Queryable,
+  startedBy: string,
+  runs: number,
+): Promise<{ runId: string; message: Message | null }[]> {
+  return db.rows(
+    `SELECT r.id AS run_id, j.data -> 'message' AS message
+     FROM (SELECT id, seq FROM belay.runs WHERE started_by = $1 ORDER BY seq DESC LIMIT $2) r
+     LEFT JOIN belay.journal j ON j.run_id = r.id AND j.kind = 'message' AND j.data -> 'message' ->> 'to' = $3
+       AND j.data -> 'message' -> '~trail' -> 'conversions' IS NOT NULL
+     ORDER BY r.seq DESC`,
+    [startedBy, runs, BUILT_IN_STEPS.done],
+  );
 }

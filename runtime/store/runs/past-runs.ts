@@ -21,6 +21,7 @@ export interface PastWrite extends Pick<ActionRow, 'seq' | 'name' | 'agent' | 'c
   /** The first verdict, and the input that it was on. An edit or a recheck may have brought others. */
   verdict: { status: ActionStatus; input?: Json; fired?: string[]; error?: Failure };
   input: Json;
+  parsed: ActionRow['parsed'];
   before: Json;
 }
 
@@ -41,7 +42,7 @@ export function pastWrites(
   const place = (table: string): string =>
     `(${table}.run_id, ${table}.strand, ${table}.visit, ${table}.turn, ${table}.call) = (a.run_id, a.strand, a.visit, a.turn, a.call)`;
   const sql = `
-    SELECT a.seq, a.name, a.agent, a.confidence, a.status, a.created_at, a.input, ${SELECTED} AS is_selected,
+    SELECT a.seq, a.name, a.agent, a.confidence, a.status, a.created_at, a.input, a.parsed, ${SELECTED} AS is_selected,
       json_build_object('id', r.id, 'flow', r.flow, 'actor', r.actor, 'tenant', r.tenant, 'subject', r.subject,
         'input', r.input, 'readOnly', r.read_only) AS run,
       first.data AS verdict,

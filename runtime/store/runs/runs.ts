@@ -23,7 +23,8 @@ export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | '
 }
 
 export function contextOf(run: RunOrigin): RunContext {
-  return { runId: run.id, actor: run.actor, subject: run.subject ?? undefined, runInput: run.input };
+  // A copy: the rules judge by these after users' code has had them.
+  return structuredClone({ runId: run.id, actor: run.actor, subject: run.subject ?? undefined, runInput: run.input });
 }
 
 export function modeOf({ mode }: Pick<RunRow, 'mode'>): RunMode {

@@ -67,12 +67,15 @@ export function aiSdkAction<Name extends string, Input, Output, Before = undefin
     const isNeeded = typeof needsApproval !== 'function' || (await needsApproval(input as never, call));
     return isNeeded ? { review: 'The tool asks for approval.' } : true;
   };
-  return action<Name, z.ZodType<Input>, Before, Output>({
+  const wrapped = action<Name, z.ZodType<Input>, Before, Output, false, z.ZodType<Output>>({
     ...rest,
     ...parts,
+    outputSchema: parts.outputSchema as z.ZodType<Output> | undefined,
     guards: needsApproval ? { ...rest.guards, needsApproval: asking } : rest.guards,
     execute: (input, context) => run(source, input, optionsFor(context, context.idempotencyKey), { refusedIf }),
   });
+  // The AI SDK's types tell only what a schema gives.
+  return wrapped as Action<Name, Input>;
 }
 
 function partsOf<Input>(

@@ -2,8 +2,11 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { ErrorCode, type RequestId } from '@modelcontextprotocol/sdk/types.js';
 import { describeError } from '../../errors/errors.ts';
 import { limits } from '../../limits.ts';
+import { withLongNumbersQuoted } from '../../values/exact-numbers.ts';
 import { clip } from '../../values/text.ts';
 import { defined, type HttpOptions } from './options.ts';
+
+type Sent = { id?: RequestId; method?: string };
 
 /** It gets no `authProvider`: with one, the SDK sends a request again after a 401 or a 403. */
 export function httpTransport(
@@ -22,14 +25,16 @@ export function httpTransport(
       const response = await fetch(target, { ...init, headers: sent, redirect: 'manual' });
       if (!response.ok) throw await errorOf(response);
       if (!response.body) return response;
-      const { id } = (typeof init.body === 'string' ? JSON.parse(init.body) : {}) as { id?: RequestId };
+      const { id, method } = (typeof init.body === 'string' ? JSON.parse(init.body) : {}) as Sent;
       const { readable, writable } = bounded();
       response.body.pipeTo(writable).catch((error: unknown) => {
         // The SDK would leave the request waiting until its time-out. If it has its answer, this is ignored.
         const failure = { code: ErrorCode.ConnectionClosed, message: `The reply broke off: ${describeError(error)}` };
         if (id !== undefined) setImmediate(() => transport.onmessage?.({ jsonrpc: '2.0', id, error: failure }));
       });
-      return new Response(readable, response);
+      const isStream = response.headers.get('content-type')?.includes('text/event-stream') === true;
+      const mayHoldResult = method === 'tools/call' || init.method === 'GET';
+      return new Response(mayHoldResult ? withExactNumbers(readable, isStream) : readable, response);
     },
   });
   return transport;
@@ -43,6 +48,24 @@ async function errorOf({ status, headers, body }: Response): Promise<Error> {
   const location = headers.get('location')?.split('?')[0];
   const detail = location ? `a redirect to ${location}, which is not followed` : clip(start, 300);
   return new Error(`It answered HTTP ${status}${detail && `: ${detail}`}`);
+}
+
+/** The SDK parses the reply, and would round a long id. No string or number of JSON spans a line. */
+function withExactNumbers(body: ReadableStream<Uint8Array>, isStream: boolean): ReadableStream<Uint8Array> {
+  let unfinished = '';
+  const exact = (line: string): string => (!isStream || line.startsWith('data:') ? withLongNumbersQuoted(line) : line);
+  const byLine = new TransformStream<string, string>({
+    transform(chunk, controller) {
+      for (const piece of chunk.split(/(?<=[\r\n])/)) {
+        unfinished += piece;
+        if (!/[\r\n]/.test(piece.at(-1) ?? '')) return;
+        controller.enqueue(exact(unfinished));
+        unfinished = '';
+      }
+    },
+    flush: (controller) => controller.enqueue(exact(unfinished)),
+  });
+  return body.pipeThrough(new TextDecoderStream()).pipeThrough(byLine).pipeThrough(new TextEncoderStream());
 }
 
 function bounded(): TransformStream<Uint8Array, Uint8Array> {

@@ -6,7 +6,7 @@ import { check } from '../../values/schema.ts';
 import type { Connection } from './connection.ts';
 import type { Listed } from './lock-file.ts';
 import type { Arguments, Keyed, Refusals } from './options.ts';
-import type { Reply } from './result.ts';
+import { type Reply, withNumbersUnquoted } from './result.ts';
 import type { Session } from './session.ts';
 
 const KEY_IN_META = 'belay/idempotencyKey';
@@ -84,7 +84,7 @@ export class RemoteTool {
       throw new Error(`${this.#label} answered with an error: ${reply.error}`);
     }
     const valid = await check(this.#output, reply.structuredContent);
-    if (valid.ok) return reply;
+    if (valid.ok || (await check(this.#output, withNumbersUnquoted(reply.structuredContent))).ok) return reply;
     throw new BelayError('result_invalid', `The result of ${this.#label} breaks its schema: ${valid.problem}.`);
   }
 }

@@ -1,4 +1,5 @@
 // From the reply of an MCP tool to a value.
+import { withLongNumbersQuoted } from '../../values/exact-numbers.ts';
 import { asText, isRecord } from '../../values/json.ts';
 
 export interface Reply {
@@ -32,8 +33,22 @@ export function withoutBinary(reply: Reply): unknown {
 /** Many servers send JSON as text. What does not parse stays text, for the schema to refuse. */
 export function parsedIfJson(value: unknown): unknown {
   try {
-    return typeof value === 'string' ? JSON.parse(value) : value;
+    return typeof value === 'string' ? JSON.parse(withLongNumbersQuoted(value)) : value;
   } catch {
     return value;
   }
+}
+
+/** A message of the server, in which parsing rounds no number of a tool's result. Its schemas' bounds stay numbers. */
+export function withExactResult(message: string): string {
+  const quoted = withLongNumbersQuoted(message);
+  if (quoted === message) return message;
+  const { result } = Object(parsedIfJson(message)) as { result?: Partial<Reply> };
+  return result?.structuredContent ? quoted : message;
+}
+
+/** As the server wrote it, near enough for its own schema, which takes a long id for a number. */
+export function withNumbersUnquoted(value: unknown): unknown {
+  const isLong = (item: unknown): boolean => typeof item === 'string' && withLongNumbersQuoted(item) === `"${item}"`;
+  return JSON.parse(JSON.stringify(value ?? null), (_key, item: unknown) => (isLong(item) ? Number(item) : item));
 }

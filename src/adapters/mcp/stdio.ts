@@ -9,6 +9,7 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { limits } from '../../limits.ts';
 import { defined, type StdioOptions } from './options.ts';
+import { withExactResult } from './result.ts';
 
 const HAS_GROUPS = process.platform !== 'win32';
 const STDERR_CHARS = 1000;
@@ -118,7 +119,7 @@ export class StdioTransport implements Transport {
       if (!piece.endsWith('\n')) return;
       this.#line = { text: '', bytes: 0 };
       try {
-        this.onmessage?.(deserializeMessage(line.text));
+        this.onmessage?.(deserializeMessage(withExactResult(line.text)));
       } catch {
         // Servers print banners and logs between their messages.
       }

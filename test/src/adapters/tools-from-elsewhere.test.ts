@@ -74,7 +74,7 @@ describe('the MCP reference servers', () => {
       { type: 'json', value: { content: 'old' } },
       failed('ENOENT'),
       failed('There is no tool "move_file"'),
-      failed('mode: there is no such field; content: must be string'),
+      failed('mode: there is no such field (use one of: path, content); content: must be string'),
       failed('It is empty'),
     ]);
 

@@ -3,7 +3,6 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { scriptedModel } from '../../../app/testing/index.ts';
-import { parseInput } from '../../../runtime/gate/inspect.ts';
 import { packageFile } from '../../../src/files/package.ts';
 import { agent, each, flow } from '../../../src/index.ts';
 import { parseDuration } from '../../../src/time/duration.ts';
@@ -57,13 +56,6 @@ test.each([
   ],
 ])('names that clash are refused: %#', async (flows, cause) => {
   await expect(loadDeployment({ flows })).rejects.toThrow(cause);
-});
-
-test('an input schema that converts its values is refused, since a recheck would convert them again', async () => {
-  const { spec } = refund(shop, {
-    inputSchema: z.object({ amount: z.number().transform((dollars) => dollars * 100) }),
-  });
-  expect(await parseInput(spec, { amount: 5 })).toMatchObject({ ok: false, error: { code: 'invalid_definition' } });
 });
 
 test.each([

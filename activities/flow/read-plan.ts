@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { parseInput } from '../../runtime/gate/values.ts';
+import { limits } from '../../src/limits.ts';
+import { ofKind, type ProposedWrite } from '../../src/record/entries.ts';
+import { payloadOf } from '../../src/record/message.ts';
+import { asTakenBy, valueOf } from '../../src/values/carried.ts';
+import { fingerprint, toJson } from '../../src/values/json.ts';
+import { type Checked, check } from '../../src/values/schema.ts';
+import type { Strand } from './strand.ts';
+
+const planShape = z.array(z.object({ action: z.string().max(64), input: z.json() })).max(limits.planSteps);
+
+type Step = Pick<ProposedWrite, 'action' | 'input'>;
+
+/**
+ * The plan that a route or a workflow has handed over, with each input in the form that its action's schema takes. It may
+ * have been put together from an output that the same schema has converted. `elsewhere`: what another run proposed.
+ */
+export async function readPlan(strand: Strand, elsewhere: ProposedWrite[]): Promise<Checked<Step[]>> {
+  const { run, runtime, entries, opening } = strand;
+  const plan = payloadOf(opening.data.message);
+  const steps = await check(planShape, toJson(valueOf(plan), 'The plan', { spellsOutNaN: true }), 'plan');
+  if (!steps.ok) return steps;
+  const proposed = [...elsewhere, ...ofKind(entries, 'output').flatMap(({ data }) => data.plan)];
+  const unchanged = new Set(proposed.map(({ action, input }) => fingerprint({ action, input })));
+
+  async function read(step: Step): Promise<Step> {
+    const { action } = step;
+    const spec = runtime.catalog.find(run, 'action', action)?.spec;
+    if (!spec || unchanged.has(fingerprint(step))) return step;
+    const input = toJson(await asTakenBy(spec.inputSchema, step.input, plan.trail), 'The plan');
+    const valid = await parseInput(spec, { input });
+    // The gate denies a wrong input, and keeps the record of that.
+    return { action, input: valid.ok ? valid.value.input : input };
+  }
+  return { ok: true, value: await Promise.all(steps.value.map(read)) };
+}

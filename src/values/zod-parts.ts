@@ -1,0 +1,175 @@
+// Looks inside users' zod schemas, and makes stricter copies of them. Only this file knows how zod defines a schema.
+import { z } from 'zod';
+import { wouldBeRounded } from './exact-numbers.ts';
+import { fingerprint, isPlainRecord } from './json.ts';
+import { noSuchField } from './listed-fields.ts';
+
+export type Schema = z.core.$ZodType;
+
+const SINGLE = ['innerType', 'element', 'in', 'out', 'left', 'right', 'valueType', 'rest', 'catchall'] as const;
+const SEVERAL = ['options', 'items'] as const;
+
+type Definition = z.core.$ZodTypeDef &
+  Partial<Record<(typeof SINGLE)[number], Schema> & Record<(typeof SEVERAL)[number], Schema[]>> & {
+    shape?: Record<string, Schema>;
+    coerce?: boolean;
+    /** False for a union of which exactly one alternative may fit. */
+    inclusive?: boolean;
+    transform?: () => unknown;
+  };
+
+const definitionOf = (schema: Schema): Definition => schema._zod.def;
+const lazyInner = (schema: Schema): Schema => (schema as z.core.$ZodLazy)._zod.innerType;
+
+/** A schema that a function builds anew at each level has no end. */
+const MOST_PARTS = 2000;
+
+function partsOf(schema: Schema): Definition[] {
+  const parts = new Set([schema]);
+  for (const part of parts) {
+    if (parts.size > MOST_PARTS) break;
+    const def = definitionOf(part);
+    const inner = [...SINGLE, ...SEVERAL].flatMap((slot) => def[slot] ?? []);
+    for (const next of def.type === 'lazy' ? [lazyInner(part)] : [...inner, ...Object.values(def.shape ?? {})])
+      parts.add(next);
+  }
+  return [...parts].map(definitionOf);
+}
+
+function holdsObject(schema: Schema): boolean {
+  return partsOf(schema).some(({ type }) => type === 'object' || type === 'record');
+}
+
+interface Traits {
+  /** It has a transform, a codec or a pipe. */
+  converts: boolean;
+  /** Its own code reads the value first, and may know fields that it does not show. */
+  preprocesses: boolean;
+  /** Changes with its fields, their types, or the source of its transforms. */
+  version: string;
+}
+
+export const traitsOf = memoized((schema: Schema): Traits => {
+  const parts = partsOf(schema);
+  const rewrites = ({ checks = [] }: Definition): unknown[] =>
+    checks.flatMap(({ _zod: { def } }) => ('tx' in def ? [String(def.tx)] : []));
+  return {
+    converts: parts.some(({ type }) => type === 'pipe' || type === 'transform'),
+    preprocesses: parts.some((part) => part.in && definitionOf(part.in).type === 'transform'),
+    version: fingerprint(
+      parts.map((part) => [part.type, Object.keys(part.shape ?? {}), String(part.transform), rewrites(part)]),
+    ),
+  };
+});
+
+/** The schemas that may get to parse one field or item of what `schema` is given. */
+export function schemasAt(schema: Schema, key: string | number): Schema[] {
+  const def = definitionOf(schema);
+  const isPreprocess = def.in && definitionOf(def.in).type === 'transform';
+  const same = [def.innerType, isPreprocess ? def.out : def.in, def.left, def.right, ...(def.options ?? [])];
+  const field = def.shape && Object.hasOwn(def.shape, key) ? def.shape[key] : def.catchall;
+  const own = typeof key === 'number' ? (def.element ?? def.items?.[key] ?? def.rest) : (field ?? def.valueType);
+  if (own) return [own];
+  return (def.type === 'lazy' ? [lazyInner(schema)] : same).flatMap((inner) => (inner ? schemasAt(inner, key) : []));
+}
+
+/** For what code gives. Its coercions round no long id, and a union prefers an alternative that drops no field. */
+export const unrounding: (schema: Schema) => Schema = copier((schema, def, change) => {
+  const objects = def.options?.filter((option) => holdsObject(option)) ?? [];
+  if (objects.length > 1 && def.inclusive !== false)
+    return copyOf(schema, { options: [...objects.map(strict), ...(change.options as Schema[])] });
+  const copy = copyOf(schema, change);
+  return def.type === 'number' && def.coerce ? after(notTooLong, copy) : copy;
+});
+
+/**
+ * For what a model or a person writes. Its objects refuse fields that they would drop, its coercions make nothing up, and
+ * it takes a date or a bigint in the form that JSON has for one.
+ */
+export const strict: (schema: Schema) => Schema = copier((schema, def, change) => {
+  if (def.type === 'object' && !def.catchall) {
+    const error: z.core.$ZodErrorMap = (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys.map((key) => `"${key}": ${noSuchField(key, Object.keys(def.shape ?? {}))}`).join(', ')
+        : def.error?.(issue as never);
+    return copyOf(schema, { ...change, catchall: z.never(), error });
+  }
+  // Each side of an intersection has to let the other's fields pass. So does an object that gets what an earlier one made.
+  if (def.type === 'intersection') return unrounding(schema);
+  if (def.in && def.out && holdsObject(def.in)) return copyOf(schema, { ...change, out: unrounding(def.out) });
+  if (def.coerce) return after(coercibleTo(def.type), schema);
+  if (def.type === 'date' || def.type === 'bigint') return after(SPELLINGS[def.type], copyOf(schema, { coerce: true }));
+  return copyOf(schema, change);
+});
+
+const ISO_DAY = z.iso.date();
+const SPELLINGS = {
+  date: z.union([z.date(), ISO_DAY, z.iso.datetime({ offset: true })], 'Expected a date in ISO form'),
+  bigint: z.union([z.bigint(), z.int(), z.string().regex(/^-?\d+$/)], 'Expected a whole number'),
+};
+
+const notTooLong = z.custom(
+  (value) => !['string', 'bigint'].includes(typeof value) || !(Math.abs(Number(value)) > Number.MAX_SAFE_INTEGER),
+  'It has too many digits to be read exactly as a number',
+);
+
+/** JavaScript makes 0 of null and of "", true of "false", and 2 March of 30 February. */
+function coercibleTo(type: string): Schema {
+  return z.custom((value) => {
+    if (value == null || Array.isArray(value) || isPlainRecord(value)) return false;
+    if (type === 'string') return true;
+    if (type === 'boolean') return ([true, false, 0, 1, 'true'] as unknown[]).includes(value);
+    if (typeof value !== 'string') return typeof value !== 'boolean';
+    if (value.trim() === '') return false;
+    if (type === 'number') return Number.isNaN(Number(value)) || !wouldBeRounded(value.trim());
+    return type !== 'date' || !/^\d{4}-\d\d-\d\d/.test(value) || ISO_DAY.safeParse(value.slice(0, 10)).success;
+  }, `It cannot be read exactly as a ${type}`);
+}
+
+function after(first: Schema, schema: Schema): Schema {
+  return z.pipe(first, schema);
+}
+
+type Change = Record<string, unknown>;
+
+/** Copies a schema from its leaves up. `change` holds the copies of a part's own parts. */
+function copier(rebuild: (schema: Schema, def: Definition, change: Change) => Schema): (schema: Schema) => Schema {
+  const copy: (schema: Schema) => Schema = memoized((schema: Schema) => {
+    const def = definitionOf(schema);
+    if (def.type === 'lazy')
+      return withChecks(
+        z.lazy(() => copy(lazyInner(schema))),
+        def,
+      );
+    const change: Change = {};
+    for (const slot of SINGLE) if (def[slot]) change[slot] = copy(def[slot]);
+    for (const slot of SEVERAL) if (def[slot]) change[slot] = def[slot].map(copy);
+    if (def.shape) {
+      // With getters, since a field may refer to its own object.
+      const fields = Object.entries(def.shape).map(([key, field]) => [
+        key,
+        { enumerable: true, get: () => copy(field) },
+      ]);
+      change.shape = Object.defineProperties({}, Object.fromEntries(fields));
+    }
+    return rebuild(schema, def, change);
+  });
+  return copy;
+}
+
+function withChecks(schema: Schema, { checks }: Definition): Schema {
+  return checks ? copyOf(schema, { checks }) : schema;
+}
+
+function copyOf(schema: Schema, change: Change): Schema {
+  // Spreading the definition would call a default's function once, and keep its value for ever.
+  return Object.keys(change).length > 0 ? z.core.clone(schema, z.core.util.mergeDefs(schema._zod.def, change)) : schema;
+}
+
+export function memoized<Value>(compute: (schema: Schema) => Value): (schema: Schema) => Value {
+  const known = new WeakMap<Schema, Value>();
+  return (schema) => {
+    if (!known.has(schema)) known.set(schema, compute(schema));
+    return known.get(schema) as Value;
+  };
+}
