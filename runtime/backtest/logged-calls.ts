@@ -1,11 +1,12 @@
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { agentOf } from '../../src/define/flow.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
-import { invalidLine, readLines } from '../../src/files/lines.ts';
+import { invalidLine } from '../../src/files/lines.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import type { Deployment } from '../runtime.ts';
+import { conversationsIn } from './log-file.ts';
 import { type LogLine, parseLogLine } from './log-line.ts';
 import { FORMATS, type LoggedMessage } from './log-message.ts';
 import { asConfidence, type PastCall, type PastRun, parseObject, readArguments } from './past-call.ts';
@@ -31,7 +32,7 @@ export async function* loggedCalls(deployment: Deployment, options: LogOptions):
   const repeats = new Repeats();
   let isEmpty = true;
   let hasCalls = false;
-  for await (const { number, text } of readLines(file)) {
+  for await (const { number, text } of conversationsIn(file)) {
     isEmpty = false;
     try {
       const line = await parseLogLine(text);

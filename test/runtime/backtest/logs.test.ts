@@ -126,6 +126,11 @@ test('a UI message that grows between lines is judged once, and its reply is the
   expect(await judged([asked, answered], { rules })).toMatchObject({ calls: 2, held: 1, denied: 1 });
 });
 
+test('one conversation that was saved as indented JSON is read', async () => {
+  for (const saved of [assistant('parts', uiCall), { messages: chain }])
+    expect(await judged(JSON.stringify(saved, null, 2))).toMatchObject({ calls: 1, held: 1 });
+});
+
 test('allow-lists, roles and schemas are reported beside the rules', async () => {
   const policy = {
     roles: { public: { classes: ['read'] }, clerk: { allow: ['refund'] }, finance: {} },
