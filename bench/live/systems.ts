@@ -1,5 +1,4 @@
-// What the README's workflow imports from './systems.ts', on the example's shop. Amounts are in cents, so its limit of
-// 5000 is the order assistant's $50.
+// What the README's workflow imports from './systems.ts', on the example's shop.
 import { shop as client } from '../../examples/support/shop/client.ts';
 import type { Refund } from '../../examples/support/shop/records.ts';
 
@@ -11,6 +10,6 @@ export const shop = {
 };
 
 export const bank = {
-  refund: (input: { orderId: string; amount: number }, options: { idempotencyKey: string }): Promise<Refund> =>
-    client.refund(input.orderId, input.amount, options),
+  refund: (input: { orderId: string; amountCents: number }, options: { idempotencyKey: string }): Promise<Refund> =>
+    client.refund(input.orderId, input.amountCents, options),
 };
