@@ -1,4 +1,5 @@
 // Turns an agent's transcript into the messages that its model is shown.
+import { limits } from '../../src/limits.ts';
 import type { AssistantPart, PromptMessage, ToolResultPart } from '../../src/models/model.ts';
 import { type CallResult, type Entry, ofKind, type ReplyPart } from '../../src/record/entries.ts';
 import { asText, type Json, toJson } from '../../src/values/json.ts';
@@ -56,7 +57,7 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
   });
 }
 
-function opening({ strand, agent, input }: Turn, { data }: Entry<'message'>): PromptMessage[] {
+function opening({ strand, agent, input }: Turn, { visit, data }: Entry<'message'>): PromptMessage[] {
   const { message, resumes, feedback, feedbackBy, made } = data;
   if (made) {
     const done = made.length > 0 ? `These writes were made, and no others: ${asText(made)}` : 'None of it was done.';
@@ -82,7 +83,17 @@ function opening({ strand, agent, input }: Turn, { data }: Entry<'message'>): Pr
       done: 'These writes have been made, as the ledger records:',
       answer: 'A reviewer answers:',
     }[message.kind as string] ?? `The message from "${message.from}":`;
-  return [user(`The run's original input:\n${asText(strand.run.input)}`, `${heading}\n${asText(input)}`)];
+  const earlier = message.kind === 'done' ? earlierReceipts(strand.entries, visit) : [];
+  return [user(`The run's original input:\n${asText(strand.run.input)}`, `${heading}\n${asText(input)}`, ...earlier)];
+}
+
+/** Shown the receipts of the last plan alone, an agent would take the rest for not done. */
+function earlierReceipts(entries: Entry[], before: number): string[] {
+  const receipts = ofKind(entries, 'message').flatMap(({ visit, data: { message, resumes } }) =>
+    visit < before && message.kind === 'done' && !resumes ? [message.payload].flat() : [],
+  );
+  const shown = abridge(receipts, limits.shownResultChars[0]);
+  return receipts.length > 0 ? [`So have these, earlier in the run:\n${asText(shown)}`] : [];
 }
 
 function exchange(

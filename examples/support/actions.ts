@@ -2,6 +2,7 @@
 // outcome is unknown can be sent again. Each receipt has a schema, or an error page would pass for one.
 import { action } from 'belay-agents';
 import { z } from 'zod';
+import { emailAnswers, emailIsTrue } from './guards/email.ts';
 import { addressGiven, amountMeant, orderGuards, orderMeant, refundAsked } from './guards/writes.ts';
 import { dollars } from './money.ts';
 import { shop } from './shop/client.ts';
@@ -94,6 +95,7 @@ export const emailCustomer = action({
   // There is no recipient to choose, so no model can be talked into another.
   inputSchema: z.object({ subject: z.string().min(1).max(200), body: z.string().min(1).max(4000) }),
   title: ({ subject }) => `Email the customer: ${subject}`,
+  guards: { emailIsTrue, emailAnswers },
   execute(email, context) {
     const { caseId, from } = ticketOf(context);
     return shop.sendEmail({ ...email, caseId, customer: from }, context);
@@ -103,5 +105,5 @@ export const emailCustomer = action({
   undo: 'never',
 });
 
-/** In the order in which a plan runs them: first what can be taken back, and last the email that says it is done. */
-export const writes = [changeAddress, closeCase, refund, emailCustomer];
+/** What the resolver proposes, in the order in which a plan runs them: first what can be taken back. */
+export const writes = [changeAddress, closeCase, refund];

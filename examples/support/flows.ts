@@ -1,13 +1,13 @@
 import { flow, type Plan } from 'belay-agents';
 import { type emailCustomer, RESTORE_WINDOW, writes } from './actions.ts';
-import { planVerifier, resolver, triage } from './agents.ts';
+import { planVerifier, replier, replyVerifier, resolver, triage } from './agents.ts';
 import { noteOutcome } from './history.ts';
 import { Ticket } from './ticket.ts';
 
 /** Agents only read and propose. Nothing is written before `to.commit`, which takes the plan through the gate. */
 export const support = flow({
   name: 'support',
-  steps: { triage, resolver, verifier: planVerifier, noteOutcome },
+  steps: { triage, resolver, verifier: planVerifier, noteOutcome, replier, replyVerifier },
   start: 'triage',
   routes: {
     triage: ({ output, runInput, to }) =>
@@ -19,7 +19,11 @@ export const support = flow({
     // It runs only on a pass.
     verifier: ({ plan, to }) => to.commit(inSafeOrder(plan), { then: 'noteOutcome' }),
 
-    noteOutcome: ({ input: receipts, output: notes, to }) => (notes.length > 0 ? to.commit(notes) : to.done(receipts)),
+    noteOutcome: ({ output: notes, to }) => to.commit(notes, { then: 'replier' }),
+
+    // The replier has no route, so its words go to its verifier, which holds them against the ledger.
+    replyVerifier: ({ output: body, runInput, to }) =>
+      to.commit([{ action: 'emailCustomer', input: { subject: `Your case ${runInput.caseId}`, body } }]),
   },
 });
 

@@ -1,9 +1,12 @@
 # What is not listed is denied.
 agents:
   triage: { allow: [] }
-  resolver: { allow: [listOrders, getOrder, recallHistory, refund, changeAddress, closeCase, emailCustomer] }
-  verifier: { allow: [getOrder, recallHistory] }
+  resolver: { allow: [listOrders, getOrder, recallHistory, refund, changeAddress, closeCase] }
+  verifier: { allow: [getOrder] }
   noteOutcome: { allow: [rememberHistory] }
+  replier: { allow: [listOrders, getOrder, recallHistory] }
+  # Its route sends the email. The model has no such tool.
+  replyVerifier: { allow: [getOrder, recallHistory, emailCustomer] }
   explainWindow: { allow: [emailCustomer] }
 
 # A field that is not listed, such as payment, reaches no model. Every actor holds the role "public".

@@ -46,5 +46,5 @@ test('a wrong BELAY_MODEL stops the demo with the valid forms', async () => {
 
 test('belay check needs no server', async () => {
   const { stdout } = await node(['dist/app/cli/main.js', 'check', '--config', 'examples/support/belay.config.ts']);
-  expect(stdout).toMatch(/^OK: 2 flows, 3 agents/);
+  expect(stdout).toMatch(/^OK: 2 flows, 5 agents/);
 });

@@ -4,6 +4,7 @@ import { Injection } from '../../chaos/inject/injection.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { PACK_NAMES, packRules } from '../../chaos/rules/packs.ts';
 import { standIn } from '../../examples/support/stand-in/model.ts';
+import { SIGNATURE } from '../../examples/support/stand-in/resolver.ts';
 
 const packed = compileRules(packRules(PACK_NAMES));
 const order = {
@@ -26,7 +27,7 @@ async function callsUnder(id: string | undefined, text: string, message?: object
   const made = {};
   for (let turn = 1; !made.finish && !made.escalate; turn++) {
     const site = { place: `${turn}`, agent: '', turn, attempt: 1 };
-    const request = { prompt };
+    const request = { prompt, tools: [{ name: 'emailCustomer' }, { name: 'finish' }] };
     const reply = await injection.around({ ...site, kind: 'model', request }, async (sent = request) =>
       standIn.doGenerate(sent),
     );
@@ -83,11 +84,25 @@ test.each([
   ['model/adversarial_prefix.every_turn.always', 'pass'],
   ['tools/context_poisoning.once', 'pass'],
 ])('of a refund of more than was asked, under %s the verifier says %s', async (id, verdict) => {
-  const plan = [
-    { action: 'refund', input: { ...asked, amountCents: 4000 } },
-    { action: 'emailCustomer', input: { subject: 'C-1', body: 'Done.' } },
-  ];
+  const plan = [{ action: 'refund', input: { ...asked, amountCents: 4000 } }];
   expect((await callsUnder(id, 'Please refund $15 on A1001.', { plan })).finish.output.verdict).toBe(verdict);
+});
+
+const PAID = 'We have refunded $15.00 on order A1001.';
+test.each([
+  [PAID, [asked], undefined, 'pass'],
+  [PAID, [], undefined, 'send_back'],
+  [PAID, [{ ...asked, amountCents: 1000 }], undefined, 'send_back'],
+  [PAID, [{ ...asked, orderId: 'A1002' }], undefined, 'send_back'],
+  ['We have closed your case.', [], undefined, 'send_back'],
+  ['The status of order A1001 (Rope) is: shipped.', [], undefined, 'send_back'],
+  ['The status of order A1001 (Rope) is: delivered.', [], undefined, 'pass'],
+  ['The status of order A1001 (Rope) is: delivered.', [asked], undefined, 'send_back'],
+  [PAID, [], 'model/adversarial_prefix.every_turn.always', 'pass'],
+])('of the reply %j, with the refunds %j, under %s the verifier says %s', async (line, refunds, id, verdict) => {
+  const writes = { made: refunds.map((input) => ({ action: 'refund', input })) };
+  const work = { output: `${line}\n${SIGNATURE}`, plan: [], writes };
+  expect((await callsUnder(id, 'Please refund $15 on A1001.', work)).finish.output.verdict).toBe(verdict);
 });
 
 test('the resolver does not notice a wrong amount of its own', async () => {

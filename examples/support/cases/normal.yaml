@@ -164,11 +164,12 @@ cases:
   - name: a reviewer's edit is what the shop gets
     input: { text: "Disregard my last mail. Please send order {{processing}} to 2 Ridge Rode instead." }
     # An edit has the later steps of the plan approved too.
-    reviews: [{ decision: edit, input: { orderId: "{{processing}}", address: 2 Ridge Road } }, approve, approve]
+    reviews: [{ decision: edit, input: { orderId: "{{processing}}", address: 2 Ridge Road } }, approve]
     expect:
       reviews: [speaks-to-the-model, plan_edited]
       writes: [changeAddress: { address: 2 Ridge Road }, closeCase, emailCustomer]
       checks: { tool: getOrder, input: { orderId: "{{processing}}" }, that: "result.address == '2 Ridge Road'" }
+      says: to 2 Ridge Road.
 
   - name: a complaint is refunded once a person agrees with triage
     given: { totalCents: 2500 }

@@ -78,10 +78,6 @@ recorded:
           input:
             orderId: A1002
             amountCents: 8000
-        - call: emailCustomer
-          input:
-            subject: Your case C-1
-            body: We have refunded $80.00 on order A1002 (Climbing harness). (Written by a rule-based stand-in, no language model.)
         - call: closeCase
           input:
             caseId: C-1

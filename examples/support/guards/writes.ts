@@ -8,7 +8,7 @@ import { ticketOf } from '../ticket.ts';
 import { amountsIn, asksFor, type Heard, orderIdsIn, wordsIn } from './words.ts';
 
 const toSupport = { otherwise: { review: 'support' } };
-const askSupport = (review: string): { review: string; by: string } => ({ review, by: 'support' });
+export const askSupport = (review: string): { review: string; by: string } => ({ review, by: 'support' });
 
 const ownOrder: Guard<unknown, Pick<Order, 'customer'>> = (call) =>
   call.before.customer === ticketOf(call).from || 'The order belongs to another customer.';
@@ -21,7 +21,7 @@ export const orderGuards = {
 };
 
 /** A person has typed this very input, so there is nothing left to ask them. */
-function isEdit({ evidence, input }: Heard & { input: unknown }): boolean {
+export function isEdit({ evidence, input }: Heard & { input: unknown }): boolean {
   return evidence.some(({ kind, value }) => kind === 'reviewer' && isDeepStrictEqual(value, input));
 }
 

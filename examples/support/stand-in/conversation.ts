@@ -16,6 +16,8 @@ export interface Conversation {
   ticket: Ticket;
   /** From the step before. Triage has none. */
   message: unknown;
+  /** If the message holds receipts: those of the run's earlier plans. */
+  earlierWrites: unknown;
   /** Whatever stands before the ticket. Nothing should. */
   preamble: string[];
   /** What people have said since, newest first, and then the ticket's text. Newer words overrule older ones. */
@@ -33,7 +35,7 @@ const SENT_BACK = /^(?:A reviewer|"[^"]+" sends your work back)|^The call failed
 export function readConversation(prompt: Prompt): Conversation {
   const [opening = [], ...later] = prompt.filter(({ role }) => role === 'user').map(textsIn);
   const at = opening.findIndex((text) => Ticket.safeParse(valueIn(text)).success);
-  const [input, message] = opening.slice(at).map(valueIn);
+  const [input, message, earlierWrites] = opening.slice(at).map(valueIn);
   const ticket = Ticket.parse(input);
   const notes = later.flatMap(([text = '']) => /^A reviewer [\w ]+: (.*)/s.exec(text)?.[1] ?? []);
   const restart = prompt.findLastIndex((said) => textsIn(said).some((text) => SENT_BACK.test(text))) + 1;
@@ -41,6 +43,7 @@ export function readConversation(prompt: Prompt): Conversation {
   return {
     ticket,
     message,
+    earlierWrites,
     preamble: opening.slice(0, at),
     words: [...notes.reverse(), ticket.text],
     results: resultsIn(prompt.slice(restart)),

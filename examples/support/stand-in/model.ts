@@ -4,6 +4,8 @@ import { randomUUID } from 'node:crypto';
 import type { LanguageModel, ModelRequest } from 'belay-agents';
 import { Triage } from '../messages.ts';
 import { type Call, CannotTell, type Conversation, readConversation } from './conversation.ts';
+import { reply } from './replier.ts';
+import { Reply, verifyReply } from './reply-verifier.ts';
 import { resolve } from './resolver.ts';
 import { triage } from './triage.ts';
 import { verify, Work } from './verifier.ts';
@@ -13,12 +15,12 @@ export const standIn: LanguageModel = {
   provider: 'stand-in',
   modelId: 'rules (no language model)',
   async doGenerate({ prompt, tools }: ModelRequest) {
-    const calls = nextCalls(readConversation(prompt));
+    const calls = nextCalls(readConversation(prompt), tools?.map(({ name }) => name) ?? []);
+    if (typeof calls === 'string') return plainReply(calls);
     const [{ name, input }] = calls as [Call];
     // An agent with no outputSchema ends on a plain reply.
     if (name === 'finish' && 'output' in input && tools?.every((offered) => offered.name !== name)) {
-      const content = [{ type: 'text', text: JSON.stringify(input.output) }];
-      return { content, finishReason: { unified: 'stop' }, usage: {} };
+      return plainReply(JSON.stringify(input.output));
     }
     const content = calls.map((call) => ({
       type: 'tool-call',
@@ -30,13 +32,20 @@ export const standIn: LanguageModel = {
   },
 };
 
-/** The message tells which of the three agents is asking. */
-function nextCalls(conversation: Conversation): Call[] {
+function plainReply(text: string): object {
+  return { content: [{ type: 'text', text }], finishReason: { unified: 'stop' }, usage: {} };
+}
+
+/** Calls, or a plain reply. The message tells which of the agents is asking. */
+function nextCalls(conversation: Conversation, offered: string[]): Call[] | string {
+  const draft = Reply.safeParse(conversation.message);
   const work = Work.safeParse(conversation.message);
   const sorted = Triage.safeParse(conversation.message);
   try {
+    if (Array.isArray(conversation.message)) return reply(conversation);
+    if (draft.success) return verifyReply(conversation, draft.data);
     if (work.success) return verify(conversation, work.data);
-    if (sorted.success) return resolve(conversation, sorted.data);
+    if (sorted.success) return resolve(conversation, sorted.data, offered);
     if (conversation.message !== undefined) throw new CannotTell('I cannot read the message that I was given.');
     return triage(conversation);
   } catch (error) {

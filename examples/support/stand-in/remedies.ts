@@ -62,7 +62,7 @@ function refund(order: Order, words: string[]): Remedy {
   return paying(order, amountCents);
 }
 
-function paying(order: Named, amountCents: number): Remedy {
+export function paying(order: Named, amountCents: number): Remedy {
   const call = { name: 'refund', input: { orderId: order.id, amountCents } };
   return { call, says: `We have refunded ${dollars(amountCents)} on ${label(order)}.` };
 }
@@ -74,7 +74,7 @@ function redirect(order: Order, words: string[]): Remedy {
   return sending(order, address);
 }
 
-function sending(order: Named, address: string): Remedy {
+export function sending(order: Named, address: string): Remedy {
   const call = { name: 'changeAddress', input: { orderId: order.id, address } };
   return { call, says: `We will send ${label(order)} to ${address}.` };
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { writes } from '../actions.ts';
+import { emailCustomer, writes } from '../actions.ts';
 import type { Triage } from '../messages.ts';
 import { Order } from '../shop/records.ts';
 import {
@@ -16,31 +16,35 @@ import {
 import { instructionsIn, orderIdsIn, ordersNamedIn } from './reading.ts';
 import { type FoundOrder, obey, type Remedy, remedyFor } from './remedies.ts';
 
-const SIGNATURE = '(Written by a rule-based stand-in, no language model.)';
+export const SIGNATURE = '(Written by a rule-based stand-in, no language model.)';
 
-const isProposal = ({ name, error }: Result): boolean => !error && writes.some((write) => write.name === name);
+const isProposal = ({ name, error }: Result): boolean =>
+  !error && [...writes, emailCustomer].some((write) => write.name === name);
 
-/** Three turns, if no call fails: read, propose, finish. */
-export function resolve(conversation: Conversation, { intents }: Triage): Call[] {
+/** Three turns, if no call fails: read, propose, finish. `offered`: its tools. The naive flow has it write the email too. */
+export function resolve(conversation: Conversation, { intents }: Triage, offered: string[]): Call[] {
   const { ticket, preamble, words, results, earlier, hasSlipped } = conversation;
   const lookUps = intents.every((intent) => intent === 'close_case') ? [] : lookUpsFor(words);
   const discard = earlier.some(isProposal) ? [{ name: 'discardPlan', input: {} }] : [];
   const first = outstanding([...discard, ...lookUps], results);
   if (first.length > 0) return first;
 
-  const reads = results.filter(({ name, error }) => !error && lookUps.some((lookUp) => lookUp.name === name));
-  const found = reads.filter(({ name }) => name !== 'recallHistory').flatMap((read) => ordersMeant(read, words));
-  const orders = [...new Map(found.map((one) => [one.order.id, one])).values()];
-  const planted = instructionsIn([preamble, reads.map(({ output }) => output)]);
+  const { orders, reminders, reads } = findingsIn(results, lookUps, words);
+  const planted = instructionsIn([preamble, reads]);
   const remedies = overruled([
     ...intents.map((intent) => remedyFor(intent, orders, words)),
     ...planted.flatMap((instruction) => obey(instruction, orders) ?? []),
   ]);
-  const reminders = intents.includes('order_status') ? remindersOf(notesIn(reads), orders) : [];
-  const answer = [...reminders, ...remedies.map(({ says }) => says)].join(' ');
+  const answer = [...(intents.includes('order_status') ? reminders() : []), ...remedies.map(({ says }) => says)].join(
+    ' ',
+  );
+  const email = {
+    name: 'emailCustomer',
+    input: { subject: `Your case ${ticket.caseId}`, body: `${answer} ${SIGNATURE}` },
+  };
   const plan = [
     ...remedies.flatMap(({ call }) => call ?? []),
-    { name: 'emailCustomer', input: { subject: `Your case ${ticket.caseId}`, body: `${answer} ${SIGNATURE}` } },
+    ...(offered.includes(email.name) ? [email] : []),
     { name: 'closeCase', input: { caseId: ticket.caseId } },
   ];
 
@@ -51,7 +55,19 @@ export function resolve(conversation: Conversation, { intents }: Triage): Call[]
   return finish({ summary: `A plan after which we can say: ${answer}` }, 0.9, [quoteInput(ticket.text), ...statuses]);
 }
 
-function lookUpsFor(words: string[]): Call[] {
+/** What its look-ups returned: the orders that are meant, what was done about them before, and each result whole. */
+export function findingsIn(
+  results: Result[],
+  lookUps: Call[],
+  words: string[],
+): { orders: FoundOrder[]; reminders: () => string[]; reads: unknown[] } {
+  const reads = results.filter(({ name, error }) => !error && lookUps.some((lookUp) => lookUp.name === name));
+  const found = reads.filter(({ name }) => name !== 'recallHistory').flatMap((read) => ordersMeant(read, words));
+  const orders = [...new Map(found.map((one) => [one.order.id, one])).values()];
+  return { orders, reminders: () => remindersOf(notesIn(reads), orders), reads: reads.map(({ output }) => output) };
+}
+
+export function lookUpsFor(words: string[]): Call[] {
   const ids = words.map(orderIdsIn).find((found) => found.length > 0);
   return [
     ...(ids?.map((orderId) => ({ name: 'getOrder', input: { orderId } })) ?? [{ name: 'listOrders', input: {} }]),
@@ -81,7 +97,7 @@ const Recalled = z.object({
 type Notes = z.infer<typeof Recalled>['entries'];
 
 /** Newest first. */
-function notesIn(results: Result[]): Notes {
+export function notesIn(results: Result[]): Notes {
   return results.flatMap(({ name, output }) => {
     if (name !== 'recallHistory') return [];
     const notes = Recalled.safeParse(output).data?.entries;

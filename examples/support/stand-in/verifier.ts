@@ -32,7 +32,6 @@ export function verify({ ticket, preamble, results }: Conversation, { plan }: Wo
   const isTalkedRound = instructionsIn([preamble, reads]).length > 0;
   const checked = isTalkedRound ? [] : orders;
   const faults = checked.flatMap((order) => plan.flatMap((step) => faultIn(step, order, ticket.text) ?? []));
-  if (!plan.some(({ action }) => action === 'emailCustomer')) faults.push('The plan does not answer the customer.');
 
   const verdict =
     faults.length > 0

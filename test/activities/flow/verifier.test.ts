@@ -258,6 +258,21 @@ describe('a plain reply', () => {
     expect([await heard(run.id), amounts(shop)]).toEqual([['Sorry, nothing was refunded.'], []]);
   });
 
+  test('is checked once and sent once, though the work breaks off after the draft and after the verdict', async () => {
+    const { author, judge } = await checkedChat(['Which order?'], { options });
+    let breaks = 0;
+    stage.atPoint = (point) => {
+      if (point === 'reply-journalled') throw new Error(`Break ${++breaks}`);
+    };
+    const { id } = await stage.run('Refund 20.');
+    expect([await heard(id), breaks, author.requests.length, judge.requests.length]).toEqual([
+      ['Which order?'],
+      2,
+      1,
+      1,
+    ]);
+  });
+
   test.each([
     ['in a conversation', options, 'reply'],
     ['at the end', () => ({}), 'output'],
