@@ -15,7 +15,7 @@ const row = (at: string, status: string, write = refund(20), more = {}) => ({
 const unread = (at: string, write = refund('twenty')) => ({
   ...place(at),
   ...write,
-  error: { code: 'model_output_invalid' },
+  error: { code: 'model_output_invalid', message: 'Wrong arguments.' },
 });
 const proposed = (at: string, write = refund(20)) => ({ ...place(at), ...write, isProposal: true });
 const discard = (at: string) => ({ ...place(at), name: 'discardPlan', input: {} });
