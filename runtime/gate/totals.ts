@@ -14,6 +14,7 @@ import {
   uncountedWrites,
   type WriteShare,
 } from '../store/writes/shares.ts';
+import { judgedInput } from './values.ts';
 
 interface Traced {
   total: Total;
@@ -54,8 +55,8 @@ async function countPastWrites({ db, log }: Runtime, total: Total, own: Measure)
     if (writes.length === 0) return;
     const unmeasured = await db.transaction(async (tx) => {
       const counted = (await lockUncounted(tx, own.measure, writes)).map(({ write, run }) => {
-        const { id, input, before, agent, confidence } = write;
-        const share = shareOf(total, factsOf(run, { input, before, agent, confidence }));
+        const { id, before, agent, confidence } = write;
+        const share = shareOf(total, factsOf(run, { input: judgedInput(write), before, agent, confidence }));
         if (!share.ok) return { id };
         return { id, slot: lockNameOf(run, 'total', own.measure, share.group), amount: share.amount };
       });

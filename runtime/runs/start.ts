@@ -92,7 +92,7 @@ async function mayRepeat({ flows }: Catalog, run: RemovedRun, { flow: name, inpu
   if (run.mayHaveHad(name, input)) return true;
   const flow = flows.get(name);
   const valid = flow && (await validInput(flow, input as Json).catch(() => undefined));
-  return valid !== undefined && run.mayHaveHad(name, valid.input);
+  return valid !== undefined && run.mayHaveHad(name, valid.input.json);
 }
 
 export type Opened = RunOrigin & Placement & { opening: Entry<'message'> };

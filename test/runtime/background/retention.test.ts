@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { sweep } from '../../../runtime/background/sweeper.ts';
 import { lockForRemoval } from '../../../runtime/store/retention/removable.ts';
 import { removeRuns } from '../../../runtime/store/retention/removal.ts';
@@ -215,6 +216,17 @@ describe('erasure', () => {
     expect(amounts(shop)).toEqual([40, 41]);
   });
 
+  test('the start of an erased run is known again although its schema had filled in a default', async () => {
+    const inputSchema = z.object({ text: z.string(), lang: z.string().default('en') });
+    await stage.deploy(desk({ script: ['Done.'], inputSchema }).config);
+    const start = { flow: 'desk', input: { text: 'Hello' }, id: shop.orderId, subject };
+    await stage.closed((await stage.client.runs.start(start)).id);
+    await erase();
+    const statusOf = async (text: string) =>
+      (await stage.http('POST', '/v1/runs', { ...start, input: { text } })).status;
+    expect([await statusOf('Hello'), await statusOf('Other')]).toEqual([200, 422]);
+  });
+
   test('a gate that reads a key while its holder is being removed still finds it', async () => {
     await deploy([refund(shop, { key })]);
     const { id, actions } = await run([refundOf(40)]);
@@ -390,6 +402,16 @@ describe('a total that has changed', () => {
     await capped('wide', paid);
     await run([refundOf(39)]);
     expect(amounts(shop)).toEqual([60, 40, 39]);
+  });
+
+  test('counts a past write as its schema had converted it', async () => {
+    const inputSchema = z.object({ orderId: z.string(), amount: z.number().transform((dollars) => dollars * 100) });
+    const inCents = [refund(shop, { inputSchema })];
+    await deploy(inCents);
+    await run([refundOf(0.75)]);
+    await capped('cents', paid, inCents);
+    for (const dollars of [0.5, 0.25]) await run([refundOf(dollars)]);
+    expect(amounts(shop)).toEqual([75, 25]);
   });
 
   test('counts a write that was in review, until that is rejected', async () => {
