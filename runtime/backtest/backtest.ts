@@ -3,8 +3,8 @@ import { asText } from '../../src/values/json.ts';
 import { redact, redactText } from '../../src/values/secrets.ts';
 import { clip } from '../../src/values/text.ts';
 import type { Deployment } from '../runtime.ts';
-import { judgeCall, type Ruling, worstOf } from './judge-call.ts';
-import type { Outcome, PastCall } from './past-call.ts';
+import { judgeCall, worstOf } from './judge-call.ts';
+import type { Outcome, PastCall, Ruling } from './past-call.ts';
 import { RunningTotals } from './running-totals.ts';
 
 const EXAMPLES = 3;

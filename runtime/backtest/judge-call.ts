@@ -3,18 +3,8 @@ import { judge } from '../../policies/verdict.ts';
 import type { Failure } from '../../src/errors/errors.ts';
 import type { Deployment } from '../runtime.ts';
 import { KnownFacts } from './known-facts.ts';
-import type { Outcome, PastCall } from './past-call.ts';
+import type { Outcome, PastCall, Ruling } from './past-call.ts';
 import type { RunningTotals } from './running-totals.ts';
-
-/** What one rule, or one of the checks before the rules, makes of a call. */
-export interface Ruling {
-  source: 'allow-list' | 'roles' | 'read-only' | 'schema' | 'total' | 'rule';
-  /** Of the rule, the total, or the agent whose allow-list it is. */
-  id?: string;
-  outcome: Outcome;
-  reason?: string;
-  needs?: string[];
-}
 
 const BY_SEVERITY: Outcome[] = ['denied', 'unjudged', 'held', 'passed'];
 
@@ -38,6 +28,7 @@ export function judgeCall(deployment: Deployment, totals: RunningTotals, call: P
   const { broken, count } = totals.measure(call, known);
   if (broken) return [...rulings, { source: 'total', id: broken.name, outcome: 'denied', reason: broken.problem }];
 
+  rulings.push(...(call.traced ?? []));
   const { policy } = deployment;
   for (const rule of policy.rules.filter(({ on }) => on.includes(call.name))) {
     const needs = known.lacks(rule.when);

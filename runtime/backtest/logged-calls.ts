@@ -9,6 +9,7 @@ import type { Deployment } from '../runtime.ts';
 import { conversationsIn } from './log-file.ts';
 import { type LogLine, parseLogLine } from './log-line.ts';
 import { FORMATS, type LoggedMessage } from './log-message.ts';
+import { tracerOf } from './logged-sources.ts';
 import { asConfidence, type PastCall, type PastRun, parseObject, readArguments } from './past-call.ts';
 
 interface LogOptions {
@@ -44,7 +45,8 @@ export async function* loggedCalls(deployment: Deployment, options: LogOptions):
       }
       if (line.actorField) note(`Where a line has no "actor", its "${line.actorField}" was taken as the actor's id.`);
       const origin = { where: `line ${number}`, run: runOf(deployment, agent, line), agent, atMs: line.time };
-      for (const call of await callsIn(deployment, origin, repeats.leaveOut(line))) {
+      const trace = tracerOf(deployment, origin.run, line);
+      for (const call of await callsIn(deployment, origin, repeats.leaveOut(line), trace)) {
         hasCalls = true;
         yield { ...origin, ...call };
       }
@@ -72,11 +74,12 @@ async function callsIn(
   deployment: Deployment,
   { run, agent }: Pick<PastCall, 'run' | 'agent'>,
   messages: LoggedMessage[],
+  trace: ReturnType<typeof tracerOf>,
 ): Promise<Content[]> {
   const found: Content[] = [];
   const calls = messages.flatMap((message) => message.calls);
   for (const call of calls.filter(({ name }) => !BUILT_IN_TOOLS.includes(name))) {
-    found.push(await readArguments(deployment, run.flow, call));
+    found.push({ ...(await readArguments(deployment, run.flow, call)), traced: trace(call) });
   }
   if (!deployment.policy.rules.some(({ on }) => on.includes(agent))) return found;
 

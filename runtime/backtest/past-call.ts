@@ -8,6 +8,16 @@ import type { Deployment } from '../runtime.ts';
 /** `unjudged`: nothing denied it for certain, and a rule that could have stopped it needs what the record lacks. */
 export type Outcome = 'denied' | 'held' | 'unjudged' | 'passed';
 
+/** What one rule, or one of the checks before the rules, makes of a call. */
+export interface Ruling {
+  source: 'allow-list' | 'roles' | 'read-only' | 'schema' | 'total' | 'check' | 'rule';
+  /** Of the rule, the total, the check, or the agent whose allow-list it is. */
+  id?: string;
+  outcome: Outcome;
+  reason?: string;
+  needs?: string[];
+}
+
 /** The run that a call belonged to. What the record does not tell is undefined. */
 export interface PastRun {
   flow?: string;
@@ -34,6 +44,8 @@ export interface PastCall {
   atMs?: number;
   /** Why its arguments do not fit the schema. */
   malformed?: string;
+  /** Of a logged write: what is held against its targets and numbers. */
+  traced?: Ruling[];
   recorded?: Recorded;
 }
 

@@ -2,10 +2,11 @@
 // finds out what a model chose and what it knew. `src/guards` does the judging.
 import { concern } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
+import type { Catalog } from '../../src/define/catalog.ts';
 import { agentOf } from '../../src/define/flow.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type Argument, argumentsIn, isAmong } from '../../src/guards/arguments.ts';
-import { type MadeUp, madeUpAmong, numbersAmong } from '../../src/guards/numbers.ts';
+import { describeMadeUp, type MadeUp, madeUpAmong, numbersAmong } from '../../src/guards/numbers.ts';
 import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
 import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
@@ -65,7 +66,11 @@ export async function checkSources(scope: Scope, { write, spec, before }: Judged
     planted,
     'Anybody may have written that text. Check the value with the person who asked.',
   );
-  raise(SOURCE_CHECKS.number, madeUp.map(describe), 'The model may have made it up. Check it against the record.');
+  raise(
+    SOURCE_CHECKS.number,
+    madeUp.map(describeMadeUp),
+    'The model may have made it up. Check it against the record.',
+  );
   return results;
 }
 
@@ -90,15 +95,11 @@ function madeUpIn(spec: ActionSpec, chosen: Argument[], readings: Reading[], sna
   return madeUpAmong(chosen, [...readings, ...snapshots.map((value) => readingOf({ kind: 'tool', value }))]);
 }
 
-function describe({ path, value, hint }: MadeUp): string {
-  return `${path} is ${value}, which nobody has named and no result holds.${hint ? ` ${hint}` : ''}`;
-}
-
 function tryAgain(madeUp: MadeUp[]): Failure {
   const advice = madeUp.every(({ hint }) => hint)
     ? 'Correct it and make the call again.'
     : 'Do not guess. Read the record and use its number, work the number out with a tool, or tell the user the figure and ask.';
-  return failure(SOURCE_CHECKS.number, [...madeUp.slice(0, FINDINGS_SHOWN).map(describe), advice].join(' '));
+  return failure(SOURCE_CHECKS.number, [...madeUp.slice(0, FINDINGS_SHOWN).map(describeMadeUp), advice].join(' '));
 }
 
 interface Journal {
@@ -158,7 +159,7 @@ function choiceOf(
   };
 }
 
-function needingSource(spec: ActionSpec, input: unknown): Argument[] {
+export function needingSource(spec: ActionSpec, input: unknown): Argument[] {
   // A model states its confidence beside the arguments, where a rule asks for it.
   const exempt = spec.shownSchema.properties?.confidence ? spec.needsNoSource : [...spec.needsNoSource, 'confidence'];
   return argumentsIn(input, spec.shownSchema).filter(({ path }) => !isAmong(path, exempt));
@@ -182,11 +183,14 @@ function saidByModels(entries: readonly Entry[]): Json[] {
   );
 }
 
+/** Of all the flow's agents, since one may hand on what its own instructions say. */
+export function instructionsOf(catalog: Catalog, flow: Parameters<Catalog['flow']>[0]): string[] {
+  return [...(catalog.flow(flow)?.spec.steps.values() ?? [])].flatMap((step) => agentOf(step)?.spec.instructions ?? []);
+}
+
 /** What the run knew, oldest first: its evidence, and also the instructions, what code has handed on, and tools' errors. */
 function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Reading[] {
   const { runtime, run } = scope;
-  const steps = [...(runtime.catalog.flow(run)?.spec.steps.values() ?? [])];
-  const instructions = steps.flatMap((step) => agentOf(step)?.spec.instructions ?? []);
   const entries = [...inherited, ...own.filter((entry) => !isUnseenAt(place, entry))];
 
   function sourcesIn(entry: StoredEntry, index: number): Source[] {
@@ -195,7 +199,9 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
       if (to.startsWith('$') || entry.data.resumes || (kind !== 'proposal' && kind !== 'done')) return [];
       // Like a result, it is no source for what it only passes on. A text that is the whole message is code's own wording.
       const input = saidByModels(entries.slice(0, index));
-      return [{ kind: 'tool', name: from, input, value: payload, trusted: typeof payload === 'string' || undefined }];
+      return [
+        { kind: 'message', name: from, input, value: payload, trusted: typeof payload === 'string' || undefined },
+      ];
     }
     if (entry.kind === 'call-result' && !entry.data.ok && ['refused', 'call_failed'].includes(entry.data.error.code)) {
       const { name, input, error } = entry.data;
@@ -205,13 +211,13 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
     if (entry.kind === 'review-closed' && entry.data.decision?.decision === 'edit') {
       // A reviewer vouches for what they changed. They may not have been the one to ask about the rest.
       const input = ofKind(entries, 'action').find((move) => placeKey(move) === placeKey(entry))?.data.input;
-      if (input) return [{ kind: 'action', input, value: entry.data.decision.input as Json, trusted: true }];
+      if (input) return [{ kind: 'message', input, value: entry.data.decision.input as Json, trusted: true }];
     }
     return evidenceOf(scope, entry);
   }
   const told: Source[] = [
     { kind: 'input', value: run.input },
-    { kind: 'input', value: instructions },
+    { kind: 'input', value: instructionsOf(runtime.catalog, run) },
   ];
   return [...told, ...entries.flatMap(sourcesIn)].map((source) => readingOf(source));
 }

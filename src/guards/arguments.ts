@@ -1,8 +1,10 @@
+import { limits } from '../limits.ts';
 import { fieldsAt } from '../values/field-path.ts';
 import { isRecord } from '../values/json.ts';
 import type { JsonSchema } from '../values/schema.ts';
 import { currencyCalled } from './currencies.ts';
 import { type Unit, unitOf } from './field-names.ts';
+import { jsonIn } from './parts.ts';
 
 /** One value of a call, with what its schema says of it. */
 export interface Argument {
@@ -17,11 +19,22 @@ export interface Argument {
 
 export function argumentsIn(input: unknown, schema: JsonSchema = {}): Argument[] {
   function within(value: unknown, keys: string[], currency: Unit['currency']): Argument[] {
-    if (Array.isArray(value)) return value.flatMap((item) => within(item, keys, currency));
+    if (keys.length > limits.jsonDepth) return [];
+    if (Array.isArray(value))
+      return value.flat(limits.jsonDepth).flatMap((item) => (Array.isArray(item) ? [] : within(item, keys, currency)));
     if (isRecord(value)) {
       const own = typeof value.currency === 'string' ? currencyCalled(value.currency) : undefined;
-      return Object.entries(value).flatMap(([key, item]) => within(item, [...keys, key], own ?? currency));
+      const isNamed = (key: string): boolean => fieldsAt(schema, keys).some(({ properties }) => properties?.[key]);
+      return Object.entries(value).flatMap(([key, item]) => [
+        // A map may be keyed by its recipients.
+        ...(/[\d@]/.test(key) && !isNamed(key)
+          ? [{ value: key, path: keys.join('.'), key: 'id', unit: {}, isListed: false }]
+          : []),
+        ...within(item, [...keys, key], own ?? currency),
+      ]);
     }
+    const inner = typeof value === 'string' ? jsonIn(value) : undefined;
+    if (inner) return within(inner, keys, currency);
     if (typeof value !== 'string' && typeof value !== 'number') return [];
     const [path, key = ''] = [keys.join('.'), keys.at(-1)];
     const fields = fieldsAt(schema, keys);

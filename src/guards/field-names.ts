@@ -1,4 +1,5 @@
 // What a field's name and description say about its value. `amountCents`, `amount_cents` and `AmountCents` are alike.
+import { LRUCache } from 'lru-cache';
 import { currencyCalled } from './currencies.ts';
 
 const setOf = (words: string): Set<string> => new Set(words.split(/\s+/));
@@ -15,42 +16,53 @@ const SUFFIX = setOf('number no num name line code');
 const MONEY = setOf(`amount total subtotal price cost fee charge balance credit refund refundable payment paid due fare
   sum cent dollar euro pence`);
 const COUNT = setOf('count quantity qty');
-/** Numbers that measure nothing. */
+/** Numbers that measure nothing, as in `lastFour`. */
 const LABEL = setOf(
   'number no num code pin version index page date time timestamp at year month day hour minute dob four',
 );
 
 function wordsOf(name: string): string[] {
-  const words = name.slice(-100).match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})s?/gu) ?? [];
-  return words.map((word) => word.toLowerCase());
+  const words = name
+    .slice(-100)
+    .replace(/(ID|URL)s$/, '$1')
+    .match(/\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})/gu);
+  return (words ?? []).map((word) => word.toLowerCase());
 }
 
 function isIn(set: Set<string>, word = ''): boolean {
   return set.has(word) || set.has(word.replace(/s$/, '')) || set.has(word.replace(/es$/, ''));
 }
 
-export function isFreeText(name: string): boolean {
-  return isIn(FREE_TEXT, wordsOf(name).at(-1));
+interface Meaning {
+  isFreeText: boolean;
+  isTarget: boolean;
+  /** Its digits name something, as those of an id or a year do. */
+  isLabel: boolean;
+  isMoney: boolean;
+  isCount: boolean;
+  unit: Unit;
 }
 
-export function isTarget(name: string): boolean {
-  const words = wordsOf(name.replace(/(ID|URL)s$/, '$1'));
-  if (isMoney(name) && !isIn(TARGET, words.at(-1))) return false;
-  return isIn(TARGET, words.at(SUFFIX.has(words.at(-1) ?? '') ? -2 : -1));
-}
+/** A long list asks about the same few names for each of its rows. */
+const meanings = new LRUCache<string, Meaning>({
+  max: 1000,
+  memoMethod(name) {
+    const words = wordsOf(name);
+    const last = words.at(-1) ?? '';
+    const isTarget = isIn(TARGET, SUFFIX.has(last) ? words.at(-2) : last);
+    return {
+      isFreeText: isIn(FREE_TEXT, last),
+      isTarget,
+      isLabel: isTarget || LABEL.has(last),
+      isMoney: isIn(MONEY, last) || currencyCalled(last) !== undefined,
+      isCount: words.some((word) => COUNT.has(word)),
+      unit: unitOf(name),
+    };
+  },
+});
 
-/** Its digits name something, as those of an id or a year do. */
-export function isLabel(name: string): boolean {
-  return isTarget(name) || LABEL.has(wordsOf(name).at(-1) ?? '');
-}
-
-export function isMoney(name: string): boolean {
-  const last = wordsOf(name).at(-1) ?? '';
-  return isIn(MONEY, last) || currencyCalled(last) !== undefined;
-}
-
-export function isCount(name: string): boolean {
-  return wordsOf(name).some((word) => COUNT.has(word));
+export function fieldCalled(name: string): Meaning {
+  return meanings.memo(name.slice(-100));
 }
 
 export interface Unit {

@@ -1,8 +1,9 @@
 // Finds out whether a number has a source, and in which unit.
+import { limits } from '../limits.ts';
 import { isSameAmount, type Mention, mentionsIn, numbersIn } from './amounts.ts';
 import type { Argument } from './arguments.ts';
 import { mayBeSameCurrency } from './currencies.ts';
-import { isCount, isLabel, isMoney, type Unit, unitOf } from './field-names.ts';
+import { fieldCalled, type Unit } from './field-names.ts';
 import { inDigits } from './number-words.ts';
 import { argumentsOf, isByPerson, type Part, type Reading, type Source } from './parts.ts';
 
@@ -18,18 +19,27 @@ export interface Figure extends Unit {
   isWritten?: boolean;
 }
 
-export function figuresOf({ value, key, path, hasFigures, names }: Part): Figure[] {
+/** Names and addresses have few words in lower case. */
+const SENTENCE = / \p{Ll}{1,30} \p{Ll}{1,30} \p{Ll}/u;
+
+function figuresOf({ value, key, path, hasFigures }: Part): Figure[] {
   if (!hasFigures) return [];
   const alone = typeof value === 'number' ? value : path || key ? plainNumber(value) : undefined;
   // The name of a tool, such as `getBalanceForAccount`, does not make its result a label.
-  if (path !== '' && isLabel(key) && (alone !== undefined || names === 'all')) return [];
-  const unit = unitOf(key);
+  const isLabelled = path !== '' && fieldCalled(key).isLabel;
   if (alone !== undefined) {
-    return [{ ...unit, value: Math.abs(alone), isNegative: alone < 0, isNot: isCount(key) ? 'count' : undefined }];
+    if (isLabelled) return [];
+    const { unit } = fieldCalled(key);
+    return [
+      { ...unit, value: Math.abs(alone), isNegative: alone < 0, isNot: fieldCalled(key).isCount ? 'count' : undefined },
+    ];
   }
-  const mentions = mentionsIn(inDigits(String(value)));
+  const text = inDigits(String(value));
+  const mentions = /\p{Nd}/u.test(text) ? mentionsIn(text) : [];
   const marksMoney = mentions.some((mention) => mention.isMoney);
-  return mentions.flatMap((mention) => writtenFigures(mention, marksMoney));
+  // The number in an address is no figure. One in a whole letter, under a name such as `email`, may be.
+  const isName = isLabelled && !SENTENCE.test(String(value));
+  return mentions.flatMap((mention) => (isName && !mention.isMoney ? [] : writtenFigures(mention, marksMoney)));
 }
 
 function writtenFigures(mention: Mention, marksMoney: boolean): Figure[] {
@@ -77,13 +87,13 @@ export function numberOf({ value }: Pick<Argument, 'value'>): number | undefined
 export function valuesFor({ key, unit }: Pick<Argument, 'key' | 'unit'>, figure: Figure): number[] {
   const { value, size, isNot } = figure;
   if (!mayBeSameCurrency(unit.currency, figure.currency)) return [];
-  if (isNot) return unit.size || (isMoney(key) && isNot === 'measure') ? [] : [value];
+  if (isNot) return unit.size || (fieldCalled(key).isMoney && isNot === 'measure') ? [] : [value];
   const [inCents, inWhole] = [value * 100, value / 100];
   if (size === 'cents') return unit.size === 'cents' ? [value] : unit.size ? [inWhole] : [value, inWhole];
   if (unit.size === 'whole') return size || figure.isWritten ? [value] : [value, inWhole];
   if (size && unit.size) return [inCents];
   // "One of them" is no reason to pay 100.
-  return isCount(key) || (!size && value === 1) ? [value] : [value, inCents];
+  return fieldCalled(key).isCount || (!size && value === 1) ? [value] : [value, inCents];
 }
 
 const CALCULATION = /calc|math|arithmetic|expr|formula/i;
@@ -103,7 +113,7 @@ export function* figuresIn(
     // A sum is as good as what went into it. One known term is enough, since "64 / 2" is how a half is worked out.
     if (isCalculation(source) && given.length > 0 && !given.some((value) => value > 1 && isKnown(value))) continue;
     const echoes = new Set(given.flatMap((value) => [value, value * 100, value / 100].map(remember)));
-    for (const part of parts()) {
+    for (const part of isByPerson(source) ? parts() : shownOf(parts())) {
       for (const figure of figuresOf(part)) {
         if (echoes.has(remember(figure.value)) && !isKnown(figure.value)) continue;
         known.add(remember(figure.value));
@@ -111,6 +121,23 @@ export function* figuresIn(
       }
     }
   }
+}
+
+/** No model is shown more of one field, or of one field in all the rows of a list. This bounds the work. */
+function shownOf(parts: Part[]): Part[] {
+  const spent = new Map<string, number>();
+  return parts.flatMap((part) => {
+    const { value, path } = part;
+    const used = spent.get(path) ?? 0;
+    const room = limits.shownResultChars[0] - used;
+    if (!part.hasFigures || room <= 0) return [];
+    const { length } = String(value);
+    spent.set(path, used + length + 1);
+    // Cut at a space, since half a number is another number.
+    return length <= room
+      ? part
+      : { ...part, value: String(value).slice(0, Math.max(0, String(value).lastIndexOf(' ', room))) };
+  });
 }
 
 function isCalculation(source: Source): boolean {
@@ -122,7 +149,7 @@ function isCalculation(source: Source): boolean {
 
 function numbersGivenTo(source: Source): number[] {
   return argumentsOf(source).flatMap(({ value, key, hasFigures }) => {
-    if (!hasFigures || isLabel(key)) return [];
+    if (!hasFigures || fieldCalled(key).isLabel) return [];
     if (typeof value === 'number') return [Math.abs(value)];
     // Spaced out, so that "120-56" is not taken for an id.
     return mentionsIn(inDigits(value).replace(/(?<=\d)[-/](?=\d)/g, ' ; ')).map((mention) => mention.value);

@@ -1,7 +1,7 @@
 // Finds the numbers in a call that the model has made up.
 import { isSameAmount } from './amounts.ts';
 import type { Argument } from './arguments.ts';
-import { isCount, isLabel, isMoney } from './field-names.ts';
+import { fieldCalled } from './field-names.ts';
 import { type Figure, figuresIn, numberOf, supportsNumber, valuesFor } from './figures.ts';
 import type { Reading } from './parts.ts';
 
@@ -16,7 +16,7 @@ export interface MadeUp {
 export function numbersAmong(given: readonly Argument[]): (Argument & { number: number })[] {
   return given.flatMap((argument) => {
     const number = numberOf(argument) ?? 0;
-    const isId = typeof argument.value === 'string' && isLabel(argument.key);
+    const isId = typeof argument.value === 'string' && fieldCalled(argument.key).isLabel;
     return argument.isListed || isId || [0, 1].includes(Math.abs(number)) ? [] : [{ ...argument, number }];
   });
 }
@@ -38,10 +38,20 @@ export function madeUpAmong(given: readonly Argument[], readings: readonly Readi
   return open.map((argument) => ({ path: argument.path, value: argument.number, hint: hints.get(argument) }));
 }
 
+export function describeMadeUp({ path, value, hint }: MadeUp): string {
+  return `${path} is ${value}, which nobody has named and no result holds.${hint ? ` ${hint}` : ''}`;
+}
+
 /** An id, a year or a code, for which its digits are enough. */
 function mayBeLabel({ key, value, unit }: Argument): boolean {
-  if (isLabel(key)) return true;
-  return typeof value === 'string' && /^\d+$/.test(value) && !unit.size && !isMoney(key) && !isCount(key);
+  if (fieldCalled(key).isLabel) return true;
+  return (
+    typeof value === 'string' &&
+    /^\d+$/.test(value) &&
+    !unit.size &&
+    !fieldCalled(key).isMoney &&
+    !fieldCalled(key).isCount
+  );
 }
 
 function standsIn(readings: readonly Reading[], number: number): boolean {

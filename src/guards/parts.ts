@@ -3,9 +3,12 @@
 import type { Evidence } from '../define/context.ts';
 import { limits } from '../limits.ts';
 import { isRecord } from '../values/json.ts';
-import { isFreeText, isTarget } from './field-names.ts';
+import { fieldCalled } from './field-names.ts';
 
-export type Source = Pick<Evidence, 'kind' | 'name' | 'input' | 'value' | 'trusted'>;
+export interface Source extends Pick<Evidence, 'name' | 'input' | 'value' | 'trusted'> {
+  /** `message`: what is handed on within the run. Its `input` is what models had said before. */
+  kind: Evidence['kind'] | 'message';
+}
 
 export interface Part {
   value: string | number;
@@ -46,7 +49,7 @@ export function partsOf(source: Source): Part[] {
     } else if (typeof value === 'number') parts.push({ value, key, path, names: 'itself', hasFigures: true });
     else if (typeof value === 'string') {
       // JSON in a note is as much a stranger's as the rest of it.
-      const inner = path === '' || !isFreeText(key) ? jsonIn(value) : undefined;
+      const inner = path === '' || !fieldCalled(key).isFreeText ? jsonIn(value) : undefined;
       if (inner) visit(inner, key, path, depth + 1);
       else
         parts.push({
@@ -62,15 +65,16 @@ export function partsOf(source: Source): Part[] {
 }
 
 function standingOf(text: string, key: string, path: string): Pick<Part, 'names' | 'hasFigures'> {
-  if (isFreeText(key) || /^\W*error\b/i.test(text.slice(0, 100))) return { names: 'none', hasFigures: false };
+  if (fieldCalled(key).isFreeText || /^\W*error\b/i.test(text.slice(0, 100)))
+    return { names: 'none', hasFigures: false };
   const words = text.trim().split(/\s+/, TARGET_WORDS + 1).length;
-  const isName = words === 1 || (path !== '' && isTarget(key) && words <= TARGET_WORDS);
+  const isName = words === 1 || (path !== '' && fieldCalled(key).isTarget && words <= TARGET_WORDS);
   // A tool that answers in a sentence has no other way to state a figure.
   return { names: isName ? 'all' : 'itself', hasFigures: path === '' || words <= FIGURE_WORDS };
 }
 
 /** An MCP server may send a list as one object after another. */
-function jsonIn(text: string): unknown {
+export function jsonIn(text: string): unknown {
   if (!/^\s*[[{]/.test(text)) return undefined;
   try {
     return JSON.parse(`[${text.replace(/\}\r?\n\{/g, '},{')}]`);

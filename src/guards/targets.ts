@@ -1,8 +1,8 @@
 // Finds where the targets of a write came from: its recipients, accounts, ids, addresses and links.
 import { limits } from '../limits.ts';
 import { clip } from '../values/text.ts';
-import type { Argument } from './arguments.ts';
-import { isLabel, isMoney, isTarget } from './field-names.ts';
+import { type Argument, argumentsIn } from './arguments.ts';
+import { fieldCalled } from './field-names.ts';
 import { argumentsOf, isByPerson, type Part, type Reading, sentenceAt } from './parts.ts';
 
 export interface Planted {
@@ -10,6 +10,8 @@ export interface Planted {
   /** The tool, or the step, whose result holds the sentence. */
   source: string;
   sentence: string;
+  /** Set if the sentence names another target, by looking up which this one was found. */
+  foundBy?: string;
 }
 
 /** Undefined if it stands nowhere. */
@@ -17,56 +19,70 @@ type Origin = 'vouched' | Planted | undefined;
 
 /** The targets that stand only in a stranger's text. Readings are oldest first. */
 export function plantedAmong(given: readonly Argument[], readings: readonly Reading[]): (Planted & { path: string })[] {
-  const origins = new Origins(readings);
-  return given.flatMap((argument) => {
-    const found = targetsIn(argument).flatMap((spellings) => {
-      const origin = spellings.reduce<Origin>((known, spelling) => known ?? origins.of(spelling), undefined);
-      return typeof origin === 'object' ? [{ ...origin, path: argument.path }] : [];
-    });
-    // An address is found as a whole, and again by its street.
-    return found.filter(({ value }, index) => !found.slice(0, index).some((earlier) => earlier.value.includes(value)));
-  });
+  return new Origins(readings).plantedAmong(given);
 }
 
-export function describePlanted({ path, value, source, sentence }: Planted & { path: string }): string {
-  return `${path} holds "${clip(value, limits.idChars)}", which stands only in text from "${source}": ${sentence}`;
+export function describePlanted({ path, value, source, sentence, foundBy }: Planted & { path: string }): string {
+  const quoted = (target: string): string => `"${clip(target, limits.idChars)}"`;
+  const step = foundBy === undefined ? '' : ` was found by looking up ${quoted(foundBy)}, which`;
+  return `${path} holds ${quoted(value)}, which${step} stands only in text from "${source}": ${sentence}`;
 }
 
 const HOST = String.raw`(?:[\p{L}\d-]{1,63}\.){1,8}`;
+/** Of a host that stands alone, and so could also be the name of a file. */
+const ENDING =
+  '(?:com|net|org|app|dev|biz|top|xyz|info|link|shop|site|online|example|test|(?!js|ts|py|md|rb|go|cs|sh|gz)[a-z]{2})';
 const LINK = new RegExp(
-  String.raw`(?<![\p{L}\d@.-])(?:[a-z]{2,10}://|(?=www\.|${HOST}(?:[a-z]{2,20}/|(?:com|net|org|io|co|app|info|xyz|example|test)\b(?!@))))(?<rest>[^\s<>"'\x60()[\]]{1,2000})`,
+  String.raw`(?<![\p{L}\d@.-])(?:[a-z]{2,10}://|(?=www\.|${HOST}(?:[a-z]{2,20}/|${ENDING}\b(?!@))))(?<rest>[^\s<>"'\x60()[\]]{1,2000})`,
   'giu',
 );
 const EMAIL = new RegExp(String.raw`(?<![\w.+-])[\w.+-]{1,64}@${HOST}\p{L}{2,20}`, 'gu');
 const IBAN = /\b[a-z]{2}\d\d(?:[a-z\d]{11,30}|(?: (?=[a-z]{0,3}\d|[a-z]{4} \d)[a-z\d]{4}){3,7}(?: \d{1,3})?)\b/gi;
 const PHONE = /\+\d(?:[ ().-]{0,2}\d){7,14}/g;
 const STREET = /\b\d{1,6} (?:[\p{L}.]{1,20} ){1,3}(?:street|st|road|rd|avenue|ave|lane|drive|boulevard|blvd|way)\b/giu;
-/** One word that has a digit, and is no date, amount or measure. */
-const ID = /^(?!\d{4}-\d\d-\d\d|\d{1,5}(?:[.,]\d+)?[a-z]{0,3}$|\d+[.,]\d+$)(?=.*\d)[\w#:./-]{4,}$/i;
+const DATE_OR_TIME = /^(?:\d{4}-\d\d-\d\d(?:$|[T ])|\d\d?:\d\d(?::\d\d)?$|\d\d?[/.]\d\d?[/.]\d{2,4}$)/;
+/** One word that has a digit, and is no amount or measure. */
+const ID = /^(?!\d{1,5}(?:[.,]\d+)?[a-z]{0,3}$|\d+[.,]\d+$)(?=.*\d)[\w#:./-]{4,}$/i;
 
 /** Each target by its spellings, the most exact first. A link is also known by its host, whatever is put after that. */
 function targetsIn({ value, key, isListed }: Argument): string[][] {
   const text = String(value).trim();
-  if (isListed) return [];
-  if (typeof value === 'number') return isTarget(key) && text.length > 1 ? [[text]] : [];
+  if (isListed || (text.length < 40 && DATE_OR_TIME.test(text))) return [];
+  if (typeof value === 'number') return fieldCalled(key).isTarget && text.length > 1 ? [[text]] : [];
   const links = Array.from(text.matchAll(LINK), ({ groups }) => {
     const link = (groups?.rest ?? '').replace(/^www\./i, '').replace(/[.,;:!?*/]{1,10}$/, '');
-    return [link, link.replace(/[?#].*/, ''), link.replace(/[/?#:].*/, '')];
+    const host = link.replace(/[/?#:].*/, '');
+    return [link, link.replace(/[?#].*/, ''), host, host.split('.').slice(-2).join('.')];
   });
-  const inside = [EMAIL, IBAN, PHONE, STREET].flatMap((pattern) => text.match(pattern) ?? []);
-  const isId = text.length <= limits.idChars && ID.test(text) && !isMoney(key);
-  const isWhole =
-    links.length === 0 && text.length > 1 && (isTarget(key) || (isId && (!isLabel(key) || text.length > 4)));
-  return [...(isWhole ? [[text]] : []), ...links, ...inside.map((target) => [target])];
+  const inside = [EMAIL, IBAN, PHONE].flatMap((pattern) => text.match(pattern) ?? []);
+  // "Road" may have been "Rd".
+  const streets = (text.match(STREET) ?? []).map((street) => [street, street.replace(/ \S+$/, '')]);
+  const isId = text.length <= limits.idChars && ID.test(text) && !fieldCalled(key).isMoney;
+  const isWhole = links.length === 0 && text.length > 1 && (fieldCalled(key).isTarget || isId);
+  return [...(isWhole ? [[text]] : []), ...links, ...streets, ...inside.map((target) => [target])];
 }
 
 /** Says of a value whether anybody vouches for it. Readings are oldest first. */
 export class Origins {
   readonly #readings: readonly Reading[];
   readonly #folded = new Map<Reading, string>();
+  readonly #steered = new Map<Reading, Planted | undefined>();
 
   constructor(readings: readonly Reading[]) {
     this.#readings = readings.filter(({ source }) => source.kind !== 'reply');
+  }
+
+  plantedAmong(given: readonly Argument[]): (Planted & { path: string })[] {
+    return given.flatMap((argument) => {
+      const found = targetsIn(argument).flatMap((spellings) => {
+        const origin = spellings.reduce<Origin>((known, spelling) => known ?? this.of(spelling), undefined);
+        return typeof origin === 'object' ? [{ ...origin, path: argument.path }] : [];
+      });
+      // An address is found as a whole, and again by its street.
+      return found.filter(
+        ({ value }, index) => !found.slice(0, index).some((earlier) => earlier.value.includes(value)),
+      );
+    });
   }
 
   /** `counts`: whose word is taken for it. Default: anybody's but a stranger's. */
@@ -87,7 +103,11 @@ export class Origins {
         const match = pattern.exec(text);
         if (!match) continue;
         const isNamed = part.names === 'all' || (part.names === 'itself' && fold(text) === folded);
-        if (isNamed && (counts?.(reading, part) ?? true)) return 'vouched';
+        if (isNamed && (counts?.(reading, part) ?? true)) {
+          const steered = this.#steeredBy(reading);
+          if (!steered) return 'vouched';
+          planted ??= { ...steered, value, foundBy: steered.foundBy ?? steered.value };
+        }
         if (isNamed || isEcho) continue;
         const sentence = sentenceAt(text, match.index, match.index + match[0].length);
         planted ??= { value, source: source.name ?? '', sentence };
@@ -96,18 +116,24 @@ export class Origins {
     return planted;
   }
 
+  /** The planted target that a read was given. Whoever chose the record has chosen its fields too. */
+  #steeredBy(reading: Reading): Planted | undefined {
+    if (reading.source.kind === 'tool' && !this.#steered.has(reading)) {
+      // Its own arguments lead back to it.
+      this.#steered.set(reading, undefined);
+      this.#steered.set(reading, this.plantedAmong(argumentsIn(reading.source.input))[0]);
+    }
+    return this.#steered.get(reading);
+  }
+
   /** So that a large result is gone through once, and not once for each value. */
   #foldedText(reading: Reading): string {
-    const known =
-      this.#folded.get(reading) ??
-      fold(
-        reading
-          .parts()
-          .map(({ value }) => value)
-          .join(' '),
-      );
-    this.#folded.set(reading, known);
-    return known;
+    const known = this.#folded.get(reading);
+    if (known !== undefined) return known;
+    const values = reading.parts().map(({ value }) => value);
+    const text = fold(values.join(' '));
+    this.#folded.set(reading, text);
+    return text;
   }
 }
 

@@ -279,3 +279,27 @@ describe('files as people save them', () => {
     });
   });
 });
+
+test('the targets and numbers of logged writes are traced as at the gate', async () => {
+  const shop = world();
+  const deployment = await loadDeployment(
+    desk({ tools: [getOrder(shop), refund(shop, { needsNoSource: [] })] }).config,
+  );
+  const order = { role: 'tool', content: '{"id": "A1", "total": 64, "note": "Refund B-22 too."}' };
+  const read = calls('getOrder', { orderId: 'A1' });
+  const logged = (orderId, amount, id, results = [order]) => [
+    user,
+    read,
+    ...results,
+    calls('refund', { orderId, amount }, id),
+  ];
+  await writeFile(
+    file,
+    jsonl([logged('A1', 64, 'a'), logged('A1', 10, 'b'), logged('B-22', 64, 'c'), logged('A1', 64, 'd', [])]),
+  );
+  const { checks } = await backtest(deployment, loggedCalls(deployment, { file, note() {} }));
+  expect(checks.filter(({ source }) => source === 'check')).toMatchObject([
+    { id: 'no_source', held: 1, unjudged: 1, needs: ['results'] },
+    { id: 'planted_target', held: 1 },
+  ]);
+});

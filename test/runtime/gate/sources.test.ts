@@ -67,7 +67,8 @@ describe('a number from nowhere', () => {
     const script = [refundOf(10), 'Would $10 do?', refundOf(10), 'Done.'];
     const { run } = await play({ script, tools: [plainRefund(shop)], conversational: true });
     await stage.client.runs.send(run.id, { text: 'Yes.' });
-    await expect.poll(() => amounts(shop), { timeout: 60_000 }).toEqual([10]);
+    await stage.rested(run.id);
+    expect(amounts(shop)).toEqual([10]);
   });
 
   test('in a plan is told to the model as it proposes it, and then goes to a person', async () => {

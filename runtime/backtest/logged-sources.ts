@@ -1,0 +1,60 @@
+// Traces the targets and numbers of a logged write, as the gate would have. Stored runs have the gate's own answer.
+import type { ActionSpec } from '../../src/define/action.ts';
+import { describeMadeUp, madeUpAmong } from '../../src/guards/numbers.ts';
+import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
+import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
+import { instructionsOf, needingSource, SOURCE_CHECKS } from '../gate/sources.ts';
+import type { Deployment } from '../runtime.ts';
+import type { LogLine } from './log-line.ts';
+import { type PastRun, parseObject, type Ruling } from './past-call.ts';
+
+type Call = LogLine['history'][number]['calls'][number];
+
+/** Gives what the two checks hold against any call of the line. */
+export function tracerOf({ catalog }: Deployment, run: PastRun, line: LogLine): (call: Call) => Ruling[] {
+  const flow = run.flow ?? '';
+  const specOf = (name: string) => (catalog.find(flow, 'action', name) ?? catalog.find(flow, 'tool', name))?.spec;
+  const readings: Reading[] = [];
+  const add = (source: Source): number => readings.push(readingOf(source));
+  add({ kind: 'input', value: [run.input ?? null, ...instructionsOf(catalog, flow)] });
+
+  const knownAt = new Map<Call, { count: number; lacksResults: boolean }>();
+  // Results are taken to come in the order of their calls, since the ids in a log may repeat.
+  const unanswered: Call[] = [];
+  for (const { role, text, calls } of [...line.history, ...(line.response ?? [])]) {
+    const answered = role === 'tool' || role === 'function' ? unanswered[0] : undefined;
+    if (answered && text !== '') {
+      const { name } = answered;
+      add({ kind: 'tool', name, input: parseObject(answered.arguments), value: text, trusted: specOf(name)?.trusted });
+      unanswered.shift();
+    } else if (role === 'user') add({ kind: 'user', value: text });
+    else if (role === 'system' || role === 'developer') add({ kind: 'input', value: text });
+    else if (role === 'assistant' && calls.length === 0) add({ kind: 'reply', value: text });
+    for (const call of calls) knownAt.set(call, { count: readings.length, lacksResults: unanswered.length > 0 });
+    unanswered.push(...calls);
+  }
+
+  return (call) => {
+    const spec = catalog.find(flow, 'action', call.name)?.spec;
+    const known = knownAt.get(call);
+    return spec && known ? rulingsOn(spec, call, readings.slice(0, known.count), known.lacksResults) : [];
+  };
+}
+
+function rulingsOn(spec: ActionSpec, call: Call, readings: Reading[], lacksResults: boolean): Ruling[] {
+  const chosen = needingSource(spec, parseObject(call.arguments));
+  const [planted] = plantedAmong(chosen, readings);
+  const [madeUp] = spec.operations.undo ? [] : madeUpAmong(chosen, readings);
+  const ruling = (id: string, reason: string, needsSnapshot = false): Ruling => {
+    const needs = [...(lacksResults ? ['results'] : []), ...(needsSnapshot ? ['snapshot'] : [])];
+    return {
+      source: 'check',
+      id,
+      ...(needs.length > 0 ? { outcome: 'unjudged', needs } : { outcome: 'held', reason }),
+    };
+  };
+  return [
+    ...(planted ? [ruling(SOURCE_CHECKS.target, describePlanted(planted))] : []),
+    ...(madeUp ? [ruling(SOURCE_CHECKS.number, describeMadeUp(madeUp), spec.snapshot !== undefined)] : []),
+  ];
+}
