@@ -3,8 +3,9 @@
 import type { Concern } from '../../policies/verdict.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from '../../runtime/gate/guards.ts';
 import { inspect } from '../../runtime/gate/inspect.ts';
+import { Records } from '../../runtime/gate/records.ts';
 import { checkProposal } from '../../runtime/gate/sources.ts';
-import { type ReadInput, readSnapshot } from '../../runtime/gate/values.ts';
+import { type ReadInput, readSnapshot, titleOf } from '../../runtime/gate/values.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import type { Action } from '../../src/define/action.ts';
@@ -49,11 +50,13 @@ export function checkProposed(
   { name, spec }: Action,
   { given, input, parsed }: ReadInput & { given: Json },
 ): Promise<Failure | undefined> {
-  async function snapshot(): Promise<Json> {
-    const state = await readSnapshot(strand, { name, input }, spec, restore(parsed));
-    return state.ok ? state.value.before : null;
+  async function snapshot(): Promise<{ before: Json; given: string[] }> {
+    const records = new Records();
+    const state = await readSnapshot(strand, { name, input }, records.watch(spec), restore(parsed));
+    return { before: state.ok ? state.value.before : null, given: records.quantities };
   }
-  return checkProposal(strand, { place: strand.place(transcript.lastReply?.turn), spec, given, snapshot });
+  const title = titleOf(name, input, { spec, parsed });
+  return checkProposal(strand, { place: strand.place(transcript.lastReply?.turn), spec, title, given, snapshot });
 }
 
 // With `limits.corrections`, a model hears what the guards doubt before a person does, or before its plan is denied.

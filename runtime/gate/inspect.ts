@@ -98,7 +98,7 @@ export async function inspect(
   inspection.originalId = original?.id;
   const known = original && !isKept(original) ? original : options.before;
   const records = new Records();
-  const watched = spec.resource ? spec : records.watch(spec);
+  const watched = records.watch(spec);
   const asked = { name, input: inspection.input };
   const before = known
     ? { ok: true as const, value: known }
@@ -107,9 +107,10 @@ export async function inspect(
   inspection.before = before.value.before;
   inspection.exactBefore = before.value.exactBefore;
 
-  Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec: watched, parsed }));
+  Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec: watched, parsed, records }));
   const held = 'records' in write && !spec.resource ? write.records : [];
-  inspection.records = [...new Set([...held, ...records.names.map((one) => lockNameOf(run, 'record', one))])];
+  const named = spec.resource ? [] : records.names;
+  inspection.records = [...new Set([...held, ...named.map((one) => lockNameOf(run, 'record', one))])];
   if (!inspection.objection) inspection.preview = previewOf(spec, parsed, inspection);
   return { ...inspection, ...(await measureShares(scope, name, factsOfInspection(run, inspection))) };
 }
@@ -134,10 +135,16 @@ function required(what: string, value: unknown): unknown {
 async function askGuards(
   scope: Scope,
   inspection: Inspection,
-  { spec, parsed, now = scope.run.now, edit }: InspectOptions & { spec: ActionSpec; parsed: ParsedInput },
+  {
+    spec,
+    parsed,
+    records,
+    now = scope.run.now,
+    edit,
+  }: InspectOptions & { spec: ActionSpec; parsed: ParsedInput; records: Records },
 ): Promise<Partial<GuardResults>> {
   const { runtime, run } = scope;
-  const { write, input: json, before } = inspection;
+  const { write, input: json, before, title } = inspection;
   const objection = await driftIn(runtime, run, parsed.json);
   if (objection) return { objection };
   const evidence = spec.guards ? await evidenceAt(scope, write) : [];
@@ -153,6 +160,11 @@ async function askGuards(
   }));
   // An edit is refused only for a denial, and these checks deny nothing that a person wrote.
   if (own.objection || edit) return own;
-  const { fired, concerns, ...rest } = await checkSources(scope, { write, spec, before });
+  const { fired, concerns, ...rest } = await checkSources(scope, {
+    write,
+    spec,
+    title,
+    snapshot: { before, given: records.quantities },
+  });
   return { ...rest, fired: [...own.fired, ...fired], concerns: [...own.concerns, ...concerns] };
 }

@@ -16,6 +16,8 @@ type Guards = NonNullable<ActionSpec['guards']>;
 export class Records {
   readonly #values = new Set<string>();
   #hasState = false;
+  /** The amounts and counts that were read, which name no record. A snapshot that repeats one is no source for it. */
+  readonly quantities: string[] = [];
 
   /** With no field's name, since two actions may call one account `from` and `accountId`. */
   get names(): string[] {
@@ -70,8 +72,8 @@ export class Records {
     if (value instanceof Set || value instanceof Map) this.#note([...value.keys()], field);
     else if (typeof value === 'object' && !(value instanceof Date))
       return this.#withGetters({ ...value }, Object.keys(value));
-    else if (!QUANTITY.test(field))
-      this.#values.add((value instanceof Date ? value.toISOString() : `${value as string}`).trim().toLowerCase());
+    else if (QUANTITY.test(field)) this.quantities.push(`${value as string}`);
+    else this.#values.add((value instanceof Date ? value.toISOString() : `${value as string}`).trim().toLowerCase());
     return value;
   }
 

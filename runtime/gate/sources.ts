@@ -31,10 +31,17 @@ const FINDINGS_SHOWN = 5;
 interface Judged {
   write: ActionDraft | ActionRow;
   spec: ActionSpec;
-  before: Json;
+  title: string;
+  snapshot: Snapshot;
 }
 
-export async function checkSources(scope: Scope, { write, spec, before }: Judged): Promise<GuardResults> {
+interface Snapshot {
+  before: Json;
+  /** The arguments that it read, and may merely repeat. */
+  given: string[];
+}
+
+export async function checkSources(scope: Scope, { write, spec, title, snapshot }: Judged): Promise<GuardResults> {
   const results: GuardResults = { fired: [], concerns: [] };
   const isRow = 'status' in write;
   // It has passed with no review, so neither check fired.
@@ -47,8 +54,9 @@ export async function checkSources(scope: Scope, { write, spec, before }: Judged
   const readings = readingsOf(scope, journal, write);
 
   const planted = asks(SOURCE_CHECKS.target) ? plantedAmong(chosen, readings).map(describePlanted) : [];
-  const snapshots = isRow ? [before, write.before] : [before];
-  const madeUp = isModelsCall && asks(SOURCE_CHECKS.number) ? madeUpIn(spec, chosen, readings, snapshots) : [];
+  const snapshots = isRow ? [snapshot, { ...snapshot, before: write.before }] : [snapshot];
+  const madeUp =
+    isModelsCall && asks(SOURCE_CHECKS.number) ? madeUpIn({ spec, title }, chosen, readings, snapshots) : [];
   // A planted target is for a person to see, so such a write is not given a second try.
   if (madeUp.length > 0 && planted.length === 0 && !isRow && !write.inPlan && !hasHadItsTry(journal, write)) {
     return { fired: [SOURCE_CHECKS.number], concerns: [], objection: tryAgain(madeUp) };
@@ -77,22 +85,35 @@ export async function checkSources(scope: Scope, { write, spec, before }: Judged
 /** For a step that is being put into a plan, while its model can still mend it. Undefined if it may go in. */
 export async function checkProposal(
   scope: Scope,
-  { place, spec, given, snapshot }: { place: Place; spec: ActionSpec; given: Json; snapshot: () => Promise<Json> },
+  {
+    place,
+    given,
+    snapshot,
+    ...step
+  }: Pick<Judged, 'spec' | 'title'> & { place: Place; given: Json; snapshot: () => Promise<Snapshot> },
 ): Promise<Failure | undefined> {
-  const chosen = needingSource(spec, given);
-  if (spec.operations.undo || numbersAmong(chosen).length === 0) return undefined;
+  const chosen = needingSource(step.spec, given);
+  if (step.spec.operations.undo || numbersAmong(chosen).length === 0) return undefined;
   const journal = await journalOf(scope);
   if (hasHadItsTry(journal, place)) return undefined;
   const readings = readingsOf(scope, journal, place);
-  if (madeUpIn(spec, chosen, readings, []).length === 0) return undefined;
+  if (madeUpIn(step, chosen, readings, []).length === 0) return undefined;
   if (plantedAmong(chosen, readings).length > 0) return undefined;
-  const madeUp = madeUpIn(spec, chosen, readings, [await snapshot()]);
+  const madeUp = madeUpIn(step, chosen, readings, [await snapshot()]);
   return madeUp.length > 0 ? tryAgain(madeUp) : undefined;
 }
 
-function madeUpIn(spec: ActionSpec, chosen: Argument[], readings: Reading[], snapshots: Json[]): MadeUp[] {
+function madeUpIn(
+  { spec, title }: Pick<Judged, 'spec' | 'title'>,
+  chosen: Argument[],
+  readings: Reading[],
+  snapshots: Snapshot[],
+): MadeUp[] {
   if (spec.operations.undo) return [];
-  return madeUpAmong(chosen, [...readings, ...snapshots.map((value) => readingOf({ kind: 'tool', value }))]);
+  const more = snapshots.map(({ before, given }): Source => ({ kind: 'tool', input: given, value: before }));
+  // The user will be shown the title, and nothing is sent until they have agreed to it.
+  if (spec.confirmWithinMs) more.push({ kind: 'reviewer', value: title });
+  return madeUpAmong(chosen, [...readings, ...more.map((source) => readingOf(source))]);
 }
 
 function tryAgain(madeUp: MadeUp[]): Failure {

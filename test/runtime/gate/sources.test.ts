@@ -89,6 +89,29 @@ describe('a number from nowhere', () => {
     expect(amounts(shop)).toEqual([500]);
   });
 
+  test('has no source in a snapshot that repeats it', async () => {
+    const shop = lampShop();
+    const snapshot = ({ amount }) => ({ asked: amount });
+    const { model } = await play({ script: [refundOf(10), 'Done.'], tools: [plainRefund(shop, { snapshot })] });
+    expect([lastResult(model).value, amounts(shop)]).toEqual([expect.stringContaining('no_source'), []]);
+  });
+
+  test('is left to the user if they are asked to confirm a title that shows it', async () => {
+    const shop = lampShop();
+    const { run } = await play({ script: [refundOf(10), 'Done.'], tools: [plainRefund(shop, { confirm: true })] });
+    expect(amounts(shop)).toEqual([]);
+    await stage.decide(run.id, 'approve');
+    expect(amounts(shop)).toEqual([10]);
+  });
+
+  test('is judged as the model wrote it, and not as a transform made it', async () => {
+    const shop = lampShop();
+    const inputSchema = z.object({ orderId: z.string(), amount: z.number().transform((amount) => amount + 3) });
+    const script = [refundOf(7), refundOf(10), 'Done.'];
+    await play({ script, proposes: [plainRefund(shop, { inputSchema })] }, 'Refund 10, with the postage.');
+    expect(amounts(shop)).toEqual([13]);
+  });
+
   test('is not excused by readFirst, which does not judge the value', async () => {
     const shop = lampShop();
     const guards = { read: readFirst({ tool: 'getOrder', same: ['amount'] }) };
