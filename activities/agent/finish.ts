@@ -10,11 +10,11 @@ import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import type { Action } from '../../src/define/action.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
-import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
+import { AS_WRITTEN, JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import { limits } from '../../src/limits.ts';
 import { carriedBy, ofKind, type ProposedWrite, RUN_INPUT_ENTRY, type StepOutput } from '../../src/record/entries.ts';
 import { type Citation, payloadOf } from '../../src/record/message.ts';
-import { valueOf } from '../../src/values/carried.ts';
+import { originalOf, valueOf } from '../../src/values/carried.ts';
 import { OUTDATED } from '../../src/values/dated.ts';
 import { asText, fingerprint, isRecord, type Json } from '../../src/values/json.ts';
 import { restore } from '../../src/values/kept.ts';
@@ -40,6 +40,7 @@ export async function checkFinish(
     ...structuredClone({ confidence, basis, plan, evidence, now, proposedAt: now }),
     input: valueOf(received.ok ? received.value : { json: input }),
     output: valueOf(carriedBy(stated)),
+    [AS_WRITTEN]: originalOf(carriedBy(stated)),
     [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema),
   }));
 }

@@ -4,7 +4,7 @@ import { forbidsUse } from '../../policies/permissions.ts';
 import { type Facts, factsOf } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
-import { JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
+import { AS_WRITTEN, JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
@@ -156,6 +156,7 @@ async function askGuards(
     evidence,
     input: restore(parsed),
     before: beforeOf(spec, inspection),
+    [AS_WRITTEN]: json,
     [JUDGED_SCHEMA]: () => spec.shownSchema,
   }));
   // An edit is refused only for a denial, and these checks deny nothing that a person wrote.

@@ -4,7 +4,7 @@ import { BelayError, failure, failureOf } from '../../src/errors/errors.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
 import { checkArguments, checkValue } from '../../src/values/conform.ts';
 import { asText, fingerprint, type Json, toJson } from '../../src/values/json.ts';
-import { type Kept, keep, restore } from '../../src/values/kept.ts';
+import { type Kept, keep, keepLoosely, restore } from '../../src/values/kept.ts';
 import { withDefaults } from '../../src/values/listed-fields.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 import { traitsOf } from '../../src/values/zod-parts.ts';
@@ -96,7 +96,7 @@ export async function readSnapshot(
   const { snapshot, snapshotSchema, timeoutMs } = spec;
   if (!snapshot) return { ok: true, value: { before: null, exactBefore: null } };
   const label = `The snapshot of "${name}"`;
-  return invoke(scope, {
+  const read = await invoke(scope, {
     kind: 'snapshot',
     label,
     timeoutMs,
@@ -109,6 +109,12 @@ export async function readSnapshot(
       return { before: json, exactBefore: exact };
     },
   });
+  if (!read.ok || !scope.run.trial?.recorded || !snapshotSchema) return read;
+  // A recording holds JSON alone. The schema says which of it were dates, unless it would change the values again.
+  const again = await checkArguments(snapshotSchema, read.value.before);
+  const revived = again.ok ? keepLoosely(again.value.value, label) : undefined;
+  const isSame = revived && fingerprint(revived.json) === fingerprint(read.value.before);
+  return isSame ? { ...read, value: { ...read.value, exactBefore: revived.exact ?? null } } : read;
 }
 
 export function previewOf(spec: ActionSpec, parsed: Kept, snapshot: Snapshot): Json | undefined {

@@ -10,8 +10,8 @@ import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type ReviewTopic, type StoredDecision, suppliedIn } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { type Carried, carryParsed, originalOf } from '../../src/values/carried.ts';
-import { checkArguments } from '../../src/values/conform.ts';
+import { type Carried, carry, carryParsed, originalOf } from '../../src/values/carried.ts';
+import { checkArguments, checkValue } from '../../src/values/conform.ts';
 import { asText, fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import type { Checked } from '../../src/values/schema.ts';
 import { REDACTED } from '../../src/values/secrets.ts';
@@ -55,7 +55,7 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Store
       return { decision, reason, ...resolved };
     }
     case 'applied':
-      return { decision, reason, output: value };
+      return { decision, reason, output: value, '~parsed': await checkReceipt(asked, value) };
     default:
       // Approving while sending a changed input would pay the old amount in the belief that it was the new one.
       if (value != null) refuse(`input: "${decision}" takes no input. To change it, decide "edit".`);
@@ -121,6 +121,17 @@ async function checkOutput(
   if (isWholeList && !Array.isArray(output)) refuse('output: Expected a list of { ok, output } or { ok, error }.');
   const { written, parsed } = await supplied(schema, output as Json, 'output');
   return { output: written, '~parsed': parsed };
+}
+
+/** An undo is written for the receipts that `outputSchema` gives. */
+async function checkReceipt(
+  { runtime: { catalog, db }, run, review: { topic } }: Case,
+  given: unknown,
+): Promise<Carried | undefined> {
+  if (given == null || topic.on !== 'action') return undefined;
+  const { write, undo } = catalog.find(run, 'action', topic.name)?.spec.operations ?? {};
+  if (!undo || !write?.outputSchema || (await getAction(db, topic.actionId)).kind !== 'write') return undefined;
+  return carry(passed(await checkValue(write.outputSchema, given, 'output')), 'The receipt');
 }
 
 /** It is parsed here, once. `written` is what is shown of it, in the form that the schema takes. */

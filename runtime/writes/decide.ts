@@ -1,6 +1,7 @@
 // What a decision on a review does to the ledger.
 
-import { fingerprint, type Json } from '../../src/values/json.ts';
+import { suppliedIn } from '../../src/record/entries.ts';
+import { fingerprint } from '../../src/values/json.ts';
 import { eventOfApproval, stateClearance } from '../gate/approval.ts';
 import { type Closing, closeReview, openReviewsOf, type ReviewRow } from '../store/reviews/reviews.ts';
 import { wakeAction, wakeStrand } from '../store/runs/outbox.ts';
@@ -33,9 +34,11 @@ export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Co
       if (given.decision === 'edit' && row.inPlan) await voidLaterSteps(ledger, row, 'edited', review.role);
       return wakeAction(tx, row);
     }
-    case 'applied':
-      await apply(ledger, row, { is: 'found', result: (given.output ?? null) as Json, note });
+    case 'applied': {
+      const { json: result, trail } = suppliedIn(given);
+      await apply(ledger, row, { is: 'found', result, exactResult: trail?.exact, note });
       return wakeAction(tx, row);
+    }
     case 'not_applied':
       await apply(ledger, row, { is: 'ruled-out', note });
       return wakeAction(tx, row);

@@ -67,7 +67,7 @@ export function confirmed(options: ConfirmedOptions): ReadyMadeGuard {
   }
 
   return naming<ReadyMadeGuard>({ fields: [field] }, async (call) => {
-    const total = valuesAt(judged(call), field).reduce((sum: number, value) => sum + Number(value), 0);
+    const total = valuesAt(judged(call, options), field).reduce((sum: number, value) => sum + Number(value), 0);
     return total === 0 || resultOf(problemWith(total / scale, call.evidence), otherwise);
   });
 }

@@ -93,9 +93,10 @@ export function grounded(options: GroundedOptions): ReadyMadeGuard {
 
   const tools = sources?.map(({ name }) => name).filter((name) => name !== 'user');
   return naming<ReadyMadeGuard>({ fields, tools }, async (call) => {
-    const given = amounts.length > 0 ? argumentsIn(judged(call), schemaOf(call)) : [];
+    const input = judged(call, { scale });
+    const given = amounts.length > 0 ? argumentsIn(input, schemaOf(call)) : [];
     const evidence = call.evidence.filter(({ kind }) => kind !== 'reply');
-    return resultOf(await problemWith(judged(call), given, evidence), otherwise);
+    return resultOf(await problemWith(input, given, evidence), otherwise);
   });
 }
 

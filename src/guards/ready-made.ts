@@ -1,10 +1,13 @@
 import type { GuardContext, GuardResult } from '../define/action.ts';
 import { DefinitionChecks } from '../define/checks.ts';
 import type { Citation } from '../record/message.ts';
+import { isPlainRecord, isRecord, type Json } from '../values/json.ts';
 import type { JsonSchema } from '../values/schema.ts';
 
 /** @internal Under this key, the runtime gives guards the schema of what they judge, for the units of its fields. */
 export const JUDGED_SCHEMA = Symbol.for('belay.judged-schema');
+/** @internal And under this one, what they judge in the form that its schema takes. */
+export const AS_WRITTEN = Symbol.for('belay.as-written');
 
 export type JudgedCall = GuardContext & { input: unknown; output?: unknown; basis?: readonly Citation[] };
 
@@ -16,8 +19,22 @@ export interface Consequence {
   otherwise?: 'deny' | 'review' | { review: string };
 }
 
-export function judged(call: JudgedCall): unknown {
-  return 'output' in call ? call.output : call.input;
+/**
+ * People and records speak in the form that a schema takes, so a field that a transform has changed is judged as it was
+ * written. A `scale` says how to compare the converted value.
+ */
+export function judged(call: JudgedCall, { scale }: { scale?: number } = {}): unknown {
+  const parsed = 'output' in call ? call.output : call.input;
+  return scale === undefined ? overlaid(parsed, (call as { [AS_WRITTEN]?: Json })[AS_WRITTEN]) : parsed;
+}
+
+/** A field that only the parsed value has must still be judged. */
+function overlaid(parsed: unknown, written: unknown): unknown {
+  if (Array.isArray(parsed) && Array.isArray(written))
+    return parsed.length === written.length ? parsed.map((item, index) => overlaid(item, written[index])) : parsed;
+  if (!isPlainRecord(parsed)) return written == null || isRecord(written) ? parsed : written;
+  const fields = isRecord(written) ? written : {};
+  return Object.fromEntries(Object.entries(parsed).map(([key, item]) => [key, overlaid(item, fields[key])]));
 }
 
 export function schemaOf(call: JudgedCall): JsonSchema | undefined {

@@ -3,7 +3,7 @@ import { DefinitionChecks } from '../define/checks.ts';
 import type { Awaitable } from '../define/context.ts';
 import type { ItemResult } from '../define/flow.ts';
 import { BelayError } from '../errors/errors.ts';
-import { asText, type Json } from '../values/json.ts';
+import { asText, type Json, toJson } from '../values/json.ts';
 import type { LanguageModel, ModelRequest } from './model.ts';
 
 /** What a language model would read in its prompt, as data, and never trimmed. */
@@ -59,7 +59,8 @@ export function functionModel(options: FunctionModelOptions): LanguageModel {
 }
 
 function partOf({ call, input = {} }: ModelCall): object {
-  return { type: 'tool-call', toolCallId: randomUUID(), toolName: call, input: asText(input) };
+  const written = asText(toJson(input, 'The call', { spellsOutNaN: true }));
+  return { type: 'tool-call', toolCallId: randomUUID(), toolName: call, input: written };
 }
 
 /** @internal */

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { loadDeployment } from '../../app/process/load-config.ts';
 import { scriptedModel } from '../../app/testing/index.ts';
 import { belayPlugin } from '../../app/worker/index.ts';
@@ -345,4 +346,19 @@ describe('setting up', () => {
     const flows = [flow({ name: 'f', steps: { workflow() {} }, start: 'workflow' })];
     await expect(loadDeployment({ flows, agents: [] })).rejects.toThrow('would share its allow-list');
   });
+});
+
+test("a workflow's plan made from an output is converted once, and NaN does not pass for no amount", async () => {
+  const shop = world();
+  const amount = z.number().transform((dollars) => dollars * 100);
+  const model = scriptedModel([{ call: 'finish', input: { output: { amount: 12.5 } } }]);
+  await stopWorker();
+  await startWorker({
+    flows: [],
+    agents: [agent({ name: 'pricer', model, instructions: '', outputSchema: z.object({ amount }) })],
+    actions: [refund(shop, { inputSchema: z.object({ orderId: z.string(), amount: amount.optional() }) })],
+    policy: { agents: { workflow: { allow: ['refund'] } } },
+  });
+  expect(await execute('priceAndPay')).toMatchObject({ type: 'invalid_input' });
+  expect(amounts(shop)).toEqual([1250]);
 });

@@ -34,3 +34,11 @@ export function impatient(options) {
     }),
   );
 }
+
+/** Pays what an agent has priced, and then tries to pay half of a field that is not there. */
+export async function priceAndPay() {
+  const { output } = await runAgent({ key: 'price', agent: 'pricer', input: 'Price it.' });
+  const paying = (amount) => [{ action: 'refund', input: { orderId: 'A1', amount } }];
+  await commit({ key: 'all', plan: paying(output.amount) });
+  return outcomeOf(commit({ key: 'half', plan: paying(output.total / 2) }));
+}

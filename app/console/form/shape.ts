@@ -1,4 +1,5 @@
 // Which control a JSON Schema calls for. Whatever has none is edited as JSON.
+import { wouldBeRounded } from '../../../src/values/exact-numbers.ts';
 import { isRecord } from '../text/values.ts';
 
 export type Schema = Record<string, unknown>;
@@ -74,5 +75,5 @@ export function blankFor(schema: Schema): unknown {
 /** Undefined unless the whole text is a number that JSON carries exactly. "1,000" is read differently in different countries. */
 export function numberIn(text: string): number | undefined {
   const number = /^-?(\d+\.?\d*|\.\d+)(e-\d+)?$/.test(text.trim()) ? Number(text) : Number.NaN;
-  return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : undefined;
+  return Number.isNaN(number) || wouldBeRounded(text.trim()) ? undefined : number;
 }

@@ -1,5 +1,7 @@
 // Data in the words of someone who has never seen JSON.
+
 import { BUILT_IN_STEPS } from '../../../src/record/message.ts';
+import { withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 
 const CENTS = /(?<=[a-z\d])(Cents|_cents)$/;
 
@@ -60,9 +62,10 @@ export function summary(value: unknown, name = ''): string {
   return fields.join(' · ') || '(none)';
 }
 
+/** A number that would be rounded stays whole as text, for the schema to take or refuse. */
 export function parsed(json: string): unknown {
   try {
-    return JSON.parse(json);
+    return JSON.parse(withLongNumbersQuoted(json));
   } catch {
     return undefined;
   }

@@ -54,6 +54,18 @@ test.each([
   },
 );
 
+test("a shadow run converts the live run's input once", async () => {
+  const version = {
+    script: ['Done.'],
+    inputSchema: z.object({ amount: z.number().transform((dollars) => dollars * 100) }),
+  };
+  const { config, model } = withCandidate(version, version);
+  await stage.deploy(config);
+  await stage.run({ amount: 12.5 });
+  await reportOn(1);
+  expect(JSON.parse(model.requests[0].prompt[1].content[0].text)).toEqual({ amount: 1250 });
+});
+
 test("a shadow run can change nothing in Belay's store, and takes over no tie of the live run", async () => {
   const plant = tool({
     ...{ name: 'plant', description: '', inputSchema: z.object({}), attempts: 1 },

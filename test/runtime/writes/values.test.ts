@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { scriptedModel } from '../../../app/testing/index.ts';
-import { action, agent, each, flow, planOf } from '../../../src/index.ts';
+import { action, agent, each, flow, grounded, planOf } from '../../../src/index.ts';
 import { amounts, desk, getOrder, lastResult, pay, refund, resultsIn, statuses, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { dollars, examples, SEED, states, withStray } from '../../support/generated-values.ts';
@@ -228,6 +228,35 @@ test('a guard compares a date with now, the API shows plain JSON, and what canno
   expect([amounts(shop), statuses(run)]).toEqual([[2], ['denied', 'applied', 'denied']]);
   expect(run.actions[1].before).toEqual({ until: new Date(4e12).toISOString(), tags: ['vip'] });
   expect(lastResult(model).value).toContain('an instance of Order at order');
+});
+
+test('grounded judges an amount as it was written, and a new total counts it as it was paid', async () => {
+  const shop = world();
+  const tools = [inDollars(shop, dollars(), { guards: { said: grounded({ amounts: ['amount'] }) } })];
+  await stage.deploy(desk({ script: [refunding(shop, 12.5), 'Done.'], tools }).config);
+  await stage.run('Refund $12.50.');
+  expect(statuses(await stage.run('Refund $1250.'))).toEqual(['denied']);
+
+  const totals = { paid: { on: 'refund', sum: 'input.amount', per: 'input.orderId' } };
+  const policy = { totals, rules: [{ id: 'most', on: 'refund', when: 'totals.paid > 2000', deny: 'Too much' }] };
+  await stage.deploy(desk({ script: [refunding(shop, 10), 'Done.'], tools, policy }).config);
+  expect((await stage.run('Refund $10.')).actions[0].error?.code).toBe('rule_denied');
+  expect(amounts(shop)).toEqual([1250]);
+});
+
+test('a receipt that a person gives reaches the undo as outputSchema gives it', async () => {
+  const shop = world();
+  const write = refund(shop, {
+    execute: () => Promise.reject(new Error('Lost')),
+    outputSchema: z.object({ id: z.coerce.bigint() }),
+    undo: { within: '1h', execute: ({ result }) => void shop.log.push(result) },
+  });
+  await stage.deploy(desk({ script: [refunding(shop, 5), 'Done.'], tools: [write] }).config);
+  const { id, actions } = await stage.run('Refund 5.');
+  await expect(stage.decide(id, 'applied', { output: { id: 'none' } })).rejects.toThrow('output.id');
+  await stage.decide(id, 'applied', { output: { id: '1234567890123456789' } });
+  await stage.client.actions.undo(actions[0].id);
+  expect(await eventually(() => shop.log[0])).toEqual({ id: 1234567890123456789n });
 });
 
 test('a receipt that cannot be kept leaves the write applied', async () => {

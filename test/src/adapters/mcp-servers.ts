@@ -72,7 +72,7 @@ export async function bank() {
         const at = Number(params.cursor ?? 0);
         return { result: { tools: [state.tools[at]], nextCursor: state.tools[at + 1] && String(at + 1) } };
       },
-      'tools/call': () => (state.calls.push(params), state.answer(params, response)),
+      'tools/call': () => (state.calls.push(params), state.answer(params, response, id)),
     }[method]();
     if (!reply) return undefined;
     return response.setHeader('content-type', 'application/json').end(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
@@ -94,6 +94,7 @@ export const STUBBORN = `
     if (method !== 'tools/call') return;
     note('call');
     if (params.arguments.die) process.exit(3);
+    if (params.arguments.result) return console.log('{"jsonrpc":"2.0","id":' + id + ',"result":' + params.arguments.result + '}');
     reply({ content: [{ type: 'text', text: '€'.repeat(params.arguments.signs) || 'done' }] });
   });
 `;

@@ -246,6 +246,28 @@ describe('an MCP server', () => {
     expect((await ask(['bank_balance', {}])).shown).toEqual([failed('result_invalid')]);
   });
 
+  test('loses no digit of a long id, in text or in structured content, by any transport', async () => {
+    const id = '1234567890123456789';
+    const result = `{"content": [], "structuredContent": {"id": ${id}}}`;
+    const server = await bank();
+    server.tools[0].outputSchema = { type: 'object', properties: { id: { type: 'integer' } } };
+    const remote = await open({ url: server.url });
+    const framings = { 'application/json': (json) => json, 'text/event-stream': (json) => `data: ${json}\n\n` };
+    for (const [type, framed] of Object.entries(framings)) {
+      server.answer = (_call, response, callId) =>
+        void response
+          .setHeader('content-type', type)
+          .end(framed(`{"jsonrpc": "2.0", "id": ${callId}, "result": ${result}}`));
+      expect(await remote.read('pay', { amount: 1 }, { signal })).toEqual({ id });
+    }
+    const local = await open({ command: process.execPath, args: ['-e', STUBBORN], env: { LOG: join(dir, 'id') } });
+    expect(await local.read('work', { result }, { signal })).toEqual({ id });
+
+    server.answer = () => text(`{"id": ${id}}`);
+    const ask = await offer([remote.tool('bank.balance', { outputSchema: z.object({ id: z.coerce.bigint() }) })]);
+    expect((await ask(['bank_balance', {}])).shown).toEqual([{ type: 'json', value: { id } }]);
+  });
+
   test('is not asked while a lock file exists, and its new words reach no model', async () => {
     const server = await bank();
     const options = { url: server.url, lockFile: join(dir, 'bank.json') };
@@ -390,6 +412,19 @@ describe('a tool of the AI SDK', () => {
     const { offered, shown } = await ask(...schemas.flatMap(([name]) => ['Oslo', 5].map((city) => [name, { city }])));
     expect(offered.slice(0, -1)).toMatchObject(schemas.map(() => ({ inputSchema: cityJson })));
     expect(shown).toEqual(schemas.flatMap(() => [{ type: 'text', value: 'Oslo' }, failed('Wrong arguments: city')]));
+  });
+
+  test('refuses a nested field that its schema would drop, and takes null for a field left out', async () => {
+    const inputSchema = zodSchema(z3.object({ to: z3.object({ city: z3.string(), floor: z3.number().optional() }) }));
+    const ask = await offer([aiSdkTool(weather({ inputSchema, execute: (input) => input }), { name: 'send' })]);
+    const { shown } = await ask(
+      ['send', { to: { city: 'Oslo', flor: 2 } }],
+      ['send', { to: { city: 'Oslo', floor: null } }],
+    );
+    expect(shown).toEqual([
+      failed('to.flor: there is no such field'),
+      { type: 'json', value: { to: { city: 'Oslo' } } },
+    ]);
   });
 
   test('gives its last yield, as toModelOutput shows it, and no error as data', async () => {

@@ -118,3 +118,20 @@ flow({
   start: 'first',
   routes: { first: ({ output, to }) => to.resolver(output) },
 });
+
+const dated = action({
+  name: 'dated',
+  description: '',
+  inputSchema: z.object({ on: z.iso.date().transform((day) => new Date(day)) }),
+  execute: ({ on }) => ({ id: String(on.getTime()), secret: '' }),
+  outputSchema: z.object({ id: z.coerce.bigint() }),
+  // @ts-expect-error The receipt is what outputSchema gives.
+  undo: { within: '1h', execute: ({ result }) => [result.id + 1n, result.secret] },
+});
+flow({
+  name: 'planned',
+  steps: { planner: agent({ name: 'planner', ...common, proposes: [dated] }) },
+  start: 'planner',
+  // A plan holds what the schema takes.
+  routes: { planner: ({ plan, to }) => to.commit(plan.filter(({ input }) => input.on.startsWith('2026'))) },
+});

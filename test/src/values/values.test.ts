@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { parseInput } from '../../../runtime/gate/values.ts';
+import { beforeOf, parseInput, readSnapshot, inputOf as storedInputOf } from '../../../runtime/gate/values.ts';
 import { carry, carryParsed, receive, valueOf } from '../../../src/values/carried.ts';
 import { checkArguments, checkValue } from '../../../src/values/conform.ts';
 import { roundingIn, withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
@@ -192,6 +192,13 @@ describe('an input', () => {
     expect((await parseInput(spec, first)).value).toEqual(first);
   });
 
+  test('that version 0.1.0 stored gets its types back, and no transform that a deploy has added since', async () => {
+    const row = { input: { amount: 12.5, on: '2026-03-01T00:00:00.000Z' }, parsed: null };
+    const then = z.object({ amount: z.number(), on: z.coerce.date() });
+    expect(await storedInputOf(specOf(then), row)).toEqual({ amount: 12.5, on: new Date(row.input.on) });
+    expect((await storedInputOf(specOf(then.extend({ amount: dollars() })), row)).amount).toBe(12.5);
+  });
+
   test('whose schema gives what cannot be stored is the fault of the definition', async () => {
     const spec = specOf(z.object({ amount: z.number().transform((amount) => new (class Money {})(amount)) }));
     const { error } = await parseInput(spec, { input: { amount: 5 } });
@@ -242,6 +249,14 @@ describe('a converted value that a route hands on', () => {
     const to = z.object({ amount: z.number().optional() });
     expect(await handOn(({ typo }) => ({ amount: typo / 2 }), to)).toContain('input.amount:');
   });
+});
+
+test('a recorded snapshot gets its dates back from snapshotSchema', async () => {
+  const { spec } = refund(world(), { snapshot() {}, snapshotSchema: z.object({ until: z.date() }) });
+  const write = { name: 'refund', input: {} };
+  const recorded = [{ kind: 'snapshot', ...write, result: { until: new Date(5).toISOString() } }];
+  const { value } = await readSnapshot({ run: { trial: { recorded } } }, write, spec, {});
+  expect(beforeOf(spec, value)).toEqual({ until: new Date(5) });
 });
 
 describe('what cannot be restored', () => {
