@@ -75,12 +75,11 @@ function verdictOf(
   if (!row) return { verdict: 'refused', fired: [], reason };
 
   const stop = dataOf(entries, 'action', Move).find(({ status }) => status === 'denied' || status === 'in_review');
-  const firedOr = (problems: Problem[]): string[] =>
-    stop?.fired.length ? stop.fired : problems.map(({ code }) => code);
-  if (stop?.status === 'denied') return { verdict: 'denied', fired: firedOr(error ? [error] : []), reason };
+  if (stop?.status === 'denied') return { verdict: 'denied', fired: stop.fired, reason };
   if (stop) {
     const reasons = dataOf(entries, 'review-opened', OpenedReview).flatMap((review) => review.reasons);
-    return { verdict: 'review', fired: firedOr(reasons), reason: reasons.map(({ message }) => message).join(' ') };
+    const fired = stop.fired.length > 0 ? stop.fired : reasons.map(({ code }) => code);
+    return { verdict: 'review', fired, reason: reasons.map(({ message }) => message).join(' ') };
   }
   // Like a denial, it was not sent and nobody was asked.
   if (row.status === 'duplicate') return { verdict: 'denied', fired: ['duplicate'], reason: 'It was made before.' };
@@ -102,7 +101,8 @@ export function discrepancies(rows: Pick<ActionRecord, 'id' | 'status'>[], log: 
 }
 
 function isAsRecorded(recorded: string, value: unknown, error: Problem | undefined): boolean {
-  return error ? error.message === errorIn(recorded) : isDeepStrictEqual(value, valueIn(recorded));
+  if (error) return error.message === errorIn(recorded);
+  return isDeepStrictEqual(value, typeof value === 'number' ? Number(recorded) : valueIn(recorded));
 }
 
 function dataOf<Data>(entries: TraceEntry[], kind: string, schema: z.ZodType<Data>): Data[] {
