@@ -1,4 +1,5 @@
 // A write's input and snapshot: how they are read, how they are stored, and how users' code gets them back.
+import { isDeepStrictEqual } from 'node:util';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, failure, failureOf } from '../../src/errors/errors.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
@@ -44,7 +45,7 @@ async function fullestForm({ inputSchema, shownSchema }: ActionSpec, written: Js
   if (fingerprint(written) === fingerprint(kept.json)) return kept.json;
   async function givesTheSame(form: Json): Promise<boolean> {
     const again = await checkArguments(inputSchema, form);
-    return again.ok && fingerprint(keep(again.value.value, 'The input')) === fingerprint(kept);
+    return again.ok && isDeepStrictEqual(restore(keep(again.value.value, 'The input')), restore(kept));
   }
   // These defaults were noted when the action was defined. One that is new each time, such as an id, differs by now.
   const filled = withDefaults(written, shownSchema);

@@ -1,10 +1,10 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { factsOf, judge } from '../../policies/verdict.ts';
 import { HIDDEN } from '../../policies/visibility/mask.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Decision } from '../../src/api/resources.ts';
-import { isEach } from '../../src/define/flow.ts';
+import { agentOf, isEach, type Step } from '../../src/define/flow.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type ReviewTopic, type StoredDecision, suppliedIn } from '../../src/record/entries.ts';
@@ -117,10 +117,17 @@ async function checkOutput(
     const isUnchanged = output === undefined || fingerprint(output) === fingerprint(review.input);
     if (isUnchanged && review.reasons.some(({ code }) => code === 'message_unread')) return { output: review.input };
   } else if (output === undefined) refuse(`output: "resolve" needs the output of the step "${step}".`);
-  const isWholeList = isEach(catalog.step(run, step)) && review.strand === MAIN_STRAND;
+  const definition = catalog.step(run, step);
+  const isWholeList = isEach(definition) && review.strand === MAIN_STRAND;
   if (isWholeList && !Array.isArray(output)) refuse('output: Expected a list of { ok, output } or { ok, error }.');
-  const { written, parsed } = await supplied(schema, output as Json, 'output');
+  const { written, parsed } = await supplied(isWholeList ? resultsOf(definition) : schema, output as Json, 'output');
   return { output: written, '~parsed': parsed };
+}
+
+function resultsOf(each: Step): z.ZodType | undefined {
+  const output = agentOf(each)?.spec.outputSchema;
+  const failed = z.looseObject({ ok: z.literal(false) });
+  return output && z.array(z.discriminatedUnion('ok', [z.object({ ok: z.literal(true), output }), failed]));
 }
 
 /** An undo is written for the receipts that `outputSchema` gives. */

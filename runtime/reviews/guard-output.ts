@@ -7,7 +7,7 @@ import { type Entry, ofKind } from '../../src/record/entries.ts';
 import { payloadOf } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { type Carried, carry, valueOf } from '../../src/values/carried.ts';
-import { isRecord, type Json } from '../../src/values/json.ts';
+import { isRecord } from '../../src/values/json.ts';
 import { guardSuppliedOutput, type Supplied } from '../gate/supplied-output.ts';
 import { screenAll } from '../runs/screening.ts';
 import { checkStepInput } from '../runs/start.ts';
@@ -61,9 +61,9 @@ async function outputsOfAgents({ runtime, run, review }: Case, output: Carried):
   }
   if (!isEach(step) || strand !== MAIN_STRAND) return [await supplied(received, output)];
   const items = [valueOf(received)].flat();
-  const results = [output.json].flat().flatMap((result, index) => {
+  const results = [valueOf(output)].flat().flatMap((result, index) => {
     const item = carry(items[index], 'The item', [received.trail]);
-    return isRecord(result) && result.ok ? [supplied(item, { json: (result.output ?? null) as Json })] : [];
+    return isRecord(result) && result.ok ? [supplied(item, carry(result.output, 'The output', [output.trail]))] : [];
   });
   return Promise.all(results);
 }

@@ -41,7 +41,7 @@ function holdsObject(schema: Schema): boolean {
 }
 
 interface Traits {
-  /** It has a transform, a codec or a pipe. */
+  /** It has a transform, a codec, a pipe or an `overwrite`. */
   converts: boolean;
   /** Its own code reads the value first, and may know fields that it does not show. */
   preprocesses: boolean;
@@ -49,15 +49,22 @@ interface Traits {
   version: string;
 }
 
+/** The source of each `overwrite`. */
+function rewritesOf({ checks = [] }: Definition): string[] {
+  return checks.flatMap(({ _zod: { def } }) => ('tx' in def ? [String(def.tx)] : []));
+}
+
+/** Doing these twice changes nothing. */
+const TIDYING = rewritesOf(definitionOf(z.string().trim().toLowerCase().toUpperCase().normalize()));
+
 export const traitsOf = memoized((schema: Schema): Traits => {
   const parts = partsOf(schema);
-  const rewrites = ({ checks = [] }: Definition): unknown[] =>
-    checks.flatMap(({ _zod: { def } }) => ('tx' in def ? [String(def.tx)] : []));
+  const rewrites = parts.flatMap(rewritesOf).some((source) => !TIDYING.includes(source));
   return {
-    converts: parts.some(({ type }) => type === 'pipe' || type === 'transform'),
+    converts: rewrites || parts.some(({ type }) => type === 'pipe' || type === 'transform'),
     preprocesses: parts.some((part) => part.in && definitionOf(part.in).type === 'transform'),
     version: fingerprint(
-      parts.map((part) => [part.type, Object.keys(part.shape ?? {}), String(part.transform), rewrites(part)]),
+      parts.map((part) => [part.type, Object.keys(part.shape ?? {}), String(part.transform), rewritesOf(part)]),
     ),
   };
 });
@@ -76,8 +83,10 @@ export function schemasAt(schema: Schema, key: string | number): Schema[] {
 /** For what code gives. Its coercions round no long id, and a union prefers an alternative that drops no field. */
 export const unrounding: (schema: Schema) => Schema = copier((schema, def, change) => {
   const objects = def.options?.filter((option) => holdsObject(option)) ?? [];
-  if (objects.length > 1 && def.inclusive !== false)
-    return copyOf(schema, { options: [...objects.map(strict), ...(change.options as Schema[])] });
+  if (objects.length > 1 && def.inclusive !== false) {
+    const later = (change.options as Schema[]).map((option) => after(IN_ITS_TURN, option));
+    return copyOf(schema, { options: [...objects.map(strict), ...later] });
+  }
   const copy = copyOf(schema, change);
   return def.type === 'number' && def.coerce ? after(notTooLong, copy) : copy;
 });
@@ -101,6 +110,9 @@ export const strict: (schema: Schema) => Schema = copier((schema, def, change) =
   if (def.type === 'date' || def.type === 'bigint') return after(SPELLINGS[def.type], copyOf(schema, { coerce: true }));
   return copyOf(schema, change);
 });
+
+/** In a union, zod lets an alternative that answers at once overtake an earlier one that has to wait. */
+const IN_ITS_TURN = z.transform((value) => Promise.resolve(value));
 
 const ISO_DAY = z.iso.date();
 const SPELLINGS = {

@@ -326,6 +326,17 @@ test("an output that a person edits or supplies is in the schema's unit, and is 
   });
 });
 
+test("a list that a person supplies for an each meets its agent's schema, and is converted once", async () => {
+  const Price = z.object({ amount: dollars() });
+  const steps = { items: each(finishing('item', { amount: 1 }, { outputSchema: Price })), pass: (value) => value };
+  const routes = { pass: ({ to }) => to.items('no list'), items: ({ output: [{ output }], to }) => to.done(output) };
+  await stage.deploy({ flows: [flow({ name: 'prices', steps, start: 'pass', routes, outputSchema: Price })] });
+  const { id } = await stage.run('Price them.');
+  const resolve = (output) => stage.decide(id, 'resolve', { output: [{ ok: true, output }] });
+  await expect(resolve({ amount: 3, cents: 50 })).rejects.toThrow('output[0].output: "cents": there is no such field');
+  expect((await resolve({ amount: 3.5 })).output).toEqual({ amount: 350 });
+});
+
 test("a route's plan is in the unit that the schema takes, also after a step has inspected it", async () => {
   const shop = world();
   const payOut = partOrAll(shop, { inputSchema: z.object({ orderId: z.string(), amount: dollars().optional() }) });

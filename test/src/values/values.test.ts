@@ -245,6 +245,14 @@ describe('a converted value that a route hands on', () => {
     expect(await handOn((output) => output, to, sender)).toEqual({ fee: 100, total: 10_000 });
   });
 
+  test.each([dollars(), z.int().overwrite((amount) => amount * 100)])(
+    'is known if it is a default: %#',
+    async (amount) => {
+      const Fee = z.object({ amount: amount.default(500) });
+      expect(await handOn((output) => output, Fee, { from: Fee, written: {} })).toEqual({ amount: 500 });
+    },
+  );
+
   test('is refused if the route has made NaN of it, and not taken for a field left out', async () => {
     const to = z.object({ amount: z.number().optional() });
     expect(await handOn(({ typo }) => ({ amount: typo / 2 }), to)).toContain('input.amount:');
