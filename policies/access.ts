@@ -1,7 +1,7 @@
 // What a caller of the API may do. Nothing is allowed by default.
 
 import type { Caller, Reader } from '../src/api/identity.ts';
-import { personIn, personRole } from '../src/api/identity.ts';
+import { personIn, personRole } from '../src/api/person.ts';
 import { PERMISSIONS, type Permission } from '../src/api/resources.ts';
 import { BelayError } from '../src/errors/errors.ts';
 import type { RunRow } from '../src/record/run-row.ts';

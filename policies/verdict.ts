@@ -1,6 +1,6 @@
 // What the rules make of a call: allow it, deny it, or ask which people in which order.
 
-import { personRole } from '../src/api/identity.ts';
+import { personRole } from '../src/api/person.ts';
 import type { ReviewReason } from '../src/api/resources.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
 import type { RunOrigin } from '../src/record/run-row.ts';

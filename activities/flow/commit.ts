@@ -9,7 +9,7 @@ import type { Receipt } from '../../src/define/plan.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type ActionRow, isInDoubt, isOpen, wasInterrupted } from '../../src/record/action-row.ts';
 import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS } from '../../src/record/message.ts';
+import { asPayload, BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { readPlan } from './read-plan.ts';
 import { reviewsIn } from './reviews.ts';
@@ -25,7 +25,10 @@ export async function commitPlan(strand: Strand): Promise<Move> {
     const steps = await readPlan(strand, proposed);
     if (!steps.ok) return ask(failure('message_invalid', `to.commit was given no valid plan. ${steps.problem}`));
     const distinct = distinctWrites(strand, steps.value);
-    const messagesRead = messagesReadFor(strand, distinct);
+    const messagesRead = messagesReadFor(
+      strand,
+      distinct.map(({ action }) => action),
+    );
     const drafts = distinct.map((step, index) => {
       const unchanged = proposed.find(({ action, input }) => fingerprint({ action, input }) === fingerprint(step));
       return { ...draftOf(strand, strand.place(0, index), unchanged ?? attribute(strand, step)), messagesRead };
@@ -62,22 +65,26 @@ function sinceLastPlan({ entries }: Strand): Entry[] {
   return entries.slice(ended + 1);
 }
 
-/** The output of the agent whose plan it is. If a route made the plan, that is the agent whose word it went by. */
-function authorOf(strand: Strand, actions: string[]): Entry<'output'> | undefined {
+/** Of those who had a hand in the plan, the one who finished first, and so has read the fewest messages. */
+function firstAuthorOf(strand: Strand, actions: string[]): Entry<'output'> | undefined {
   const steps = new Map(ofKind(strand.entries, 'message').map(({ visit, data }) => [visit, data.message.to]));
-  const outputs = ofKind(sinceLastPlan(strand), 'output').filter(({ visit }) => {
-    const step = strand.runtime.catalog.step(strand.run, steps.get(visit) ?? '');
-    return isAgent(step) && !step.spec.verifies;
+  const outputs = ofKind(sinceLastPlan(strand), 'output');
+  const latest = outputs.filter((output, index) => {
+    const name = steps.get(output.visit) ?? '';
+    const step = strand.runtime.catalog.step(strand.run, name);
+    const isAuthor = isAgent(step) ? !step.spec.verifies : output.data.plan.length > 0;
+    return isAuthor && !outputs.slice(index + 1).some(({ visit }) => steps.get(visit) === name);
   });
-  return outputs.findLast(({ data }) => data.plan.some(({ action }) => actions.includes(action))) ?? outputs.at(-1);
+  // A step that a route has made goes by the word of the last agent.
+  const authors = actions.map(
+    (action) => latest.findLast(({ data }) => data.plan.some((write) => write.action === action)) ?? latest.at(-1),
+  );
+  return latest.find((output) => authors.includes(output));
 }
 
-/** Its author has to have read them. That a verifier has is not enough. */
-function messagesReadFor(strand: Strand, steps: { action: string }[]): number {
-  const author = authorOf(
-    strand,
-    steps.map(({ action }) => action),
-  );
+/** Its authors have to have read them, and not only a verifier. If the plan comes again with `made`, a person has. */
+function messagesReadFor(strand: Strand, actions: string[]): number {
+  const author = strand.opening.data.made ? undefined : firstAuthorOf(strand, actions);
   return messagesReadIn(author ? strand.entries.slice(0, strand.entries.indexOf(author)) : strand.entries);
 }
 
@@ -88,7 +95,7 @@ async function handBack(strand: Strand, plan: ActionRow[], interrupted: ActionRo
   // A step that was open may have failed since.
   if (plan.some(isOpen)) return commitPlan(strand);
   const made = plan.filter((row) => !wasInterrupted(row)).map((row) => receiptOf(strand, row));
-  const author = authorOf(
+  const author = firstAuthorOf(
     strand,
     plan.map(({ name }) => name),
   );
@@ -97,8 +104,9 @@ async function handBack(strand: Strand, plan: ActionRow[], interrupted: ActionRo
 
   if (strand.here('reviewer-note').length === 0)
     return askToRead(strand, 'A plan is under way', 'Answer to let the rest of the plan go ahead, or reject it.');
-  const payload = plan.filter(wasInterrupted).map(({ name, input }) => ({ action: name, input }));
-  return { do: 'go', opening: { message: { ...strand.opening.data.message, payload }, made } };
+  const rest = plan.filter(wasInterrupted).map(({ name, input }) => ({ action: name, input }));
+  const { message, next } = strand.opening.data;
+  return { do: 'go', opening: { message: { ...message, ...asPayload({ json: rest }) }, next, made } };
 }
 
 /** A step answers to the allow-list of the agent that proposed it, or else of the step whose route made it up. */

@@ -177,7 +177,9 @@ export function messagesReadIn(entries: readonly Entry[]): number {
 export function askToRead(strand: Strand, situation: string, fix?: string): Move {
   const unread = unreadMessages(strand, strand.entries);
   markRead(strand, unread);
-  const texts = clip(unread.map((message) => JSON.stringify(message.data.text)).join(' '), 1500);
+  // If a later step has read them, it is an earlier one that has not.
+  const shown = unread.length > 0 ? unread : ofKind(strand.entries, 'user-message');
+  const texts = clip(shown.map((message) => JSON.stringify(message.data.text)).join(' '), 1500);
   return ask(failure('message_unread', `${situation}, but no agent has read what the user sent: ${texts}`, fix));
 }
 

@@ -19,7 +19,18 @@ import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
 import { fanOut } from './fan-out.ts';
-import { ask, askToRead, end, type Move, outputOf, resume, runInputOf, type Strand, unreadMessages } from './strand.ts';
+import {
+  ask,
+  askToRead,
+  end,
+  type Move,
+  messagesReadIn,
+  outputOf,
+  resume,
+  runInputOf,
+  type Strand,
+  unreadMessages,
+} from './strand.ts';
 import { isReplyCheck, verifierInput } from './verification.ts';
 
 /** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
@@ -64,7 +75,13 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
 }
 
 function visitsSinceAPerson({ entries }: Strand): number {
-  const since = entries.findLastIndex(({ kind }) => kind === 'reviewer-note' || kind === 'messages-read');
+  // Each agent reads the same messages anew, which must not start the count again.
+  const through = messagesReadIn(entries);
+  const firstRead = entries.findIndex((entry) => entry.kind === 'messages-read' && entry.data.through === through);
+  const since = Math.max(
+    firstRead,
+    entries.findLastIndex(({ kind }) => kind === 'reviewer-note'),
+  );
   return ofKind(entries.slice(since + 1), 'message').filter((opening) => !isReplyCheck(opening)).length;
 }
 

@@ -1,15 +1,17 @@
 import { Argument, type Command, Option } from 'commander';
 import { AUDIT_COLUMNS, auditLine } from '../../src/api/audit-csv.ts';
 import { beyondTitle } from '../../src/api/beyond-title.ts';
-import type { ReviewQuery } from '../../src/api/client.ts';
+import type { Client, ReviewQuery } from '../../src/api/client.ts';
 import { DECISIONS, type Decision, type DecisionName, REVIEW_KINDS, type Review } from '../../src/api/resources.ts';
+import { BelayError } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { csvLine } from '../../src/values/csv.ts';
-import { jsonArgument } from './options.ts';
+import { jsonArgument, wholeNumber } from './options.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
 import { brief, print, printFields, printFile, printTable, relativeTime } from './terminal.ts';
 
-type DecideOptions = RemoteOptions & Omit<Decision, 'decision'>;
+type DecideOptions = RemoteOptions & Omit<Decision, 'decision'> & { seen?: number };
 
 export function addReviewCommands(program: Command): void {
   const reviews = program.command('reviews').description('work the review queue');
@@ -39,10 +41,13 @@ export function addReviewCommands(program: Command): void {
   });
 
   const deciding = (usage: string, description: string): Command =>
-    remoteCommand(reviews, usage, description).option(
-      '--reason <text>',
-      'why, or for "answer" and "send_back" what the agent is told',
-    );
+    remoteCommand(reviews, usage, description)
+      .option('--reason <text>', 'why, or for "answer" and "send_back" what the agent is told')
+      .option(
+        '--seen <count>',
+        "how many of the user's messages you have read, if they wrote during the review",
+        wholeNumber(0, limits.messagesPerRun),
+      );
   const always = (decision: DecisionName) => (id: string, options: DecideOptions) => decide(id, decision, options);
 
   deciding('approve <id>', 'approve it as it is').action(always('approve'));
@@ -77,12 +82,25 @@ async function exportDecisions(options: RemoteOptions & { since?: string; until?
 async function decide(id: string, decision: DecisionName, options: DecideOptions): Promise<void> {
   const { input, output, reason } = options;
   const client = await connect(options);
-  const review = await client.reviews.decide(id, { decision, input, output, reason });
+  const isApproval = decision === 'approve' || decision === 'edit';
+  const messagesSeen = isApproval ? (options.seen ?? (await requireNothingUnread(client, id))) : undefined;
+  const review = await client.reviews.decide(id, { decision, input, output, reason, messagesSeen });
   const outcome =
     review.status === 'open' ? `Approved, ${review.decisions.length} of ${review.approvals}` : `Decided "${decision}"`;
   // The title is that of the input which the edit has replaced.
   const change = decision === 'edit' ? `, now with ${brief(review.decisions.at(-1)?.input)}` : '';
   show(options, review, () => print(`${outcome}: ${review.title}${change}`));
+}
+
+/** The command cannot know when its user last read the review, so it shows what has come since the review opened. */
+async function requireNothingUnread(client: Client, id: string): Promise<number | undefined> {
+  const { context, status } = await client.reviews.get(id);
+  const unread = context?.conversation.filter((line) => line.unread) ?? [];
+  if (unread.length === 0 || status !== 'open') return context?.messages;
+  const texts = unread.map(({ text }) => JSON.stringify(text)).join(' ');
+  throw new BelayError('message_unread', `The user has written since this was asked for: ${texts}`, {
+    fix: `To decide all the same, add --seen ${context?.messages}.`,
+  });
 }
 
 function reversibility({ undoWithinMs, holdMs }: Review): string {

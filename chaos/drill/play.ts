@@ -1,7 +1,7 @@
 // Drives one run over the API as its users and reviewers would, until nobody has anything left to do.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../src/api/client.ts';
-import { personIn } from '../../src/api/identity.ts';
+import { personIn } from '../../src/api/person.ts';
 import type { Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Scenario, ScriptedReview } from './scenario.ts';

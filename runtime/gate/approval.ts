@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { ConfidenceGate, Policy } from '../../policies/policy.ts';
 import type { Concern, ReviewTerms } from '../../policies/verdict.ts';
-import { personIn } from '../../src/api/identity.ts';
+import { personIn } from '../../src/api/person.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type EntryData, type Place, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';

@@ -1,6 +1,6 @@
 // What earlier writes mean for a new one: it may be a duplicate, need a person, or inherit an approval.
 import { type Concern, concern } from '../../policies/verdict.ts';
-import { personIn } from '../../src/api/identity.ts';
+import { personIn } from '../../src/api/person.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -8,7 +8,7 @@ import { type ActionRow, isOpen, stands, wasInterrupted } from '../../src/record
 import { type Entry, type EntryKind, ofKind } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after } from '../../src/time/duration.ts';
-import { asText, fingerprint, type Json } from '../../src/values/json.ts';
+import { asText, fingerprint } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { overrulings } from '../store/reviews/reviews.ts';
 import { readKinds } from '../store/runs/journal.ts';
@@ -16,6 +16,8 @@ import { getRun } from '../store/runs/runs.ts';
 import { getAction, isKept, type KeyHolder, sameWrites, writesSince } from '../store/writes/ledger.ts';
 import type { Ledger } from '../writes/engine.ts';
 import type { WriteEvent } from '../writes/events.ts';
+import type { Inspection } from './inspect.ts';
+import { judgedInput } from './values.ts';
 import { isVariation } from './variation.ts';
 
 export type PlanLine = Pick<ActionRow, 'call' | 'name' | 'title' | 'input'>;
@@ -87,7 +89,9 @@ function isSame(first: unknown, second: unknown): boolean {
   return fingerprint(first) === fingerprint(second);
 }
 
+/** A workflow's calls are never delivered twice, so each is a request of its own. So is a run that the user has added to. */
 function isSameRequest(first: RunRow, second: RunRow): boolean {
+  if ([first, second].some(({ caller, messages }) => caller !== null || messages > 0)) return false;
   return isSame([first.flow, first.actor.id, first.input], [second.flow, second.actor.id, second.input]);
 }
 
@@ -100,10 +104,9 @@ function isSameBatch(first: ActionRow, second: ActionRow): boolean {
 }
 
 /** A request that is delivered twice makes two runs. So does one that is made each hour, which is why time counts. */
-async function newsOnSubject({ ledger: { tx }, run, row }: Arrival, earlier: ActionRow): Promise<string | undefined> {
+async function newsOnSubject({ ledger: { tx }, run }: Arrival, earlier: ActionRow): Promise<string | undefined> {
   const other = await getRun(tx, earlier.runId);
-  if (!isSameRequest(other, run) || row.messagesRead + earlier.messagesRead > 0)
-    return 'This run was asked for something else.';
+  if (!isSameRequest(other, run)) return 'This run has a request of its own.';
   return after(other.createdAt, limits.redeliveryMs) < run.createdAt ? 'The same request has come again.' : undefined;
 }
 
@@ -136,7 +139,10 @@ function newsIn(entry: Entry): { why: string; told: unknown } | undefined {
       const result = entry.data;
       if (!result.ok || result.actionId || result.proposed || result.merged || BUILT_IN_TOOLS.includes(result.name))
         return undefined;
-      return { why: `"${result.name}" has shown something new since.`, told: result.output };
+      return {
+        why: `"${result.name}" has shown something new since.`,
+        told: [result.name, result.input, result.output],
+      };
     }
     default:
       return undefined;
@@ -199,8 +205,9 @@ export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival):
 }
 
 /** The approvals of an interrupted write that people gave after the user's last message, on the state that still holds. */
-export async function approvalsThatStand({ tx }: Ledger, interrupted: ActionRow, before: Json): Promise<string[]> {
-  if (interrupted.cleared.length === 0 || !isSame(before, interrupted.before)) return [];
+export async function approvalsThatStand({ tx }: Ledger, interrupted: ActionRow, asked: Inspection): Promise<string[]> {
+  const isUnchanged = isSame([judgedInput(asked), asked.before], [judgedInput(interrupted), interrupted.before]);
+  if (interrupted.cleared.length === 0 || !isUnchanged) return [];
   const entries = await readKinds(tx, tx.runId, ['user-message', 'review-opened', 'review-approved', 'review-closed']);
   const lastMessage = entries.findLastIndex(({ kind }) => kind === 'user-message');
   const begunEarly = ofKind(entries.slice(0, lastMessage), 'review-approved').map(({ data }) => data.id);

@@ -2,6 +2,7 @@
 // a time. A value too many costs a short wait and a value too few could pay twice, so every value counts that can name one.
 import type { ActionSpec } from '../../src/define/action.ts';
 import { isReadyMade } from '../../src/guards/names.ts';
+import { asText, isPlainRecord, toJson } from '../../src/values/json.ts';
 
 /** The parts of a callback's context that can say which record it reads. */
 const TELLING = ['input', 'actor', 'subject', 'runInput'];
@@ -69,11 +70,14 @@ export class Records {
   #note(value: unknown, field: string): unknown {
     if (SHARED.test(field) || value == null || typeof value === 'boolean') return value;
     if (Array.isArray(value)) return value.map((item) => this.#note(item, field));
+    if (isPlainRecord(value)) return this.#withGetters({ ...value }, Object.keys(value));
     if (value instanceof Set || value instanceof Map) this.#note([...value.keys()], field);
-    else if (typeof value === 'object' && !(value instanceof Date))
-      return this.#withGetters({ ...value }, Object.keys(value));
-    else if (QUANTITY.test(field)) this.quantities.push(`${value as string}`);
-    else this.#values.add((value instanceof Date ? value.toISOString() : `${value as string}`).trim().toLowerCase());
+    else {
+      const text = asText(toJson(value, field)).trim().toLowerCase();
+      // A discount may be a code, and a price an id.
+      if (QUANTITY.test(field) && !Number.isNaN(Number(text))) this.quantities.push(text);
+      else this.#values.add(text);
+    }
     return value;
   }
 

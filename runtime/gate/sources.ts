@@ -58,7 +58,8 @@ export async function checkSources(scope: Scope, { write, spec, title, snapshot 
   const madeUp =
     isModelsCall && asks(SOURCE_CHECKS.number) ? madeUpIn({ spec, title }, chosen, readings, snapshots) : [];
   // A planted target is for a person to see, so such a write is not given a second try.
-  if (madeUp.length > 0 && planted.length === 0 && !isRow && !write.inPlan && !hasHadItsTry(journal, write)) {
+  const mayTryAgain = (): boolean => !hasHadItsTry(journal, write) && !wasInReview(journal, write);
+  if (madeUp.length > 0 && planted.length === 0 && !isRow && !write.inPlan && mayTryAgain()) {
     return { fired: [SOURCE_CHECKS.number], concerns: [], objection: tryAgain(madeUp) };
   }
 
@@ -139,6 +140,13 @@ function hasHadItsTry({ own }: Journal, place: Place): boolean {
   const entries = own.filter(({ strand }) => strand === place.strand);
   return ofKind(entries.slice(entries.findLastIndex(startsStretch)), 'call-result').some(
     ({ turn, data }) => turn !== place.turn && !data.ok && data.error.code === SOURCE_CHECKS.number,
+  );
+}
+
+/** A write that the user's message has interrupted comes again, and may bring an approval along. */
+function wasInReview({ own }: Journal, { name, input }: Judged['write']): boolean {
+  return ofKind(own, 'action').some(
+    ({ data }) => data.status === 'in_review' && data.name === name && fingerprint(data.input) === fingerprint(input),
   );
 }
 

@@ -10,14 +10,14 @@ import {
   type Verdict,
 } from '../../policies/verdict.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
-import { personIn } from '../../src/api/identity.ts';
+import { personIn } from '../../src/api/person.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, type ActionState } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
-import { fingerprint, type Json } from '../../src/values/json.ts';
+import { fingerprint } from '../../src/values/json.ts';
 import { relatedView } from '../runs/views.ts';
 import type { Deployment } from '../runtime.ts';
 import { Conflict, type Queryable } from '../store/database/database.ts';
@@ -36,7 +36,7 @@ import {
   repeatOf,
 } from './earlier-writes.ts';
 import { factsOfInspection, type Inspection, sameInputAmong } from './inspect.ts';
-import { convertsAnew } from './values.ts';
+import { convertsAnew, judgedInput } from './values.ts';
 
 /** The writes of one turn or one plan. */
 interface Batch {
@@ -91,7 +91,7 @@ async function giveVerdict(
 ): Promise<ActionRow> {
   const { tx, policy } = ledger;
   const { input, parsed = null, title, before, exactBefore, key, resource = null, records } = inspection;
-  if (hasUnread({ row, run: tx })) return apply(ledger, row, { is: 'interrupted', input, title });
+  if (hasUnread({ row, run: tx })) return apply(ledger, row, { is: 'interrupted', input, parsed, title });
   const holders = key ? await keyHolders(tx, key, row.id) : [];
   const original = sameInputAmong(holders, input);
   if (original?.id !== inspection.originalId) throw new Conflict();
@@ -113,9 +113,10 @@ async function giveVerdict(
   const { denial, fired, ...ruled } = await weigh(tx, ledger, run, inspection);
   const note = { policy: policy.version, fired };
   if (denial) {
-    // The snapshot is not stored: the reason for the denial may be that it is somebody else's.
+    // The snapshot is not shown: the reason for the denial may be that it is somebody else's.
     const { error } = visibleOutcome(policy, viewerOf(run), { ...row, before, error: denial });
-    return apply(ledger, row, { is: 'denied', input, title, error, note });
+    const deniedOn = inspection.objection && policy.data.has(row.name) ? before : undefined;
+    return apply(ledger, row, { is: 'denied', input, title, error, deniedOn, note });
   }
   if (original) return apply(ledger, row, eventOfDuplicate(arrival.row, original, note));
 
@@ -123,8 +124,8 @@ async function giveVerdict(
   await reserve(tx, row, reservations);
   const hasChanged = fingerprint([input, before]) !== fingerprint([row.input, row.before]);
   const isStale = (!midPlan && hasChanged) || convertsAnew(row, inspection);
-  const { cleared: own, demands } = isStale ? voidApprovals(row, input) : row;
-  const cleared = precedent.interrupted ? await approvalsThatStand(ledger, precedent.interrupted, before) : own;
+  const { cleared: own, demands } = isStale ? voidApprovals(row, inspection) : row;
+  const cleared = precedent.interrupted ? await approvalsThatStand(ledger, precedent.interrupted, inspection) : own;
   const reserves = reservations.length > 0;
   const judged = { input, parsed, title, before, exactBefore, resource, records, reserves, cleared, demands };
 
@@ -171,12 +172,13 @@ async function giveVerdict(
 }
 
 /** An approval is for one input and one snapshot. Whoever gave one is asked again, even if no rule asks any more. */
-function voidApprovals(row: ActionRow, input: Json): Pick<ActionState, 'cleared' | 'demands'> {
+function voidApprovals(row: ActionRow, inspection: Inspection): Pick<ActionState, 'cleared' | 'demands'> {
   const { code, message, fix } = failure('state_changed', 'The state has changed since this was approved.');
   const approvers = rolesThatApproved(row.cleared);
   const roles = approvers.filter((role) => !personIn(role));
   // The user was shown no state, so only another input takes their word back.
-  const confirmed = fingerprint(input) === fingerprint(row.input) ? approvers.filter(personIn) : [];
+  const confirmed =
+    fingerprint(judgedInput(inspection)) === fingerprint(judgedInput(row)) ? approvers.filter(personIn) : [];
   const kept = row.demands.filter(({ by }) => !roles.includes(by));
   return {
     cleared: confirmed.map(roleClearance),

@@ -68,6 +68,8 @@ const RUNS =
 const HELD = `
   SELECT run_id, name, result, before FROM belay.actions WHERE run_id = ${RUNS} AND name = ANY($2)
   UNION ALL
+  SELECT run_id, name, NULL, denied_on FROM belay.actions WHERE run_id = ${RUNS} AND denied_on IS NOT NULL
+  UNION ALL
   SELECT run_id, data ->> 'name', data -> 'output', NULL FROM belay.journal
   WHERE run_id = ${RUNS} AND kind = 'call-result' AND data ->> 'name' = ANY($2)
     AND data -> 'actionId' IS NULL AND data -> 'proposed' IS NULL AND data -> 'merged' IS NULL`;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { requireControl } from '../../policies/access.ts';
 import type { Caller } from '../../src/api/identity.ts';
-import { personIn } from '../../src/api/identity.ts';
+import { personIn } from '../../src/api/person.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
@@ -48,14 +48,14 @@ export async function sendMessage(
  */
 async function interruptWrites(ledger: Ledger): Promise<void> {
   const { tx } = ledger;
-  const reviews = (await openReviewsOf(tx, tx.runId)).filter(
-    ({ kind, role }) => kind === 'approval' && !personIn(role),
-  );
+  const approvals = (await openReviewsOf(tx, tx.runId)).filter(({ kind }) => kind === 'approval');
+  const reviews = approvals.filter(({ role }) => !personIn(role));
+  const confirmations = approvals.filter(({ role }) => personIn(role)).map(({ id }) => id);
   for (const { id: reviewId } of reviews) await publish(tx, 'review.updated', { runId: tx.runId, reviewId });
   const isBehindReview = ({ strand, visit, turn }: Place): boolean =>
     reviews.some((review) => review.strand === strand && review.visit === visit && review.turn === turn);
   for (const row of await unsentWrites(tx)) {
-    if (isBehindReview(row)) continue;
+    if (isBehindReview(row) && !confirmations.includes(row.reviewId ?? '')) continue;
     await apply(ledger, row, { is: 'interrupted' });
     await wakeAction(tx, row);
   }

@@ -1,5 +1,6 @@
 // What a decision on a review does to the ledger.
 
+import { personIn } from '../../src/api/person.ts';
 import { suppliedIn } from '../../src/record/entries.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { eventOfApproval, stateClearance } from '../gate/approval.ts';
@@ -30,7 +31,10 @@ export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Co
     case 'send_back': {
       if (by && given.decision !== 'approve') await markOverruled(tx);
       const asked = { clears: topic.clears ?? [], approvals: review.approvals };
-      await apply(ledger, row, { ...eventOfApproval(row.cleared, asked, { ...conclusion, by: undefined }), note });
+      await apply(ledger, row, {
+        ...eventOfApproval(row.cleared, asked, { ...conclusion, by: personIn(review.role) && 'The user' }),
+        note,
+      });
       if (given.decision === 'edit' && row.inPlan) await voidLaterSteps(ledger, row, 'edited', review.role);
       return wakeAction(tx, row);
     }

@@ -22,7 +22,7 @@ export interface Events {
   // From the gate
   passed: { judged: Judged };
   'needs-review': { judged: Judged; reviewId: string; deadline: Date | null };
-  denied: Read & { error: Failure | null };
+  denied: Read & { error: Failure | null; deniedOn?: Json };
   /** An earlier write that is the same as this one stands. */
   repeats: Read & { duplicateOf: string; result?: Json };
   /** Such a write is still open, or is being undone. */
@@ -39,7 +39,7 @@ export interface Events {
   expired: { error: Failure };
   cancelled: { error: Failure };
   /** The user has written, and whoever asked for the write has not read it. */
-  interrupted: Partial<Read>;
+  interrupted: Partial<Read & Pick<ActionState, 'parsed'>>;
   /** To the new row of an undo, or of a finalisation. */
   'undo-requested': Pick<ActionState, 'before' | 'resource' | 'records'> &
     Partial<Pick<ActionState, 'waitsFor' | 'cleared'>>;

@@ -28,14 +28,3 @@ export interface Caller {
 
 /** Null sees everything. Anyone else sees the runs that they started, and those with a review for one of their roles. */
 export type Reader = Caller | null;
-
-const PERSON = 'person:';
-
-/** What a review has in the place of a role, if it is for this one person. */
-export function personRole(id: string): string {
-  return PERSON + id;
-}
-
-export function personIn(role: string): string | undefined {
-  return role.startsWith(PERSON) ? role.slice(PERSON.length) : undefined;
-}

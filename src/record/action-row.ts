@@ -49,6 +49,8 @@ export interface ActionState {
   exactBefore: string | null;
   exactResult: string | null;
   error: Failure | null;
+  /** The snapshot that a guard denied it on. It is never shown, and only tells what to mask in the guard's reason. */
+  deniedOn: Json;
 
   /** What reviewers have approved for exactly this input and snapshot: roles, earlier writes, a changed state. */
   cleared: string[];

@@ -6,7 +6,7 @@ import { Ago, TimeLeft } from '../parts/time.tsx';
 import { askedOf } from '../review/choices.ts';
 import { KindIcon } from '../review/kind.tsx';
 import { endingOf, kindStatus } from '../text/statuses.ts';
-import { label, plainTitle } from '../text/values.ts';
+import { plainTitle } from '../text/values.ts';
 
 interface Props {
   review: Review;

@@ -1,4 +1,4 @@
-import { personIn } from '../../../src/api/identity.ts';
+import { personIn } from '../../../src/api/person.ts';
 import type { DecisionName, Identity, Review, ReviewContext } from '../../../src/api/resources.ts';
 import { BUILT_IN_STEPS } from '../../../src/record/message.ts';
 import { holdsRole } from '../data/identity.ts';

@@ -11,7 +11,7 @@ import { Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
 import { kindStatus } from '../text/statuses.ts';
 import { period } from '../text/time.ts';
-import { label, plainTitle } from '../text/values.ts';
+import { plainTitle } from '../text/values.ts';
 import { askedOf, mayDecide } from './choices.ts';
 
 const LONG_TITLE_CHARS = 90;

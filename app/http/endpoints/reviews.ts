@@ -6,7 +6,7 @@ import { suppliedSchema } from '../../../runtime/reviews/form.ts';
 import { reviewView } from '../../../runtime/runs/views.ts';
 import { listReviews, summarizeQueue } from '../../../runtime/store/reviews/queue.ts';
 import { getReview } from '../../../runtime/store/reviews/reviews.ts';
-import { personIn } from '../../../src/api/identity.ts';
+import { personIn } from '../../../src/api/person.ts';
 import type { Review } from '../../../src/api/resources.ts';
 import { jsonSchemaOf } from '../../../src/values/schema.ts';
 import { answers } from '../answers.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ReviewHandling } from '../../../policies/policy.ts';
-import { personIn } from '../../../src/api/identity.ts';
+import { personIn } from '../../../src/api/person.ts';
 import type {
   Decision,
   DecisionName,

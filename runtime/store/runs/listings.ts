@@ -1,7 +1,7 @@
 // What the API reads. Each query is narrowed to what its reader may see, so that paging stays right.
 
 import type { Reader } from '../../../src/api/identity.ts';
-import { personRole } from '../../../src/api/identity.ts';
+import { personRole } from '../../../src/api/person.ts';
 
 import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
 import { wordsOfQuery } from '../../../src/memory/words.ts';

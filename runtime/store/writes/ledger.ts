@@ -16,7 +16,17 @@ export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
 type Note = Pick<EntryData['action'], 'policy' | 'fired' | 'heldFor' | 'by' | 'durationMs'>;
 
-const JSON_COLUMNS = new Set(['input', 'parsed', 'before', 'result', 'error', 'demands', 'refusal', 'after']);
+const JSON_COLUMNS = new Set([
+  'input',
+  'parsed',
+  'before',
+  'result',
+  'error',
+  'demands',
+  'refusal',
+  'after',
+  'deniedOn',
+]);
 
 function columnsOf(fields: object): { names: string[]; values: unknown[] } {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);

@@ -167,6 +167,20 @@ describe('rows and fields', () => {
       expect.stringContaining('Risk score [hidden] is'),
     ]);
   });
+
+  test("a reader who may see less than the actor learns no snapshot from a guard's denial", async () => {
+    const guards = { safe: ({ before }) => `Risk score ${before.risk} is too high.` };
+    const pay = refund(world(), { snapshot: () => ({ risk: 0.8642 }), guards });
+    const policy = { data: { refund: { snapshotFields: { finance: '*' } } }, access: { auditor: ['read'] } };
+    const script = [{ call: 'refund', input: { orderId: 'A1', amount: 5 } }, 'Done.'];
+    await stage.deploy(desk({ script, tools: [pay], policy }).config);
+    const { id, actions } = await stage.run('Refund 5.', as('finance'));
+    expect(actions[0].error.message).toContain('0.8642');
+    const auditor = await stage.clientFor('auditor', 'auditor');
+    const seen = JSON.stringify([await auditor.runs.get(id), await auditor.runs.trace(id)]);
+    expect(seen).toContain('Risk score [hidden] is');
+    expect(seen).not.toContain('0.8642');
+  });
 });
 
 describe('secrets', () => {

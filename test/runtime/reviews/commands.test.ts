@@ -39,3 +39,21 @@ test('a reason that is too long for the title is printed once', async () => {
   const { stdout } = await dir.belay(['reviews', 'show', id], { BELAY_URL: stage.api.url, BELAY_TOKEN: stage.token });
   expect(stdout.match(/The start|The end/g)).toEqual(['The start', 'The end']);
 });
+
+test('a reviewer at a terminal is shown a message that came during the review, before their approval counts', async () => {
+  const shop = world();
+  const call = { call: 'refund', input: { orderId: 'A1', amount: 6000 } };
+  await stage.deploy(
+    desk({ script: [call, call, 'Done.'], tools: [refund(shop)], policy: { rules: [largeRefund] } }).config,
+  );
+  const { id, runId } = await stage.review(await stage.start('Refund 6000.'));
+  await stage.client.runs.send(runId, { text: 'Any news?' });
+  const dir = await project({});
+  onTestFinished(() => dir.remove());
+  const env = { BELAY_URL: stage.api.url, BELAY_TOKEN: stage.token };
+  expect((await dir.belay(['reviews', 'approve', id], env)).stderr).toMatch(/"Any news\?".*--seen 1/s);
+  expect(await stage.openReviews(runId)).toHaveLength(1);
+  await dir.belay(['reviews', 'approve', id, '--seen', '1'], env);
+  await stage.closed(runId);
+  expect(amounts(shop)).toEqual([6000]);
+});

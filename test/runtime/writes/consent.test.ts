@@ -1,5 +1,6 @@
 // The user's word on a write: a message that comes before it is sent, and a confirmation.
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { scriptedModel } from '../../../app/testing/index.ts';
 import { agent, defineConfig, each, flow } from '../../../src/index.ts';
 import { amounts, desk, email, guardedRefund, largeRefund, pay, refund, statuses, world } from '../../support/desk.ts';
@@ -96,6 +97,17 @@ describe('a write waits until the agent has read what the user wrote', () => {
     expect(amounts(shop)).toEqual([]);
   });
 
+  test('an approval of a number that has no source stands too', async () => {
+    const shop = world();
+    await stage.deploy(
+      desk({ tools: [refund(shop, { needsNoSource: [] })], script: [call(77), call(77), call(77), 'Done.'] }).config,
+    );
+    const { id } = await stage.run(TICKET);
+    await send(id, 'Any news?');
+    expect(await stage.decide(id, 'approve')).toMatchObject({ status: 'completed' });
+    expect(amounts(shop)).toEqual([77]);
+  });
+
   test('an approval does not pass to another amount', async () => {
     const shop = world();
     const script = [call(6000), call(7000), 'Done.'];
@@ -143,17 +155,48 @@ describe('a plan that the user interrupts', () => {
     expect(JSON.stringify(model.requests.at(-1).prompt.slice(-2))).toMatch(/were made.*rf-1.*No email, please/);
   });
 
+  test('goes back to the first of two authors, though the second has read the message', async () => {
+    const shop = world();
+    const author = (name: string, proposed, script) =>
+      agent({ name, model: scriptedModel(script), instructions: 'Propose.', proposes: [proposed] });
+    const steps = {
+      payer: author('payer', refund(shop), [call(20), 'Proposed.', 'No refund then.']),
+      writer: author('writer', email(shop), () => 'Nothing to add.'),
+    };
+    let paid = [];
+    const routes = {
+      async payer({ plan, visits, to }) {
+        if (visits === 1) await send(await started, 'Stop');
+        paid = plan;
+        return to.writer('Go on.');
+      },
+      writer: ({ plan, to }) => to.commit([...paid, ...plan]),
+    };
+    const policy = { agents: { payer: { allow: ['refund'] }, writer: { allow: ['email'] } } };
+    await stage.deploy(defineConfig({ flows: [flow({ name: 'two', steps, start: 'payer', routes })], policy }));
+    const started = stage.start(TICKET);
+    expect(await stage.closed(await started)).toMatchObject({
+      status: 'completed',
+      actions: [{ status: 'cancelled' }],
+    });
+    expect(amounts(shop)).toEqual([]);
+  });
+
   test.each([
-    ['answer', ['refund 20', 'email']],
+    ['answer', ['refund 20', 'email', 'after']],
     ['reject', ['refund 20']],
   ] as const)('goes to a person if code made it, and "%s" leads to %j', async (decision, log) => {
     const shop = world();
     const plan = [call(20), mail].map(({ call: action, input }) => ({ action, input }));
-    const routes = { prepare: ({ to }) => to.commit(plan) };
+    // The date makes it a plan that JSON cannot hold.
+    plan[1].input = { ...plan[1].input, at: new Date(0) };
+    const dated = email(shop, { inputSchema: z.object({ text: z.string(), at: z.coerce.date() }) });
+    const routes = { prepare: ({ to }) => to.commit(plan, { then: 'after' }) };
+    const after = () => shop.log.push('after');
     await stage.deploy(
       defineConfig({
-        flows: [flow({ name: 'code', steps: { prepare: () => null }, start: 'prepare', routes })],
-        actions: [interrupting(shop), email(shop)],
+        flows: [flow({ name: 'code', steps: { prepare: () => null, after }, start: 'prepare', routes })],
+        actions: [interrupting(shop), dated],
         policy: { agents: { prepare: { allow: ['refund', 'email'] } } },
       }),
     );

@@ -57,11 +57,17 @@ describe('the same write again in one run', () => {
 
   test.each([
     ['a read has shown something new', [payment, read, payment], '"getOrder" has shown', 'refund 50000'],
+    [
+      'another record was read',
+      [read, payment, { ...read, input: { orderId: 'B2' } }, payment],
+      '"getOrder" has shown',
+      'refund 50000',
+    ],
     ['another write came in between', [move('A'), move('B'), move('A')], 'came in between', 'address A'],
     ['the user has written', [payment, 'Anything else?', payment], 'The user has written', 'refund 50000'],
   ])('is shown to a person beside the first when %s', async (_, turns, why, line) => {
     const shop = world();
-    const tools = [getOrder(shop), refund(shop), changeAddress(shop)];
+    const tools = [getOrder(shop, { execute: () => ({ isDamaged: true }) }), refund(shop), changeAddress(shop)];
     await stage.deploy(desk({ tools, script: [...turns, 'Done.'], conversational: true }).config);
     const { id, waitingFor } = await stage.run(TICKET);
     if (waitingFor === 'message') await stage.client.runs.send(id, { text: 'Once more.' });
@@ -184,6 +190,7 @@ describe('writes that are judged on one record', () => {
   test.each([
     ['each field that it reads', ({ from, to }) => [from, to], ['a', 'b']],
     ['a numeric id, and no amount or currency', ({ account, cents, currency }) => [account, cents, currency], ['7']],
+    ['a code that is named like a quantity', ({ from, discount }) => [from, discount], ['a', 'save10']],
     ['the items of a list', ({ lines }) => lines.map(({ sku }) => sku), ['x', 'y']],
     ['the actor, and not the tenant', (_, { actor }) => [actor.id, actor.tenant], ['me']],
     ['one state for all, if it reads nothing', () => 0, ['']],
@@ -193,12 +200,23 @@ describe('writes that are judged on one record', () => {
       to: 'B',
       account: 7,
       cents: 5,
+      discount: 'SAVE10',
       currency: 'EUR',
       lines: [{ sku: 'X', note: 'n' }, { sku: 'Y' }],
     };
     const records = new Records();
     records.watch({ snapshot }).snapshot(input, { actor: { id: 'me', tenant: 'north' }, runId: 'r' });
     expect(records.names).toEqual(names);
+  });
+
+  test('a snapshot that is watched gets its values as they are', () => {
+    const input = {
+      url: new URL('https://example.com/a'),
+      file: Buffer.from('bytes'),
+      at: new Date(0),
+      tags: new Set(['x']),
+    };
+    expect(new Records().watch({ snapshot: (given) => ({ ...given }) }).snapshot(input, {})).toStrictEqual(input);
   });
 
   test('a guard that reads no state takes no record', async () => {
