@@ -5,14 +5,17 @@ import { finish } from './models.ts';
 
 const Checked = z.union([z.object({ failed: z.string() }), z.object({ reading: Reading })]);
 
+const OVER_A_PERIOD: Check['tool'][] = ['compareMetric', 'searchLogs', 'listReleases'];
+
 const runCheck = functionModel({
   name: 'run-check',
   reply({ input, runInput, results: [result] }) {
     if (result) return finish(result.ok ? { reading: result.output } : { failed: result.error.message });
-    const { tool, ...check } = Check.parse(input);
+    const { tool, service, measure } = Check.parse(input);
+    if (!OVER_A_PERIOD.includes(tool)) return { call: tool, input: { service } };
     // The period and the scope are the incident's, and not the planner's to choose.
     const { scope, since, until } = Incident.parse(runInput);
-    return { call: tool, input: { ...check, scope, since, until } };
+    return { call: tool, input: { service, scope, since, until, ...(tool === 'compareMetric' && { measure }) } };
   },
 });
 
