@@ -8,7 +8,7 @@ import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { isRecord, type Json, toJson } from '../../src/values/json.ts';
 import type { Checked, JsonSchema } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
-import { isWhole, type RawReply, textOf, writtenOut } from '../model/read-reply.ts';
+import { isCutOffJson, isWhole, type RawReply, readsAsServerError, textOf, writtenOut } from '../model/read-reply.ts';
 import type { Asking } from './asking.ts';
 import {
   branchesOf,
@@ -20,7 +20,7 @@ import {
   toolNames,
   typesOf,
 } from './toolbox.ts';
-import { callsOf, type Turn } from './transcript.ts';
+import { callsOf, planOf, type Turn } from './transcript.ts';
 
 const invalid = (message: string): Failure => failure('model_output_invalid', message);
 
@@ -91,6 +91,12 @@ function wrongWithWords(turn: Turn, raw: RawReply): Failure | undefined {
     const fault = text.trim() === '' ? 'Your reply was empty.' : 'A plain reply does not end your work.';
     return invalid(`${fault} Call the tool "finish" with this shape: ${shape}`);
   }
+  if (isCutOffJson(text)) return cutOff('its JSON is not closed', false);
+  // After a call has failed, the model may be passing that error on.
+  if (readsAsServerError(text) && ofKind(turn.transcript.entries, 'call-result').every(({ data }) => data.ok))
+    return invalid(
+      "Your reply reads as a server's error, so nobody has seen it. Go on with the task, in your own words.",
+    );
   if (text.trim() !== '' || hasNothingToAdd(turn)) return undefined;
   return invalid('Your reply was empty. Answer, or call a tool.');
 }
@@ -105,9 +111,10 @@ function wasSwallowed({ parts, tokens: { output = 0, reasoning = 0 } }: RawReply
 
 /**
  * Models fall silent once a tool has delivered their answer. After reads alone, the user may have been told nothing, so
- * the model is asked once more.
+ * the model is asked once more. One that is to make a plan has then delivered nothing, and an empty plan would pass for
+ * "nothing is due".
  */
-function hasNothingToAdd({ transcript }: Turn): boolean {
+function hasNothingToAdd({ strand, agent, transcript }: Turn): boolean {
   const replies = ofKind(transcript.stretch, 'model-reply');
   const lastWithCalls = replies.findLast((reply) => callsOf(reply).length > 0);
   if (!lastWithCalls) return false;
@@ -115,7 +122,8 @@ function hasNothingToAdd({ transcript }: Turn): boolean {
   const since = replies.slice(replies.indexOf(lastWithCalls) + 1);
   if (!results.every((result) => result?.ok) || since.some(({ data }) => textOf(data.parts).trim() !== ''))
     return false;
-  return since.length > 0 || results.some((result) => result?.actionId ?? result?.proposed);
+  if (results.some((result) => result?.actionId ?? result?.proposed)) return true;
+  return since.length > 0 && (agent.spec.proposes.length === 0 || planOf(strand).length > 0);
 }
 
 // Reads a call that a model has spelt in its own way, where that spelling can mean only one thing. Nothing is guessed.

@@ -146,6 +146,26 @@ export function writtenOut(text: string, tools: readonly string[]): 'call' | 're
   return isJsonCall || isTool(CALL_IN_CODE.exec(words)?.[1]) ? 'call' : undefined;
 }
 
+const SERVER_ERRORS = [
+  /^(?:<!doctype html|<html)[\s\S]*<(?:title|h1)>[^<]*\b(?:[45]\d\d|error)\b/i,
+  /^\[?(?:api |server |internal )?error\]?(?: \d{3})?: .{0,200}\b(?:upstream|server|service|gateway|request|rate limit)\b.{0,200}$/i,
+  /^(?:the |your )?request (?:has )?timed out\b.{0,100}$/i,
+  /^(?:[45]\d\d )?(?:internal server error|bad gateway|service unavailable|gateway time-?out|too many requests)\W*$/i,
+];
+
+/** A proxy in front of a model can put its own error in the place of the model's words, under the status 200. */
+export function readsAsServerError(text: string): boolean {
+  const start = text.trim().slice(0, 2000);
+  return SERVER_ERRORS.some((pattern) => pattern.test(start));
+}
+
+/** JSON that is never closed was cut off, whatever the finish reason says. */
+export function isCutOffJson(text: string): boolean {
+  if (!/^\s*(?:\[\s*)?\{\s*"/.test(text)) return false;
+  const brackets = text.replace(/\\./g, '').replace(/"[^"]*(?:"|$)/g, '');
+  return brackets.split(/[[{]/).length > brackets.split(/[\]}]/).length;
+}
+
 /** The start of a tag, of a marker or of JSON, which the next characters will tell apart from words. */
 const UNDECIDED =
   /(?:<[/|｜]?[\w ]{0,16}=?|\[\/?[A-Z_]{1,12}|\[\/|(?:`{1,3}\w{0,9}\s{0,4})?(?:\[\s{0,16})?(?:\{\s{0,16})?)$/;

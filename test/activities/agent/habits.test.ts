@@ -2,7 +2,14 @@
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { asMeant } from '../../../activities/agent/usable-reply.ts';
-import { readReply, safeToShow, splitThoughts, writtenOut } from '../../../activities/model/read-reply.ts';
+import {
+  isCutOffJson,
+  readReply,
+  readsAsServerError,
+  safeToShow,
+  splitThoughts,
+  writtenOut,
+} from '../../../activities/model/read-reply.ts';
 import { timeline } from '../../../app/cli/timeline.ts';
 import { scriptedModel } from '../../../app/testing/index.ts';
 import { fromJsonSchema } from '../../../src/values/json-schema.ts';
@@ -321,5 +328,48 @@ describe('the finish reason', () => {
     const script = [{ text: 'You will get', finishReason }, { calls, finishReason }, 'You will get nothing.'];
     const { run } = await runDesk({ tools: [refund(shop)], script });
     expect([run.output, shop.refunds]).toEqual(['You will get nothing.', []]);
+  });
+});
+
+describe('a reply that is not the whole of what a model said', () => {
+  const BROKEN = [
+    '<!DOCTYPE html>\n<html><head><title>504 Gateway Time-out</title></head></html>',
+    'Error: the upstream service failed to process the request.',
+    'Request timed out.',
+    '503 Service Unavailable',
+    '{"orderId":"A1","amount":12',
+    '[{"note":"a } and a \\" in a string","lines":[1]}',
+  ];
+  const isBroken = (text: string) => readsAsServerError(text) || isCutOffJson(text);
+
+  test.each(BROKEN)('%j is no answer', (text) => {
+    expect(isBroken(text)).toBe(true);
+  });
+
+  test.each([
+    '<html><body><h1>Your order</h1></body></html>',
+    'Error: the postcode does not exist.',
+    'Your earlier request timed out, so I have sent it again.',
+    '{"open":"{["} Is there anything else?',
+    '{name} is a placeholder (see above',
+  ])('%j is an answer', (text) => {
+    expect(isBroken(text)).toBe(false);
+  });
+
+  test.each([
+    ["a proxy's error", [BROKEN[1]]],
+    ['half a call', [BROKEN[4]]],
+    ['silence', ['', '']],
+  ])('%s does not pass for an empty plan', async (_, replies) => {
+    const shop = world();
+    const order = { orderId: 'A1' };
+    const script = [
+      { call: 'getOrder', input: order },
+      ...replies,
+      { call: 'refund', input: { ...order, amount: 7 } },
+      'Done.',
+    ];
+    await runDesk({ tools: [getOrder(shop)], proposes: [refund(shop)], script: () => script.shift() });
+    expect(amounts(shop)).toEqual([7]);
   });
 });

@@ -83,7 +83,11 @@ test.each([
 });
 
 test('a wait for the holder ends', async () => {
-  const { shop, ticket } = await refundDesk(() => ({ key: byOrder, resource: byOrder, execute: () => Promise.reject(new Error('lost')) }));
+  const { shop, ticket } = await refundDesk(() => ({
+    key: byOrder,
+    resource: byOrder,
+    execute: () => Promise.reject(new Error('lost')),
+  }));
   await stage.run(ticket(5));
   const { id } = await stage.run(ticket(5));
   await stage.passTime('8d');
