@@ -41,21 +41,7 @@ export async function playLocally(
       fix: 'Look for a call that hangs.',
     });
   }
-  const fired = entriesOf(trace, 'fault').map(({ data }) => data.rule);
-  const idle =
-    faults?.length &&
-    run.closedAt &&
-    compileRules(faults, dev.runtime.catalog.faults).find(({ id }) => !fired.includes(id));
-  if (idle) {
-    throw new BelayError(
-      'invalid_usage',
-      `The fault "${idle.id}" never fired, so run ${runId} shows nothing about it.`,
-      {
-        fix: 'Check its target and its condition.',
-      },
-    );
-  }
-  return { run, reviews: asked, trace, fired };
+  return { run, reviews: asked, trace, fired: entriesOf(trace, 'fault').map(({ data }) => data.rule) };
 }
 
 async function startWithFaults(

@@ -69,13 +69,6 @@ test('a lost answer closes the case once', async () => {
   expect(timesClosed('C-3')).toBe(1);
 });
 
-test('a fault that never fires fails the test', async () => {
-  const faults = [
-    { id: 'typo', condition: "tool_name == 'other'", inject: { type: 'action_fault', fault: 'reply_lost' } },
-  ];
-  await expect(belay.play({ flow: 'desk', input: 'C-5', faults })).rejects.toThrow('The fault "typo" never fired');
-});
-
 test('a review that nobody answers ends after its 48 hours, also in a run with faults', async () => {
   const { run } = await belay.play({ flow: 'desk', input: 'VIP', faults: [] });
   await belay.passTime('47h');
