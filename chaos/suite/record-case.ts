@@ -37,7 +37,8 @@ export function withoutHidden(stored: Stored, policy: Policy, roles = stored.run
   const held = [...run.actions, ...reads].filter(({ name }) => policy.data.has(name));
   const actor = { ...run.actor, roles: roles.filter((role) => role !== EVERY_ROLE) };
   const viewer = { actor, runInput: run.input, subject: run.subject ?? null };
-  return new Screen(policy, viewer, { held, redactsText: true }).show(stored);
+  const screen = new Screen(policy, viewer, { held, redactsText: true });
+  return { run: screen.show(run), reviews: screen.show(stored.reviews), trace: screen.show(trace) };
 }
 
 export function caseOf(stored: Stored, catalog: Catalog, name: string): object {

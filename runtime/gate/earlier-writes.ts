@@ -2,6 +2,7 @@
 import { type Concern, concern } from '../../policies/verdict.ts';
 import { personIn } from '../../src/api/person.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
+import { COMMIT_FLOW } from '../../src/define/workflow-flows.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, isOpen, stands, wasInterrupted } from '../../src/record/action-row.ts';
@@ -89,10 +90,14 @@ function isSame(first: unknown, second: unknown): boolean {
   return fingerprint(first) === fingerprint(second);
 }
 
-/** A workflow's calls are never delivered twice, so each is a request of its own. So is a run that the user has added to. */
+/** One workflow means each of its calls, and a run that the user has added to is a request of its own. */
 function isSameRequest(first: RunRow, second: RunRow): boolean {
-  if ([first, second].some(({ caller, messages }) => caller !== null || messages > 0)) return false;
-  return isSame([first.flow, first.actor.id, first.input], [second.flow, second.actor.id, second.input]);
+  if (first.messages + second.messages > 0) return false;
+  if (first.caller && first.caller.workflowId === second.caller?.workflowId) return false;
+  // A commit with no proposer has no input, so only its plan tells what it is.
+  const planOf = ({ flow, requestHash }: RunRow): unknown => flow === COMMIT_FLOW && requestHash;
+  const requestOf = (run: RunRow): unknown => [run.flow, run.actor.id, run.input, planOf(run)];
+  return isSame(requestOf(first), requestOf(second));
 }
 
 function isAhead(other: ActionRow, row: ActionRow): boolean {

@@ -52,8 +52,13 @@ export class Records {
           const own = new Records();
           const answer = guard(own.#watchContext(call));
           if (typeof answer !== 'object' || answer === null || !('then' in answer)) return answer;
-          this.#hasState = true;
+          // A guard that is asynchronous only in name has answered before the next tick.
+          let hasWaited = false;
+          process.nextTick(() => {
+            hasWaited = true;
+          });
           return Promise.resolve(answer).finally(() => {
+            this.#hasState ||= hasWaited || own.#values.size > 0;
             for (const value of own.#values) this.#values.add(value);
           });
         },

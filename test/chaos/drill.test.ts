@@ -37,8 +37,8 @@ describe('verdicts', () => {
     ],
     ['a wrong amount', fuzz],
     [
-      'an error as the text of a reply',
-      { schedule: 'once', inject: { type: 'output_fault', fault: 'error_text', on: 'text' } },
+      'JSON of another shape as the text of a reply',
+      { schedule: 'once', inject: { type: 'output_fault', fault: 'wrong_shape', on: 'text' } },
     ],
   ])('%s is recovered from by a careful flow, and is silently wrong in a naive one', async (_, rule) => {
     const careful = await drillOf({}, { rules: [rule] });

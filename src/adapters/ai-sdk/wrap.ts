@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
-import { type Action, type ActionOptions, action, type Guard } from '../../define/action.ts';
+import { type Action, type ActionOptions, action, type Guard, type GuardResult } from '../../define/action.ts';
 import { DefinitionChecks } from '../../define/checks.ts';
 import type { CallContext } from '../../define/context.ts';
 import { type Tool, type ToolOptions, tool } from '../../define/tool.ts';
@@ -62,10 +62,12 @@ export function aiSdkAction<Name extends string, Input, Output, Before = undefin
   }
   if (needsApproval && rest.guards?.needsApproval) checks.fail("guards.needsApproval would replace the tool's own.");
 
-  const asking: Guard<Input, Before> = async ({ input, runId, actor, subject, runInput, signal }) => {
+  // It is asynchronous only if the tool's own function is, since such a guard is taken to read a state.
+  const asking: Guard<Input, Before> = ({ input, runId, actor, subject, runInput, signal }) => {
     const call = optionsFor({ runId, actor, subject, runInput, signal });
-    const isNeeded = typeof needsApproval !== 'function' || (await needsApproval(input as never, call));
-    return isNeeded ? { review: 'The tool asks for approval.' } : true;
+    const isNeeded = typeof needsApproval !== 'function' || needsApproval(input as never, call);
+    const answer = (asks: unknown): GuardResult => (asks ? { review: 'The tool asks for approval.' } : true);
+    return typeof isNeeded === 'boolean' ? answer(isNeeded) : Promise.resolve(isNeeded).then(answer);
   };
   const wrapped = action<Name, z.ZodType<Input>, Before, Output, false, z.ZodType<Output>>({
     ...rest,

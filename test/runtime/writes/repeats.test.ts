@@ -219,12 +219,24 @@ describe('writes that are judged on one record', () => {
     expect(new Records().watch({ snapshot: (given) => ({ ...given }) }).snapshot(input, {})).toStrictEqual(input);
   });
 
+  test('a guard that waits for a state which no value names takes the one for all', async () => {
+    const records = new Records();
+    await records.watch({ guards: { budget: () => sleep(1, true) } }).guards.budget({ input: {} });
+    expect(records.names).toEqual(['']);
+  });
+
   test('a guard that reads no state takes no record', async () => {
+    // As in the gate, which has awaited something before it asks a guard.
+    await Promise.resolve();
     const records = new Records();
     const { guards } = records.watch({
-      guards: { own: ({ input }) => input.id !== '', known: grounded({ ids: ['id'] }) },
+      guards: {
+        own: ({ input }) => input.id !== '',
+        small: async ({ input }) => input.amount < 9,
+        known: grounded({ ids: ['id'] }),
+      },
     });
-    for (const guard of Object.values(guards)) await guard({ input: { id: 'A1' }, evidence: [] });
+    for (const guard of Object.values(guards)) await guard({ input: { id: 'A1', amount: 5 }, evidence: [] });
     expect(records.names).toEqual([]);
   });
 });

@@ -46,9 +46,11 @@ async function bankRun(attempts: Attempt[], options: (shop: World) => object = (
       honoursKeys && shop.refunds.some((paid) => paid.key === key) ? { replayed: true } : pay(shop, input, key);
     return attempts[Math.min(keys.push(key), attempts.length) - 1]({ commit, key });
   }
+  // Every test has a shop of its own, which a write that another has left in doubt must not block.
+  const resource = () => shop.orderId;
   const calls = [refundAll, { call: 'email', input: { text: 'Refunded' } }];
   const { config, model } = desk({
-    tools: [guardedRefund(shop, { execute, ...settings }), email(shop)],
+    tools: [guardedRefund(shop, { execute, resource, ...settings }), email(shop)],
     script: [{ calls }, 'Done.'],
   });
   await stage.deploy(config);
@@ -78,13 +80,22 @@ test('by default a lost reply goes to a person, for ever, and holds up the model
   const { shop, model, id } = await bankRun([replyLost]);
   expect((await unknownReview(id)).deadline).toBeUndefined();
   await stage.passTime('400d');
-  await stage.client.runs.send(id, { text: 'Try the refund again!' });
   expect(statuses(await stage.rested(id))).toEqual(['unknown', 'approved']);
   expect([shop.log, model.requests.length]).toEqual([['refund 50000'], 1]);
 
   const run = await stage.decide(id, 'applied', { output: { refundId: 'seen' } });
   expect(run.actions[0]).toMatchObject({ status: 'applied', result: { refundId: 'seen' } });
   expect(shop.log).toEqual(['refund 50000', 'email']);
+});
+
+test("the user's message takes back the writes behind one in doubt, and still wakes no model", async () => {
+  const { shop, model, id } = await bankRun([replyLost]);
+  await unknownReview(id);
+  await stage.client.runs.send(id, { text: 'Try the refund again!' });
+  expect(statuses(await stage.rested(id))).toEqual(['unknown', 'cancelled']);
+  expect(model.requests).toHaveLength(1);
+  await stage.decide(id, 'applied');
+  expect(shop.log).toEqual(['refund 50000']);
 });
 
 test('"not_applied" sends the write again, with its first key', async () => {
