@@ -23,6 +23,7 @@ import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { type CallResult, type Place, placeKey } from '../../src/record/entries.ts';
 import { after } from '../../src/time/duration.ts';
+import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { checkArguments, checkValue } from '../../src/values/conform.ts';
 import { markOutdated } from '../../src/values/dated.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
@@ -134,7 +135,7 @@ async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | 
   if (!cache) return callTool(strand, call);
   let entry: { key: string; resource?: string };
   try {
-    const parsed = await inputOf(call);
+    const parsed = await withTimeLimit({ label: `"${tool.name}"`, ms: tool.spec.timeoutMs }, () => inputOf(call));
     const key = fingerprint([run.mode, run.flow, run.actor, tool.name, toJson(parsed, 'The input')]);
     entry = { key, resource: cache.resource && lockNameOf(run, 'resource', cache.resource(parsed as never)) };
   } catch (error) {

@@ -7,7 +7,7 @@ const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 
 /** Belay's own names, ids, times and counts, alone or in a list. Every reader sees them. */
 const OWN = words(`
-  id runId actionId reviewId writeId undoId duplicateOf shadowRunId idempotencyKeys entry keptFrom next
+  id runId actionId reviewId writeId undoId duplicateOf shadowRunId idempotencyKeys entry keptFrom next seq
   flow variant version mode kind type status waitingFor strand visit turn call on step agent name action
   subject tenant roles startedBy by from to role excluded resolvedBy feedbackBy heldFor verifies
   at createdAt updatedAt closedAt deadline until undoUntil holdUntil waitsUntil retryAt readAt

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { agent, functionModel, type LanguageModel, type OutputGuard } from 'belay-agents';
 import type { Constants } from '../analysis/anomaly.ts';
 import { diagnose } from '../analysis/diagnose.ts';
@@ -6,6 +7,8 @@ import { finish, withFallback } from './models.ts';
 
 /** Against the journal's record of what the tools returned, and not against what the workers passed on. */
 const cited: OutputGuard<Dossier, Diagnosis> = ({ output, evidence }) => {
+  // Whoever is on call may know a cause that no check could find.
+  if (evidence.some(({ kind, value }) => kind === 'reviewer' && isDeepStrictEqual(value, output))) return true;
   const found = evidence.flatMap(({ kind, value }) => (kind === 'tool' ? Reading.parse(value).findings : []));
   for (const { service, evidence: quotes } of output.causes) {
     const own = found.filter((finding) => finding.service === service);

@@ -36,7 +36,7 @@ test('a link leads through sign-in to its review, where only a confirmed approva
   await sees(page, 'Approved by you');
   await page.getByRole('group', { name: 'What came of it' }).getByText('Completed').waitFor();
   expect(sent.map((request) => request.postDataJSON())).toEqual([
-    { decision: 'approve', reason: 'The photo shows it.' },
+    { decision: 'approve', reason: 'The photo shows it.', messagesSeen: 0 },
   ]);
   expect(amounts(shop)).toEqual([6000]);
 
