@@ -211,3 +211,20 @@ test('an undo asks first, and one that would overwrite a later change goes to a 
   await button(page, 'Try again now').click();
   await eventually(() => shop.address === '1 Old Street' || undefined, 'the address is restored');
 });
+
+test('a message that comes while the reviewer is approving is shown, and has to be approved over', async () => {
+  const { shop, ask, refundOf } = await openOffice();
+  const review = await ask('My rope is frayed.', refundOf(6000));
+  const page = await visit(`/reviews/${review.id}`);
+  await button(page, 'Approve').click();
+  await stage.client.runs.send(review.runId, { text: 'Stop, I have found a spare.' });
+  await page.getByRole('alert').getByText('Stop, I have found a spare.').waitFor();
+  await sees(page, 'The agent reads the new message first.');
+  await page.getByLabel('Note').press('Control+Enter');
+  await sees(page, 'The user has written since you read this review.');
+  expect(await stage.openReviews(review.runId)).toHaveLength(1);
+  await page.getByLabel('Note').press('Control+Enter');
+  await sees(page, 'Approved by you');
+  await stage.closed(review.runId);
+  expect(amounts(shop)).toEqual([]);
+});
