@@ -29,3 +29,4 @@ export type { Check, FinishedRun, Monitor } from './monitors/monitor.ts';
 export type { Citation } from './record/message.ts';
 export type { Duration } from './time/duration.ts';
 export type { Json } from './values/json.ts';
+export { asWritten } from './values/worked-out.ts';

@@ -280,7 +280,7 @@ function earlierRequest(replies: ModelReply[], { context: { continues }, asking 
 }
 
 /** What a function model is told in place of a prompt. */
-function knownAt({ strand, input, transcript }: Turn): Known {
+function knownAt({ input, runInput, transcript }: Turn): Known {
   // Reads are journalled as they end, which is not the order in which they were called.
   const inOrder = ofKind(transcript.entries, 'call-result').toSorted(
     (a, b) => a.visit - b.visit || a.turn - b.turn || a.call - b.call,
@@ -290,5 +290,5 @@ function knownAt({ strand, input, transcript }: Turn): Known {
     input: data.input,
     ...(data.ok ? { ok: true as const, output: data.output } : { ok: false as const, error: data.error }),
   }));
-  return { input, runInput: strand.run.input, results };
+  return { input, runInput, results };
 }

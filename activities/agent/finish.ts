@@ -130,7 +130,7 @@ function cite(sources: Source[], name: string, quote: string): Citation | undefi
 }
 
 /** The later a source stands here, the more it is preferred: people's own words over an agent's copy of them. */
-function sourcesOf({ strand, transcript, input }: Turn): Source[] {
+function sourcesOf({ strand, transcript, input, runInput }: Turn): Source[] {
   const readThrough = ofKind(transcript.entries, 'messages-read').at(-1)?.data.through ?? 0;
   const told = (origin: Source['origin'], entry: string, value: Json): Source => ({
     entry,
@@ -144,7 +144,7 @@ function sourcesOf({ strand, transcript, input }: Turn): Source[] {
     ...ofKind(transcript.entries, 'message').flatMap(({ id, data }) =>
       data.feedback ? [told(data.feedbackBy ? 'agent' : 'reviewer', id, data.feedback)] : [],
     ),
-    told('user', RUN_INPUT_ENTRY, strand.run.input),
+    told('user', RUN_INPUT_ENTRY, runInput),
     ...ofKind(strand.entries, 'user-message')
       .slice(0, readThrough)
       .map(({ id, data }) => told('user', id, data.text)),

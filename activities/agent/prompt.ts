@@ -57,7 +57,7 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
   });
 }
 
-function opening({ strand, agent, input }: Turn, { visit, data }: Entry<'message'>): PromptMessage[] {
+function opening({ strand, agent, input, runInput }: Turn, { visit, data }: Entry<'message'>): PromptMessage[] {
   const { message, resumes, feedback, feedbackBy, made } = data;
   if (made) {
     const done = made.length > 0 ? `These writes were made, and no others: ${asText(made)}` : 'None of it was done.';
@@ -84,7 +84,7 @@ function opening({ strand, agent, input }: Turn, { visit, data }: Entry<'message
       answer: 'A reviewer answers:',
     }[message.kind as string] ?? `The message from "${message.from}":`;
   const earlier = message.kind === 'done' ? earlierReceipts(strand.entries, visit) : [];
-  return [user(`The run's original input:\n${asText(strand.run.input)}`, `${heading}\n${asText(input)}`, ...earlier)];
+  return [user(`The run's original input:\n${asText(runInput)}`, `${heading}\n${asText(input)}`, ...earlier)];
 }
 
 /** Shown the receipts of the last plan alone, an agent would take the rest for not done. */

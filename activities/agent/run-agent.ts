@@ -2,15 +2,26 @@
 
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { type ActionDraft, batchAt } from '../../runtime/store/writes/ledger.ts';
-import type { Agent } from '../../src/define/agent.ts';
+import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { earliest, type Pause } from '../../src/protocol/pause.ts';
 import { type ActionRow, wasInterrupted } from '../../src/record/action-row.ts';
 import { type CallResult, type Entry, ofKind, type ToolCall } from '../../src/record/entries.ts';
 import { message } from '../../src/record/message.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
+import { asShownFor } from '../../src/values/carried.ts';
 import { asText, fingerprint, type Json } from '../../src/values/json.ts';
-import { ask, end, type Halt, type Move, markRead, outputOf, type Strand, unreadMessages } from '../flow/strand.ts';
+import {
+  ask,
+  end,
+  type Halt,
+  type Move,
+  markRead,
+  outputOf,
+  runInputOf,
+  type Strand,
+  unreadMessages,
+} from '../flow/strand.ts';
 import { checkReply } from '../flow/verification.ts';
 import { draftOf, gateWrites, haltFor, isRepeatable } from '../flow/writes.ts';
 import { textOf } from '../model/read-reply.ts';
@@ -36,9 +47,10 @@ import {
 /** The agent loop. Each pass reads the transcript and takes the one step that it calls for, so it resumes anywhere. */
 export async function runAgent(strand: Strand, agent: Agent, input: Json): Promise<Move> {
   const inherited = strand.here('model-reply').at(-1);
+  const runInput = await asShownFor(schemasWrittenBy(agent), runInputOf(strand));
   for (;;) {
     const transcript = new Transcript(strand);
-    const turn = { strand, agent, input, transcript };
+    const turn = { strand, agent, input, runInput, transcript };
     const reply = transcript.lastReply;
     if (reply && callsOf(reply).some((_, call) => !transcript.resultOf(reply, call))) {
       const halt = await answerCalls(turn, reply, { isNew: reply !== inherited });

@@ -94,7 +94,9 @@ function keyOf({ visit, turn }: Reply | Entry<'call-result'>, call: number): str
 export interface Turn {
   strand: Strand;
   agent: Agent;
+  /** Its message and the run's input, as its model is shown them. */
   input: Json;
+  runInput: Json;
   transcript: Transcript;
 }
 

@@ -10,7 +10,7 @@ import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { asOutput, carriedBy, ofKind, placeKey, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
 import { asPayload, BUILT_IN_STEPS, type Message, message, payloadOf } from '../../src/record/message.ts';
-import { type Carried, carry, originalOf, valueOf } from '../../src/values/carried.ts';
+import { type Carried, carry, carryFromCode, originalOf, valueOf } from '../../src/values/carried.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { passRules } from './reviews.ts';
@@ -148,6 +148,6 @@ async function route(
   }
   return {
     ...destination,
-    payload: carry(destination.payload, 'Its message', [output.trail, input.trail, runInput.trail]),
+    payload: carryFromCode(destination.payload, 'Its message', [output, input, runInput, { json: context.plan }]),
   };
 }

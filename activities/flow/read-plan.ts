@@ -6,6 +6,7 @@ import { payloadOf } from '../../src/record/message.ts';
 import { asTakenBy, valueOf } from '../../src/values/carried.ts';
 import { fingerprint, toJson } from '../../src/values/json.ts';
 import { type Checked, check } from '../../src/values/schema.ts';
+import { doubtAboutUnit } from '../../src/values/worked-out.ts';
 import type { Strand } from './strand.ts';
 
 const planShape = z.array(z.object({ action: z.string().max(64), input: z.json() })).max(limits.planSteps);
@@ -23,15 +24,19 @@ export async function readPlan(strand: Strand, elsewhere: ProposedWrite[]): Prom
   if (!steps.ok) return steps;
   const proposed = [...elsewhere, ...ofKind(entries, 'output').flatMap(({ data }) => data.plan)];
   const unchanged = new Set(proposed.map(({ action, input }) => fingerprint({ action, input })));
+  const doubts: string[] = [];
 
-  async function read(step: Step): Promise<Step> {
+  async function read(step: Step, index: number): Promise<Step> {
     const { action } = step;
     const spec = runtime.catalog.find(run, 'action', action)?.spec;
     if (!spec || unchanged.has(fingerprint(step))) return step;
     const input = toJson(await asTakenBy(spec.inputSchema, step.input, plan.trail), 'The plan');
+    const doubt = await doubtAboutUnit(spec.inputSchema, input, plan.trail?.workedOut, `plan[${index}].input`);
+    if (doubt) doubts.push(doubt);
     const valid = await parseInput(spec, { input });
     // The gate denies a wrong input, and keeps the record of that.
     return { action, input: valid.ok ? valid.value.input : input };
   }
-  return { ok: true, value: await Promise.all(steps.value.map(read)) };
+  const value = await Promise.all(steps.value.map(read));
+  return doubts[0] ? { ok: false, problem: doubts[0] } : { ok: true, value };
 }

@@ -6,7 +6,7 @@ import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import { knownCode } from '../../runtime/telemetry/error-text.ts';
 import { inSpan, markFailed, type SpanSpec } from '../../runtime/telemetry/spans.ts';
-import type { Agent } from '../../src/define/agent.ts';
+import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import type { CallContext } from '../../src/define/context.ts';
 import { type Flow, type FunctionStep, isAgent, isEach, type Step } from '../../src/define/flow.ts';
 import { failure } from '../../src/errors/errors.ts';
@@ -14,7 +14,7 @@ import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { asOutput, ofKind } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS, payloadOf } from '../../src/record/message.ts';
-import { type Carried, carry, receive, valueOf } from '../../src/values/carried.ts';
+import { asShownFor, type Carried, carryFromCode, receive, valueOf } from '../../src/values/carried.ts';
 import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
@@ -65,7 +65,7 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
     return strand.isMain ? ask(error) : end('failed', error);
   }
   if (isAgent(step)) {
-    const message = input.value.json;
+    const message = await asShownFor(schemasWrittenBy(step), input.value);
     const given = step.spec.verifies ? await verifierInput(strand, step, message) : message;
     return inStepSpan(strand, step, () => runAgent(strand, step, given));
   }
@@ -98,7 +98,7 @@ async function callFunction(strand: Strand, step: FunctionStep, input: Carried):
     label,
     timeoutMs: limits.stepTimeoutMs,
     code: (signal) => step(valueOf(input) as never, contextWith(signal)),
-    read: (output) => asOutput(carry(output, 'Its output', [input.trail, runInputOf(strand).trail])),
+    read: (output) => asOutput(carryFromCode(output, 'Its output', [input, runInputOf(strand)])),
   });
   if (result.ok)
     return {

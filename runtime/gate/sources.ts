@@ -10,7 +10,15 @@ import { describeMadeUp, type MadeUp, madeUpAmong, numbersAmong } from '../../sr
 import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
 import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import { type Entry, type EntryKind, ofKind, type Place, placeKey, startsStretch } from '../../src/record/entries.ts';
+import {
+  type Entry,
+  type EntryKind,
+  ofKind,
+  type Place,
+  placeKey,
+  startsStretch,
+  writtenInputIn,
+} from '../../src/record/entries.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Scope } from '../invoke/invoke.ts';
@@ -246,6 +254,7 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
   }
   const told: Source[] = [
     { kind: 'input', value: run.input },
+    ...writtenInputIn(own).map((value): Source => ({ kind: 'input', value })),
     { kind: 'input', value: instructionsOf(runtime.catalog, run) },
   ];
   return [...told, ...entries.flatMap(sourcesIn)].map((source) => readingOf(source));

@@ -3,6 +3,7 @@ import { requirePermission } from '../../policies/access.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { RunStatus, StartRun } from '../../src/api/resources.ts';
+import { schemasWrittenBy } from '../../src/define/agent.ts';
 import { STABLE } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { type Flow, isAgent, isEach, type Step } from '../../src/define/flow.ts';
@@ -16,6 +17,7 @@ import { type Carried, originalOf, receive, type Trail } from '../../src/values/
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Checked } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
+import { doubtAboutCopy } from '../../src/values/worked-out.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
 import type { RemovedRun } from '../store/retention/remains.ts';
@@ -142,7 +144,11 @@ export async function validInput(
 }
 
 export async function checkStepInput(step: Step | undefined, payload: Carried): Promise<Checked<Carried>> {
-  if (!isEach(step)) return receive(isAgent(step) ? step.spec.inputSchema : undefined, payload, 'input');
+  if (isAgent(step)) {
+    const doubt = await doubtAboutCopy(schemasWrittenBy(step), payload.json, payload.trail?.workedOut);
+    return doubt ? { ok: false, problem: doubt } : receive(step.spec.inputSchema, payload, 'input');
+  }
+  if (!isEach(step)) return { ok: true, value: payload };
   if (Array.isArray(payload.json) && payload.json.length <= limits.eachItems) return { ok: true, value: payload };
   return { ok: false, problem: `input: Expected a list of at most ${limits.eachItems} items.` };
 }

@@ -9,9 +9,9 @@ import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { CallName } from '../../src/protocol/calls.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
-import { asPayload, BUILT_IN_STEPS, message } from '../../src/record/message.ts';
+import { asPayload, BUILT_IN_STEPS, message, payloadOf } from '../../src/record/message.ts';
 import type { RunOrigin } from '../../src/record/run-row.ts';
-import { type Carried, carry, holds } from '../../src/values/carried.ts';
+import { type Carried, carryFromCode, holds } from '../../src/values/carried.ts';
 import type { Json } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
@@ -118,11 +118,11 @@ async function fromWorkflow(
   proposedIn?: string,
 ): Promise<Carried> {
   const outputs = await convertedOutputs(db, startedBy, limits.callsRecalled);
-  const trails = outputs.flatMap(({ runId, message: output }, age) => {
+  const given = outputs.flatMap(({ runId, message: output }, age) => {
     const isWhole = output && typeof output.payload === 'object' && holds(value, output.payload);
-    return output && (age === 0 || runId === proposedIn || isWhole) ? [output['~trail']] : [];
+    return output && (age === 0 || runId === proposedIn || isWhole) ? [payloadOf(output)] : [];
   });
-  return carry(value, 'The argument', trails);
+  return carryFromCode(value, 'The argument', given);
 }
 
 /** A workflow's word has no confidence. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isLanguageModel, type LanguageModel, type ModelSettings } from '../models/model.ts';
 import type { Citation } from '../record/message.ts';
 import type { Duration } from '../time/duration.ts';
+import { convertsTwice } from '../values/zod-parts.ts';
 import type { Action, GuardContext, GuardResult } from './action.ts';
 import { DefinitionChecks } from './checks.ts';
 import type { Awaitable } from './context.ts';
@@ -151,7 +152,16 @@ export function agent<
       idleMs: checks.duration('limits.idle', limits.idle ?? '24h'),
     },
   };
-  return { kind: 'agent', name: options.name, spec };
+  const defined = { kind: 'agent', name: options.name, spec } as const;
+  for (const use of tools) {
+    const result = use.kind === 'tool' ? use.spec.outputSchema : use.spec.operations.write?.outputSchema;
+    if (!result || !schemasWrittenBy(defined).some((schema) => convertsTwice(result, schema))) continue;
+    checks.fail(
+      `the outputSchema of "${use.name}" converts a number that the model may copy into a field with the same ` +
+        'transform, where it would be converted again. Take the transform out of that outputSchema.',
+    );
+  }
+  return defined;
 }
 
 export interface VerifierOptions<Output, Proposed extends Action>
@@ -216,4 +226,10 @@ export function verifier<Output, Proposed extends Action>(
     outputSchema: verdictSchema,
   });
   return { kind: 'agent', name, spec: { ...spec, verifies } };
+}
+
+/** The schemas that parse what the agent's model writes. */
+export function schemasWrittenBy({ spec }: Agent): z.ZodType[] {
+  const inputs = [...spec.tools, ...spec.proposes].map((use) => use.spec.inputSchema);
+  return spec.outputSchema ? [...inputs, spec.outputSchema] : inputs;
 }

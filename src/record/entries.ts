@@ -279,3 +279,9 @@ export function startsStretch({ kind }: Entry): boolean {
 export function ofKind<Kind extends EntryKind>(entries: readonly Entry[], kind: Kind): Entry<Kind>[] {
   return entries.filter((candidate) => candidate.kind === kind) as Entry<Kind>[];
 }
+
+/** The run's input as its caller sent it, if a schema has converted it. A model may be shown either form. */
+export function writtenInputIn(entries: readonly Entry[]): Json[] {
+  const input = ofKind(entries, 'message')[0]?.data.input;
+  return input === undefined ? [] : [input];
+}

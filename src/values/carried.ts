@@ -1,29 +1,19 @@
 // A value on its way from step to step. Routes and steps are plain code that may move its parts anywhere, so what a
 // schema has converted is known by value: if 1250 was made from 12.5, a schema that would make the same is given 12.5.
-import { z } from 'zod';
+import type { z } from 'zod';
 import { describeError } from '../errors/errors.ts';
-import { limits } from '../limits.ts';
-import { withTimeLimit } from '../time/time-limit.ts';
 import { checkValue } from './conform.ts';
+import { type Conversion, entriesOf, idOf, madeOf, type Part, partsOf, rebuilt } from './conversions.ts';
 import { fingerprint, isPlainRecord, type Json, toJson } from './json.ts';
 import { type Kept, keepLoosely, restore } from './kept.ts';
 import type { Checked } from './schema.ts';
-import { type Schema, schemasAt, traitsOf, unrounding } from './zod-parts.ts';
-
-export interface Conversion {
-  /** The fingerprint of what a schema made. */
-  to: string;
-  /** What it was given. Left out if it filled in a default. */
-  from?: Kept;
-  /** The field that held it. */
-  field: string;
-  /** It counts under that name alone, since an equal value that was not converted stood beside it. */
-  onlyThere?: true;
-}
+import { doubtAboutUnit, stillIn, type WorkedOut, workedOutIn } from './worked-out.ts';
+import { convertersIn, type Schema, schemasAt, traitsOf } from './zod-parts.ts';
 
 /** What a value's JSON does not tell. It is stored beside it, and never shown. */
 export interface Trail extends Pick<Kept, 'exact'> {
   conversions?: Conversion[];
+  workedOut?: WorkedOut;
 }
 
 export interface Carried {
@@ -36,14 +26,27 @@ export function valueOf({ json, trail }: Carried): unknown {
   return restore({ json, exact: trail?.exact });
 }
 
-/** `sources`: the values from which code may have put this one together. */
+/** `sources`: the values from which this one was taken or put together. */
 export function carry(value: unknown, label: string, sources: (Trail | undefined)[] = []): Carried {
   const { json, exact } = keepLoosely(value, label);
   const known = sources.flatMap((trail) => trail?.conversions ?? []);
   const held = new Set(known.length > 0 ? [...partsOf(json)].map(idOf) : []);
   const distinct = new Map(known.filter(({ to }) => held.has(to)).map((one) => [fingerprint(one), one]));
   const conversions = distinct.size > 0 ? [...distinct.values()] : undefined;
-  return exact || conversions ? { json, trail: { exact, conversions } } : { json };
+  const workedOut = stillIn(
+    json,
+    sources.flatMap((trail) => trail?.workedOut ?? []),
+  );
+  return exact || conversions || workedOut ? { json, trail: { exact, conversions, workedOut } } : { json };
+}
+
+/** What a route, a step or a workflow has made of the values that it was given. */
+export function carryFromCode(value: unknown, label: string, given: Carried[]): Carried {
+  const workedOut = workedOutIn(
+    value,
+    given.map(({ json, trail }) => ({ json, ...trail })),
+  );
+  return carry(value, label, [...given.map(({ trail }) => trail), { workedOut }]);
 }
 
 /** What a schema has made of `written`, with a note of each part that it changed. */
@@ -65,6 +68,8 @@ export async function receive(
   if (!schema) return { ok: true, value: carried };
   async function parse(value: unknown): Promise<Checked<Carried>> {
     const taken = await asTakenBy(schema, value, carried.trail);
+    const doubt = await doubtAboutUnit(schema, taken, carried.trail?.workedOut, root);
+    if (doubt) return { ok: false, problem: doubt };
     // A transform may change what it is given.
     const written = restore(keepLoosely(taken, root));
     const checked = await checkValue(schema, taken, root);
@@ -91,6 +96,21 @@ export function originalOf(carried: Carried): Json {
   return toJson(reverted(carried.json, '', lookUpIn(carried.trail)), 'The value');
 }
 
+/**
+ * The value for a model that writes to these schemas. It may copy any part into any field, so each conversion is taken
+ * back that some part of them would make again.
+ */
+export async function asShownFor(schemas: Schema[], { json, trail }: Carried): Promise<Json> {
+  const converters = trail?.conversions ? schemas.flatMap(convertersIn) : [];
+  if (converters.length === 0) return json;
+  const conversions: Conversion[] = [];
+  for (const one of trail?.conversions ?? []) {
+    const made = await Promise.all(converters.map((schema) => madeOf(schema, one.from && restore(one.from))));
+    if (made.some((result) => result && idOf(result.data) === one.to)) conversions.push(one);
+  }
+  return originalOf({ json, trail: { conversions } });
+}
+
 /** The value with those conversions taken back that the schema would make again. */
 export async function asTakenBy(schema: Schema | undefined, value: unknown, trail?: Trail): Promise<unknown> {
   const find = lookUpIn(trail);
@@ -115,17 +135,6 @@ export async function asTakenBy(schema: Schema | undefined, value: unknown, trai
     return rebuilt(item, parts);
   }
   return schema && trail?.conversions ? take([schema], value, '') : value;
-}
-
-/** If it breaks a limit, that is for the real parse to say. The converted value might pass, and be converted again. */
-async function madeOf(schema: Schema, original: unknown): Promise<{ data: unknown } | undefined> {
-  for (const skipChecks of [false, true]) {
-    const context: z.core.ParseContextInternal<z.core.$ZodIssue> = { skipChecks };
-    const parse = () => z.safeParseAsync(unrounding(schema), restore(keepLoosely(original, 'The value')), context);
-    const result = await withTimeLimit({ label: 'It', ms: limits.stepTimeoutMs }, parse).catch(() => undefined);
-    if (result?.success) return result;
-  }
-  return undefined;
 }
 
 type Find = (value: unknown, field: string) => Conversion | undefined;
@@ -178,29 +187,6 @@ function conversionsBetween(schema: Schema, given: unknown, parsed: unknown): Co
   compare(given, parsed, '');
   const doubtful = new Set(conversions.length > 0 ? [...unchanged].map(idOf) : []);
   return conversions.map((one) => (doubtful.has(one.to) ? { ...one, onlyThere: true } : one));
-}
-
-/** The items of a list go by the name of its field. */
-type Part = [key: string | number, value: unknown, field: string];
-
-function entriesOf(value: unknown, field: string): Part[] {
-  if (Array.isArray(value)) return value.map((item, index) => [index, item, field]);
-  return isPlainRecord(value) ? Object.entries(value).map(([key, item]) => [key, item, key]) : [];
-}
-
-function rebuilt(value: unknown, parts: Part[]): unknown {
-  if (parts.every(([key, item]) => Object.is(item, Reflect.get(value as object, key)))) return value;
-  if (Array.isArray(value)) return parts.map(([, item]) => item);
-  return Object.fromEntries(parts.filter(([, item]) => item !== undefined));
-}
-
-function* partsOf(value: unknown): Generator {
-  yield value;
-  for (const [, item] of entriesOf(value, '')) yield* partsOf(item);
-}
-
-function idOf(value: unknown): string {
-  return fingerprint(toJson(value, 'The value'));
 }
 
 const UNSHOWN = ['~trail', '~inputTrail', '~parsed'];

@@ -24,7 +24,7 @@ const lazyInner = (schema: Schema): Schema => (schema as z.core.$ZodLazy)._zod.i
 /** A schema that a function builds anew at each level has no end. */
 const MOST_PARTS = 2000;
 
-function partsOf(schema: Schema): Definition[] {
+function schemasIn(schema: Schema): Schema[] {
   const parts = new Set([schema]);
   for (const part of parts) {
     if (parts.size > MOST_PARTS) break;
@@ -33,8 +33,10 @@ function partsOf(schema: Schema): Definition[] {
     for (const next of def.type === 'lazy' ? [lazyInner(part)] : [...inner, ...Object.values(def.shape ?? {})])
       parts.add(next);
   }
-  return [...parts].map(definitionOf);
+  return [...parts];
 }
+
+const partsOf = (schema: Schema): Definition[] => schemasIn(schema).map(definitionOf);
 
 function holdsObject(schema: Schema): boolean {
   return partsOf(schema).some(({ type }) => type === 'object' || type === 'record');
@@ -68,6 +70,36 @@ export const traitsOf = memoized((schema: Schema): Traits => {
     ),
   };
 });
+
+/** The schema and each part of it, if it converts. A bare transform is left out, since it would be run unchecked. */
+export const convertersIn = memoized((schema: Schema): Schema[] =>
+  traitsOf(schema).converts
+    ? schemasIn(schema).filter((part) => definitionOf(part).type !== 'transform' && traitsOf(part).converts)
+    : [],
+);
+
+/** Whether a number that `giving` has converted would be changed again by the same transform in `taking`. */
+export function convertsTwice(giving: Schema, taking: Schema): boolean {
+  const versions = new Set(convertersIn(giving).map((part) => traitsOf(part).version));
+  return convertersIn(taking).some((part) => {
+    const def = definitionOf(part);
+    if (!versions.has(traitsOf(part).version) || definitionOf(def.in ?? part).type !== 'number') return false;
+    // Without the number's own limits, which the trial value may break.
+    const bare = def.out ?? part;
+    try {
+      const once = z.safeParse(bare, 12).data;
+      return typeof once === 'number' && z.safeParse(bare, once).data !== once;
+    } catch {
+      // It is asynchronous, and so cannot be tried here.
+      return true;
+    }
+  });
+}
+
+/** The schemas of the fields with this name, at any depth. */
+export function fieldsCalled(schema: Schema, name: string): Schema[] {
+  return partsOf(schema).flatMap(({ shape = {} }) => (Object.hasOwn(shape, name) ? (shape[name] ?? []) : []));
+}
 
 /** The schemas that may get to parse one field or item of what `schema` is given. */
 export function schemasAt(schema: Schema, key: string | number): Schema[] {

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { scriptedModel } from '../../../app/testing/index.ts';
-import { action, agent, each, flow, grounded, planOf } from '../../../src/index.ts';
+import { action, agent, asWritten, each, flow, grounded, planOf } from '../../../src/index.ts';
 import { amounts, desk, getOrder, lastResult, pay, refund, resultsIn, statuses, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { dollars, examples, SEED, states, withStray } from '../../support/generated-values.ts';
@@ -367,4 +367,52 @@ test("a route's plan is in the unit that the schema takes, also after a step has
   // With no fee the amount is NaN, which must not pass for "no amount".
   expect((await stage.run({})).error.code).toBe('invalid_input');
   expect(amounts(shop)).toEqual([1050]);
+});
+
+describe('a converted amount on its way to an action with the same schema', () => {
+  const Refund = z.object({ orderId: z.string(), amount: dollars() });
+  const payOut = (shop) => refund(shop, { inputSchema: Refund, needsNoSource: [] });
+  const first = (shop) => finishing('first', { orderId: shop.orderId, amount: 12.5 }, { outputSchema: Refund });
+  /** Copies one paragraph of what it is told into the call. */
+  function copier(shop, paragraph) {
+    const model = scriptedModel(({ prompt }, turn) =>
+      turn > 0 ? 'Done.' : { call: 'refund', input: JSON.parse(prompt[1].content[paragraph].text.split('\n')[1]) },
+    );
+    return agent({ name: 'second', instructions: '', model, tools: [payOut(shop)] });
+  }
+  const policy = { agents: { second: { allow: ['refund'] } } };
+
+  test.each([
+    ["the run's input", 0],
+    ['its message', 1],
+  ])('is paid as 1,250 when an agent copies it from %s', async (_, paragraph) => {
+    const shop = world();
+    const steps = { first: first(shop), second: copier(shop, paragraph) };
+    const routes = { first: ({ output, to }) => to.second(output) };
+    await stage.deploy({ flows: [flow({ name: 'two', steps, start: 'first', routes, inputSchema: Refund })], policy });
+    await stage.run({ orderId: shop.orderId, amount: 12.5 });
+    expect(amounts(shop)).toEqual([1250]);
+  });
+
+  test('is not paid once a route has taken 200 off, unless the route says which unit it means', async () => {
+    const shop = world();
+    const routes = {
+      first({ output, runInput: { via }, to }) {
+        const input = { ...output, amount: via === 'dollars' ? asWritten(10.5) : output.amount - 200 };
+        return via === 'agent' ? to.second(input) : to.commit([{ action: 'refund', input }]);
+      },
+    };
+    const steps = { first: first(shop), second: copier(shop, 1) };
+    await stage.deploy({
+      flows: [flow({ name: 'two', steps, start: 'first', routes })],
+      policy: { agents: { ...policy.agents, first: { allow: ['refund'] } } },
+    });
+    const run = (via) => stage.run({ via, text: `Refund $12.50 on ${shop.orderId}` });
+    for (const via of ['plan', 'agent']) {
+      const { reasons } = await stage.review((await run(via)).id);
+      expect(reasons[0].message).toContain('amount: Code made 1050 while it held amount as 1250');
+    }
+    await run('dollars');
+    expect(amounts(shop)).toEqual([1050]);
+  });
 });

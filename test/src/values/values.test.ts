@@ -3,12 +3,13 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { beforeOf, parseInput, readSnapshot, inputOf as storedInputOf } from '../../../runtime/gate/values.ts';
-import { carry, carryParsed, receive, valueOf } from '../../../src/values/carried.ts';
+import { asShownFor, carry, carryFromCode, carryParsed, receive, valueOf } from '../../../src/values/carried.ts';
 import { checkArguments, checkValue } from '../../../src/values/conform.ts';
 import { roundingIn, withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 import { fromJsonSchema } from '../../../src/values/json-schema.ts';
 import { keep, keepLoosely, restore } from '../../../src/values/kept.ts';
-import { refund, world } from '../../support/desk.ts';
+import { asWritten } from '../../../src/values/worked-out.ts';
+import { desk, getOrder, refund, world } from '../../support/desk.ts';
 import { dollars, examples, SEED, states, withStray } from '../../support/generated-values.ts';
 
 const stored = (value) => JSON.parse(JSON.stringify(value));
@@ -213,13 +214,13 @@ describe('a converted value that a route hands on', () => {
   const Price = z.object({ amount: dollars() });
   async function handOn(route, to, { from = Price, written = { amount: 12.5 } } = {}) {
     const output = carryParsed(from, (await checkArguments(from, written)).value, 'It');
-    const received = await receive(to, carry(route(valueOf(output)), 'It', [output.trail]), 'input');
+    const received = await receive(to, stored(carryFromCode(route(valueOf(output)), 'It', [output])), 'input');
     return received.ok ? valueOf(received.value) : received.problem;
   }
 
   test('is known under another name, beside a new value that is converted', async () => {
     const to = z.object({ lines: z.array(z.object({ price: dollars() })), fee: dollars() });
-    const route = ({ amount }) => ({ lines: [{ price: amount }], fee: 3 });
+    const route = ({ amount }) => ({ lines: [{ price: amount }], fee: asWritten(3) });
     expect(await handOn(route, to)).toEqual({ lines: [{ price: 1250 }], fee: 300 });
   });
 
@@ -253,10 +254,75 @@ describe('a converted value that a route hands on', () => {
     },
   );
 
+  const whole = z.object({ amount: z.number() }).transform(({ amount }) => ({ cents: amount * 100 }));
+  const Fee = z.object({ amount: dollars().default(500) });
+  test.each([
+    ['amount', ({ amount }) => ({ amount: amount - 200 }), Price, {}],
+    ['tax', ({ amount }) => ({ amount, tax: amount * 0.02 }), Price.extend({ tax: dollars() }), {}],
+    [
+      'lines[1].amount',
+      ({ amount }) => ({ lines: [{ amount }, { amount: amount / 2 }] }),
+      z.object({ lines: z.array(Price) }),
+      {},
+    ],
+    ['amount', ({ cents }) => ({ amount: cents - 200 }), whole, { from: whole }],
+    ['amount', ({ cents }) => ({ amount: cents }), whole, { from: whole }],
+    ['amount', ({ amount }) => ({ amount: amount - 200 }), Fee, { from: Fee, written: {} }],
+  ])(
+    'leaves the unit of a number worked out from it in doubt, so input.%s is refused: %#',
+    async (at, route, to, sender) => {
+      expect(await handOn(route, to, sender)).toContain(`input.${at}: Code made `);
+    },
+  );
+
+  test('leaves no doubt about a number that is marked, is as it was written, or meets no such transform', async () => {
+    const to = z.object({
+      net: dollars(),
+      again: dollars(),
+      none: dollars(),
+      cents: z.int(),
+      half: z.number().transform((n) => n / 2),
+    });
+    const route = ({ amount }) => ({
+      net: asWritten((amount - 200) / 100),
+      again: amount / 100,
+      none: 0,
+      cents: amount - 200,
+      half: 8,
+    });
+    expect(await handOn(route, to)).toEqual({ net: 1050, again: 1250, none: 0, cents: 1050, half: 4 });
+    const Rounded = z.object({ amount: z.number().transform(Math.round) });
+    expect(await handOn(({ amount }) => ({ amount: amount - 2 }), Rounded, { from: Rounded })).toEqual({ amount: 11 });
+  });
+
+  test('leaves that doubt through further steps', async () => {
+    const first = carryParsed(Price, { written: { amount: 12.5 }, value: { amount: 1250 } }, 'It');
+    const second = stored(carryFromCode({ amount: 1050 }, 'It', [first]));
+    for (const amount of [1050, 1000])
+      expect((await receive(Price, carryFromCode({ amount }, 'It', [second]), 'input')).problem).toContain(
+        `made ${amount}`,
+      );
+  });
+
+  test("is shown to a model as it was written only if one of the model's schemas would convert it again", async () => {
+    const output = carryParsed(Price, { written: { amount: 12.5 }, value: { amount: 1250 } }, 'It');
+    expect(await asShownFor([z.object({ lines: z.array(dollars()) })], output)).toEqual({ amount: 12.5 });
+    expect(await asShownFor([z.object({ cents: z.int().transform(String) })], output)).toEqual({ amount: 1250 });
+  });
+
   test('is refused if the route has made NaN of it, and not taken for a field left out', async () => {
     const to = z.object({ amount: z.number().optional() });
     expect(await handOn(({ typo }) => ({ amount: typo / 2 }), to)).toContain('input.amount:');
   });
+});
+
+test('an agent may not read a converted number from a result, and write it to the same transform', () => {
+  const define = (amount) => {
+    const [shop, Price] = [world(), z.object({ amount })];
+    return desk({ tools: [getOrder(shop, { outputSchema: Price }), refund(shop, { inputSchema: Price })] });
+  };
+  expect(() => define(dollars())).toThrow('the outputSchema of "getOrder" converts a number');
+  expect(() => define(z.number().transform(Math.round))).not.toThrow();
 });
 
 test('a recorded snapshot gets its dates back from snapshotSchema', async () => {
