@@ -192,20 +192,21 @@ test.each([100, 60])(
   'after an edit of 100 to 60, the model proposes %i: 60 is paid, and the repeat is held',
   async (again) => {
     const shop = world();
-    const totals = { count: { on: 'refund', per: `"${shop.orderId}"` } };
+    const { orderId } = shop;
+    const own = (amount: number) => ({ call: 'refund', input: { orderId, amount } });
+    const totals = { count: { on: 'refund', per: 'input.orderId' } };
     // The rule asks about the first refund only, so it is not what holds the second.
     const rules = [ruleWith({}, { when: 'totals.count == 1' })];
     await stage.deploy(
-      desk({ script: [call(100), call(again), 'Done.'], tools: [refund(shop)], policy: { totals, rules } }).config,
+      desk({ script: [own(100), own(again), 'Done.'], tools: [refund(shop)], policy: { totals, rules } }).config,
     );
     const id = await stage.start();
-    await stage.decide(id, 'edit', { input: call(60).input, reason: 'Shipping is not refunded.' });
-    const message =
-      'tester has already changed "Refund 100 on A1" to {"orderId":"A1","amount":60}: Shipping is not refunded.';
+    await stage.decide(id, 'edit', { input: own(60).input, reason: 'Shipping is not refunded.' });
+    const message = `tester has already changed "Refund 100 on ${orderId}" to {"orderId":"${orderId}","amount":60}: Shipping is not refunded.`;
     expect(await stage.review(id)).toMatchObject({
       by: 'finance',
       reasons: [{ code: 'earlier_decision', message }],
-      related: [{ title: 'Refund 60 on A1', status: 'applied' }],
+      related: [{ title: `Refund 60 on ${orderId}`, status: 'applied' }],
     });
     expect(amounts(shop)).toEqual([60]);
   },
