@@ -1,5 +1,6 @@
 // Roles, and which tools and actions an agent may use. access.ts has what a caller of the API may do.
 
+import type { Agent } from '../src/define/agent.ts';
 import type { ToolClass } from '../src/define/tool.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
 import type { RunOrigin } from '../src/record/run-row.ts';
@@ -15,6 +16,7 @@ export const PUBLIC = 'public';
 
 /** A tool or an action. */
 interface Callable {
+  kind?: 'tool' | 'action';
   name: string;
   spec: { class: ToolClass };
 }
@@ -24,8 +26,10 @@ export function forbidsUse(
   policy: Policy,
   { actor, readOnly }: Pick<RunOrigin, 'actor' | 'readOnly'>,
   agent: string,
-  callable: Callable,
+  callable: Callable | Agent,
 ): Failure | undefined {
+  // An agent does nothing by itself. Each of its own calls meets the roles and the constraints.
+  if (callable.kind === 'agent') return deniedByAllowList(policy, agent, callable);
   return (
     deniedByAllowList(policy, agent, callable) ??
     deniedByRoles(policy, actor, callable) ??
@@ -33,7 +37,7 @@ export function forbidsUse(
   );
 }
 
-export function deniedByAllowList(policy: Policy, agent: string, { name }: Callable): Failure | undefined {
+export function deniedByAllowList(policy: Policy, agent: string, { name }: { name: string }): Failure | undefined {
   if (policy.allowed.get(agent)?.includes(name)) return undefined;
   return failure('not_allowed', `The policy does not allow "${agent}" to use "${name}".`);
 }

@@ -1,14 +1,16 @@
 export { aiSdkAction, aiSdkTool } from './adapters/ai-sdk/wrap.ts';
 export type { Guard, GuardResult, Transaction, WriteContext } from './define/action.ts';
 export { type Action, action } from './define/action.ts';
-export { type Agent, agent, type OutputGuard, verifier } from './define/agent.ts';
+export { type Agent, agent, type OutputGuard } from './define/agent.ts';
 export type { Candidate } from './define/candidate.ts';
 export { type Config, defineConfig } from './define/config.ts';
 export type { Actor, CallContext, Evidence, RunContext } from './define/context.ts';
-export { type Each, each, type Flow, flow, type ItemResult } from './define/flow.ts';
+export { type Flow, flow, type HandOff } from './define/flow.ts';
 export { type Plan, planOf, type Receipt } from './define/plan.ts';
+export { type Each, each, type ItemResult, type Parallel, parallel } from './define/steps.ts';
 export type { Throttle } from './define/throttle.ts';
 export { type Tool, tool } from './define/tool.ts';
+export { verifier } from './define/verifier.ts';
 export type { Webhook, WebhookEventType, WebhookPayload } from './define/webhook.ts';
 export type { ErrorCode } from './errors/codes.ts';
 export { BelayError, type Failure, Refused } from './errors/errors.ts';

@@ -12,6 +12,9 @@ export const limits = {
   pageItems: 200,
   messagesPerRun: 1000,
   callsPerTurn: 64,
+  /** Agents in one chain of calls, the first included, and those that one agent has at work at once. */
+  agentDepth: 5,
+  agentsAtOnce: 10,
   /** Of a model's reply, unless the agent has `settings.maxOutputTokens`. */
   replyTokens: 8192,
   planSteps: 100,

@@ -25,7 +25,7 @@ import { answerAsCall, withoutTools } from '../model/without-tools.ts';
 import { type Asking, askingFor, refusedOptions } from './asking.ts';
 import { type Context, contextFor } from './context.ts';
 import { DraftWriter } from './draft-writer.ts';
-import { toolNames } from './toolbox.ts';
+import { toolNames, usableBy } from './toolbox.ts';
 import { callsOf, isAttempt, modelStanding, newsForAModel, type Turn } from './transcript.ts';
 import { usable } from './usable-reply.ts';
 
@@ -189,6 +189,7 @@ export async function requestReply(turn: Turn, request: Request): Promise<Failed
     askedFor: asking.askedFor,
     prompt: asking.withoutTools ? undefined : context.fingerprint,
     ...usable(turn, raw, asking),
+    extras: raw.extras,
     finishReason: raw.finishReason,
     tokens,
     ...costOf(tokens, price),
@@ -262,7 +263,7 @@ function leftUnread(turn: Turn, request: Request, raw: RawReply): Unread | undef
     return { error: failure('context_overflow', message, fix), handling: 'shrink', fitsTokens };
   }
 
-  const hasTools = agent.spec.tools.length + agent.spec.proposes.length > 0 && !asking.withoutTools;
+  const hasTools = usableBy(agent).length > 0 && !asking.withoutTools;
   const hasCalled =
     raw.parts.some(({ type }) => type === 'tool-call') || replies.some((reply) => callsOf(reply).length > 0);
   if (!hasTools || hasCalled || !droppedTools(context, counted)) return undefined;
@@ -282,7 +283,7 @@ function earlierRequest(replies: ModelReply[], { context: { continues }, asking 
 /** What a function model is told in place of a prompt. */
 function knownAt({ input, runInput, transcript }: Turn): Known {
   // Reads are journalled as they end, which is not the order in which they were called.
-  const inOrder = ofKind(transcript.entries, 'call-result').toSorted(
+  const inOrder = ofKind(transcript.task, 'call-result').toSorted(
     (a, b) => a.visit - b.visit || a.turn - b.turn || a.call - b.call,
   );
   const results = inOrder.map(({ data }) => ({

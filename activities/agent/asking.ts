@@ -8,7 +8,15 @@ import { type Entry, type ModelReply, ofKind, type RequestOption } from '../../s
 import { jsonSchemaOf } from '../../src/values/schema.ts';
 import { textOf, writtenOut } from '../model/read-reply.ts';
 import type { WithoutTools } from '../model/without-tools.ts';
-import { basisFrom, confidenceSchema, finishOutputSchema, mustFinish, shapeOf, toolNames } from './toolbox.ts';
+import {
+  basisFrom,
+  confidenceSchema,
+  finishOutputSchema,
+  mustFinish,
+  shapeOf,
+  toolNames,
+  usableBy,
+} from './toolbox.ts';
 import { callsOf, isStuck, replyTokens, type Transcript, type Turn } from './transcript.ts';
 
 export interface Asking extends Pick<ModelRequest, 'toolChoice' | 'maxOutputTokens'> {
@@ -61,7 +69,7 @@ function wantedOf({ agent, transcript }: Turn, canFormat: boolean): Asking['aske
 
   // A server may ignore the format, or the tool choice, so a plain reply to the one is followed by the other.
   if (!canFormat || (isPlain(last) && last?.data.askedFor === 'json')) return 'call';
-  const usesTools = agent.spec.tools.length + agent.spec.proposes.length > 0 || hasCalled(replies);
+  const usesTools = usableBy(agent).length > 0 || hasCalled(replies);
   // Not after one plain reply, which may have said that there is still work to do.
   return !usesTools || (isPlain(last) && isPlain(before)) ? 'json' : 'call';
 }

@@ -7,7 +7,8 @@ import type { AssistantPart, ModelRequest, PromptMessage } from '../../src/model
 import { type CallResult, ofKind, type Trimming } from '../../src/record/entries.ts';
 import { isRecord, type Json } from '../../src/values/json.ts';
 import { estimateTokens } from '../model/token-estimate.ts';
-import { abridge, type Passage, passagesOf, user } from './prompt.ts';
+import { abridge } from './abridge.ts';
+import { type Passage, passagesOf, user } from './prompt.ts';
 import { shownTools } from './toolbox.ts';
 import { replyTokens, type Turn } from './transcript.ts';
 
@@ -77,7 +78,7 @@ export class Conversation {
     this.#passages = passages;
     this.#tools = tools;
     this.#lastTurn = last('agent');
-    this.#alwaysKept = new Set([0, last('user'), last('reviewer')]);
+    this.#alwaysKept = new Set([0, last('user'), last('reviewer'), last('flow')]);
   }
 
   /**

@@ -138,7 +138,14 @@ function sourcesOf({ strand, transcript, input, runInput }: Turn): Source[] {
     origin,
     value,
   });
-  const sender = { request: 'user', answer: 'reviewer', done: 'tool', proposal: 'agent', question: 'agent' } as const;
+  const sender = {
+    request: 'user',
+    answer: 'reviewer',
+    done: 'tool',
+    proposal: 'agent',
+    question: 'agent',
+    call: 'agent',
+  } as const;
   return [
     told(sender[strand.opening.data.message.kind], strand.opening.id, input),
     ...ofKind(transcript.entries, 'message').flatMap(({ id, data }) =>
@@ -151,7 +158,7 @@ function sourcesOf({ strand, transcript, input, runInput }: Turn): Source[] {
     ...ofKind(transcript.entries, 'reviewer-note').map(({ id, data }) => told('reviewer', id, data.text)),
     ...ofKind(transcript.entries, 'call-result').flatMap(({ id, data }): Source[] =>
       data.ok && !data.proposed && !data.finished
-        ? [{ entry: id, source: data.name, origin: 'tool', value: data.output }]
+        ? [{ entry: id, source: data.name, origin: data.branch ? 'agent' : 'tool', value: data.output }]
         : [],
     ),
   ];

@@ -1,11 +1,15 @@
 // Turns an agent's transcript into the messages that its model is shown.
+import { isEach } from '../../src/define/steps.ts';
 import { limits } from '../../src/limits.ts';
 import type { AssistantPart, PromptMessage, ToolResultPart } from '../../src/models/model.ts';
 import { type CallResult, type Entry, ofKind, type ReplyPart } from '../../src/record/entries.ts';
+import { payloadOf } from '../../src/record/message.ts';
+import { originalOf } from '../../src/values/carried.ts';
 import { asText, type Json, toJson } from '../../src/values/json.ts';
 import { redactText } from '../../src/values/secrets.ts';
-import { clip } from '../../src/values/text.ts';
 import { CALL_FAILED } from '../model/read-reply.ts';
+import { abridge } from './abridge.ts';
+import { fateOfPlan, missedBy } from './history.ts';
 import { callsOf, plannedCalls, type Turn } from './transcript.ts';
 import { parseArguments } from './usable-reply.ts';
 
@@ -13,7 +17,7 @@ import { parseArguments } from './usable-reply.ts';
 export interface Passage {
   /** Of its journal entry. */
   id: string;
-  from: 'user' | 'reviewer' | 'agent' | 'runtime';
+  from: 'user' | 'reviewer' | 'agent' | 'flow' | 'runtime';
   /** `shownChars`: the most that is shown of any one result. */
   messages(shownChars: number): PromptMessage[];
   /** Its calls that went to the gate, or are still in the plan. */
@@ -21,8 +25,8 @@ export interface Passage {
 }
 
 /**
- * An agent sees its message, the run's input, what people have said to it and its own turns. Nothing else.
- * The first passage holds the instructions and the opening message.
+ * An agent sees its message, the run's input, its own turns, and the history that the flow has chosen. Nothing else.
+ * The first passage holds the instructions and the run's input.
  */
 export function passagesOf(turn: Turn, model: string): Passage[] {
   const { strand, agent, transcript } = turn;
@@ -34,9 +38,25 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
     const said = (from: Passage['from'], messages: PromptMessage[]): Passage[] =>
       messages.length > 0 ? [{ id, from, messages: () => messages, writes: [] }] : [];
     switch (entry.kind) {
-      case 'message':
-        if (entry.data.resumes) return said(entry.data.feedback ? 'reviewer' : 'runtime', opening(turn, entry));
-        return said('runtime', [{ role: 'system', content: agent.spec.instructions }, ...opening(turn, entry)]);
+      case 'message': {
+        if (entry.data.resumes) return said(entry.data.feedback ? 'reviewer' : 'runtime', resumption(turn, entry));
+        const { lines, through } = missedBy(strand.entries, entry, shownThrough);
+        shownThrough = through;
+        const missed = lines.map(
+          (line): Passage => ({ ...line, messages: (shownChars) => [user(line.text(shownChars))], writes: [] }),
+        );
+        const { original, handed } = opening(turn, entry);
+        if (entry.data.remembers) return [...missed, ...said('flow', [user(...handed)])];
+        const system = { role: 'system', content: agent.spec.instructions } as const;
+        if (missed.length === 0) return said('runtime', [system, user(...original, ...handed)]);
+        const first: Passage = {
+          id: 'start',
+          from: 'runtime',
+          messages: () => [system, user(...original)],
+          writes: [],
+        };
+        return [first, ...missed, ...said('flow', [user(...handed)])];
+      }
       case 'model-reply': {
         const results = callsOf(entry).flatMap((_, call) => transcript.resultOf(entry, call)?.data ?? []);
         const writes = results.filter((result) => result.actionId !== undefined || planned.has(result));
@@ -57,8 +77,9 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
   });
 }
 
-function opening({ strand, agent, input, runInput }: Turn, { visit, data }: Entry<'message'>): PromptMessage[] {
-  const { message, resumes, feedback, feedbackBy, made } = data;
+/** Why the agent has its message once more. */
+function resumption({ agent }: Turn, { data }: Entry<'message'>): PromptMessage[] {
+  const { feedback, feedbackBy, made } = data;
   if (made) {
     const done = made.length > 0 ? `These writes were made, and no others: ${asText(made)}` : 'None of it was done.';
     return [
@@ -68,23 +89,35 @@ function opening({ strand, agent, input, runInput }: Turn, { visit, data }: Entr
       ),
     ];
   }
-  if (resumes) {
-    const sender = feedbackBy ? `"${feedbackBy}"` : 'A reviewer';
-    const notes = feedback ? [`${sender} sends your work back: ${feedback}`] : [];
-    if (feedback && (data.replyVerdict || !agent.spec.outputSchema))
-      notes.push('That reply was not delivered. Write a whole new one in its place.');
-    if (agent.spec.proposes.length > 0 && !data.replyVerdict)
-      notes.push('Nothing in your plan was done. Propose again whatever is still right.');
-    return notes.length > 0 ? [user(...notes)] : [];
-  }
-  if (message.kind === 'request' && strand.isMain) return [user(asText(input))];
+  const sender = feedbackBy ? `"${feedbackBy}"` : 'A reviewer';
+  const notes = feedback ? [`${sender} sends your work back: ${feedback}`] : [];
+  if (feedback && (data.replyVerdict || !agent.spec.outputSchema))
+    notes.push('That reply was not delivered. Write a whole new one in its place.');
+  if (agent.spec.proposes.length > 0 && !data.replyVerdict)
+    notes.push('Nothing in your plan was done. Propose again whatever is still right.');
+  return notes.length > 0 ? [user(...notes)] : [];
+}
+
+/** The paragraphs that tell of the run's input, and of what the agent has been handed. */
+function opening(
+  { strand, input, runInput, transcript }: Turn,
+  entry: Entry<'message'>,
+): Record<'original' | 'handed', string[]> {
+  const { visit, data } = entry;
+  const { message } = data;
+  const text = asText(entry === transcript.task[0] ? input : originalOf(payloadOf(message)));
+  const isItem = isEach(strand.runtime.catalog.step(strand.run, message.to));
+  if (message.kind === 'request' && !isItem) return { original: [], handed: [text] };
   const heading =
     {
       done: 'These writes have been made, as the ledger records:',
       answer: 'A reviewer answers:',
     }[message.kind as string] ?? `The message from "${message.from}":`;
-  const earlier = message.kind === 'done' ? earlierReceipts(strand.entries, visit) : [];
-  return [user(`The run's original input:\n${asText(runInput)}`, `${heading}\n${asText(input)}`, ...earlier)];
+  const writes = message.kind === 'done' ? earlierReceipts(strand.entries, visit) : fateOfPlan(strand.entries, entry);
+  return {
+    original: [`The run's original input:\n${asText(runInput)}`],
+    handed: [`${heading}\n${text}`, ...writes],
+  };
 }
 
 /** Shown the receipts of the last plan alone, an agent would take the rest for not done. */
@@ -152,9 +185,15 @@ const shownBefore = new WeakMap<CallResult, Map<number, Shown>>();
 
 export function shownResult(result: CallResult | undefined, maxChars: number): Shown {
   if (!result) return { type: 'error-text', value: 'The call was not run.' };
-  if (!result.ok) return { type: 'error-text', value: `${CALL_FAILED}${result.error.code}). ${result.error.message}` };
+  const { writes } = result;
+  if (!result.ok) {
+    const ledger = writes ? ` Its writes, as the ledger records: ${asText(writes)}` : '';
+    return { type: 'error-text', value: `${CALL_FAILED}${result.error.code}). ${result.error.message}${ledger}` };
+  }
+  // What an agent says of its own writes may be false.
+  const output = writes ? toJson({ says: result.output, writesInTheLedger: writes }, 'The result') : result.output;
   const bySize = shownBefore.get(result) ?? new Map<number, Shown>();
-  const shown = bySize.get(maxChars) ?? shownOutput(result.output, maxChars);
+  const shown = bySize.get(maxChars) ?? shownOutput(output, maxChars);
   shownBefore.set(result, bySize.set(maxChars, shown));
   return shown;
 }
@@ -178,94 +217,4 @@ function unwrapped(text: string): Json {
   } catch {
     return text;
   }
-}
-
-// Shortens JSON so that what an agent acts on survives, and every gap says how much is missing.
-
-/** Holds any marker of a gap, with its brackets. */
-const MARKER_CHARS = 40;
-/** A scalar up to this size is whole or absent: half an id would pass for another. */
-const SHORT_CHARS = 100;
-/** Fewer items with their key fields are of more use than many with none. */
-const ITEM_CHARS = 200;
-const KEY_WORDS = new Set([
-  ...['id', 'uuid', 'status', 'state', 'ok', 'success', 'error', 'errors', 'warning', 'warnings', 'code', 'reason'],
-  ...['amount', 'total', 'price', 'balance', 'cents', 'currency', 'count', 'next', 'cursor'],
-]);
-
-type Field = { key: string; value: Json; chars: number };
-
-/** At most `maxChars` characters as JSON, which must be 40 or more. A value that fits is returned as it is. */
-export function abridge(value: Json, maxChars: number): Json {
-  if (typeof value === 'string') return abridgeText(value, maxChars);
-  if (typeof value !== 'object' || value === null || charsOf(value) <= maxChars) return value;
-  return Array.isArray(value) ? abridgeList(value, maxChars) : abridgeObject(value, maxChars);
-}
-
-function abridgeText(text: string, maxChars: number): string {
-  let shown = text;
-  // Escapes make a character up to six long, so the length that fits is found by trial.
-  for (let length = Math.min(text.length, maxChars); length > 0 && charsOf(shown) > maxChars; ) {
-    length = Math.max(0, Math.min(length - MARKER_CHARS, Math.floor(length * 0.9)));
-    const start = clip(text, length);
-    shown = `${start} [${text.length - start.length + 1} more characters]`;
-  }
-  return shown;
-}
-
-function abridgeList(items: Json[], maxChars: number): Json[] {
-  const shown: Json[] = [];
-  let room = maxChars - MARKER_CHARS;
-  for (const item of items) {
-    const share = Math.max(ITEM_CHARS, Math.floor(room / (items.length - shown.length)) - 1);
-    const fitted = within(item, Math.min(share, room - 1));
-    if (fitted === undefined) break;
-    shown.push(fitted);
-    room -= charsOf(fitted) + 1;
-  }
-  return shown.length < items.length ? [...shown, `… [${items.length - shown.length} more items]`] : shown;
-}
-
-function abridgeObject(object: Record<string, Json>, maxChars: number): Json {
-  const fields = Object.entries(object)
-    .map(([key, value]) => ({ key, value, chars: charsOf(value) }))
-    .map((field) => ({ ...field, rank: rankOf(field) }))
-    // Long values go smallest first, so that what one does not need is left for the next.
-    .sort((a, b) => a.rank - b.rank || (isShort(a) ? 0 : a.chars - b.chars));
-  const shown: [string, Json][] = [];
-  let room = maxChars - MARKER_CHARS;
-  let longLeft = fields.filter((field) => !isShort(field)).length;
-  for (const field of fields) {
-    const labelChars = charsOf(field.key) + 2;
-    const free = room - labelChars;
-    // A long key field leaves room for the short fields that follow it.
-    const sharers = isShort(field) ? 1 : Math.max(longLeft--, field.rank === 1 ? 2 : 1);
-    const fitted = within(field.value, Math.min(free, Math.max(ITEM_CHARS, Math.floor(free / sharers))));
-    if (fitted === undefined) continue;
-    shown.push([field.key, fitted]);
-    room -= labelChars + charsOf(fitted);
-  }
-  if (shown.length < fields.length) shown.push(['…', `[${fields.length - shown.length} more fields]`]);
-  return Object.fromEntries(shown);
-}
-
-/** Undefined if nothing of use would fit. */
-function within(value: Json, room: number): Json | undefined {
-  const chars = charsOf(value);
-  if (chars <= room) return value;
-  return room < 2 * MARKER_CHARS || isShort({ value, chars }) ? undefined : abridge(value, room);
-}
-
-/** Key fields before others, and short scalars first among each. */
-function rankOf(field: Field): number {
-  const words = field.key.split(/[\W_]+|(?<=[a-z])(?=[A-Z])/);
-  return (words.some((word) => KEY_WORDS.has(word.toLowerCase())) ? 0 : 2) + (isShort(field) ? 0 : 1);
-}
-
-function isShort({ value, chars }: Omit<Field, 'key'>): boolean {
-  return (typeof value !== 'object' || value === null) && chars <= SHORT_CHARS;
-}
-
-function charsOf(value: Json): number {
-  return JSON.stringify(value).length;
 }

@@ -6,6 +6,7 @@ import { needsConfidence } from '../../policies/verdict.ts';
 import { parseInput } from '../../runtime/gate/values.ts';
 import { isUnavailable } from '../../runtime/store/database/database.ts';
 import type { Action } from '../../src/define/action.ts';
+import type { CallableAgent } from '../../src/define/agent.ts';
 import type { Tool } from '../../src/define/tool.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { asOutput, type CallResult, type ProposedWrite, type ToolCall } from '../../src/record/entries.ts';
@@ -24,6 +25,7 @@ import {
   schemasOf,
   shortShapeOf,
   shownTools,
+  usableBy,
 } from './toolbox.ts';
 import type { Turn } from './transcript.ts';
 import { parseArguments } from './usable-reply.ts';
@@ -31,7 +33,8 @@ import { parseArguments } from './usable-reply.ts';
 export type Intent =
   | { is: 'answered'; result: CallResult }
   | { is: 'read'; tool: Tool; input: Json; confidence: number }
-  | { is: 'write'; write: ProposedWrite };
+  | { is: 'write'; write: ProposedWrite }
+  | { is: 'agent'; agent: CallableAgent; input: Json };
 
 export function answered(name: string, input: Json, output: Json, extra: Partial<CallResult> = {}): Intent {
   return { is: 'answered', result: { ...extra, name, input, durationMs: 0, ok: true, output } };
@@ -61,7 +64,7 @@ function misshapen({ strand, agent }: Turn, name: string, input: Json, problem: 
 export async function readCall(turn: Turn, call: ToolCall, { isAlone }: { isAlone: boolean }): Promise<Intent> {
   const { strand, agent } = turn;
   const { name } = call;
-  const definition = [...agent.spec.tools, ...agent.spec.proposes].find((listed) => listed.name === name);
+  const definition = usableBy(agent).find((listed) => listed.name === name);
   const raw = clip(call.arguments, 2000);
   if (!schemasOf(strand, agent).has(name)) {
     const offered = shownTools(strand, agent).map((shown) => shown.name);
@@ -72,6 +75,7 @@ export async function readCall(turn: Turn, call: ToolCall, { isAlone }: { isAlon
   if (!parsed.ok) return misshapen(turn, name, raw, parsed.problem);
   const input = parsed.value;
   try {
+    if (definition?.kind === 'agent') return await readAgentCall(turn, definition, input);
     if (definition) return await readUse(turn, definition, input);
     if (name === 'finish')
       return isAlone
@@ -127,6 +131,15 @@ async function readUse(turn: Turn, definition: Tool | Action, given: Record<stri
     { status: 'proposed', note: 'It is in your plan, and has not been done.' },
     { proposed: write },
   );
+}
+
+async function readAgentCall(turn: Turn, called: CallableAgent, given: Record<string, Json>): Promise<Intent> {
+  const { strand, agent } = turn;
+  const forbidden = forbidsUse(strand.runtime.policy, strand.run, agent.name, called);
+  if (forbidden) return declined(called.name, given, forbidden);
+  const valid = await checkArguments(called.spec.asTool.inputSchema, given);
+  if (!valid.ok) return misshapen(turn, called.name, given, `Wrong arguments: ${valid.problem}.`);
+  return { is: 'agent', agent: called, input: valid.value.written };
 }
 
 /** `doubt` comes with an answer that was asked for as JSON, and has been read by now. */

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { forbidsUse } from '../../policies/permissions.ts';
 import { needsConfidence } from '../../policies/verdict.ts';
 import type { Action } from '../../src/define/action.ts';
-import type { Agent } from '../../src/define/agent.ts';
+import type { Agent, CallableAgent } from '../../src/define/agent.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import type { Tool } from '../../src/define/tool.ts';
 import type { ModelRequest } from '../../src/models/model.ts';
@@ -38,34 +38,43 @@ export function mustFinish({ spec }: Agent): boolean {
   return spec.outputSchema !== undefined && !spec.conversational;
 }
 
-/** Of everything that the agent has, offered or not. */
-export function toolNames({ spec }: Agent): string[] {
-  return [...spec.tools, ...spec.proposes].map(({ name }) => name).concat(BUILT_IN_TOOLS);
+export type Usable = Tool | Action | CallableAgent;
+
+/** Everything that the agent has been given, offered or not. */
+export function usableBy({ spec }: Agent): Usable[] {
+  return [...spec.tools, ...spec.agents, ...spec.proposes];
+}
+
+function faceOf(definition: Usable): { description: string; shownSchema: JsonSchema } {
+  return definition.kind === 'agent' ? definition.spec.asTool : definition.spec;
+}
+
+export function toolNames(agent: Agent): string[] {
+  return usableBy(agent)
+    .map(({ name }) => name)
+    .concat(BUILT_IN_TOOLS);
 }
 
 /** The schema of each tool that a call can name. One that is forbidden is among them, so that the attempt is recorded. */
 export function schemasOf(strand: Strand, agent: Agent): Map<string, JsonSchema> {
-  const own = [...agent.spec.tools, ...agent.spec.proposes].map(({ name, spec }) => [name, spec.shownSchema] as const);
+  const own = usableBy(agent).map((definition) => [definition.name, faceOf(definition).shownSchema] as const);
   const offered = shownTools(strand, agent).map(({ name, inputSchema }) => [name, inputSchema as JsonSchema] as const);
   return new Map([...own, ...offered]);
 }
 
 /** What the model is offered. A tool that it may not use is not shown. */
 export function shownTools({ runtime: { policy }, run }: Strand, agent: Agent): ShownTool[] {
-  const { tools, proposes } = agent.spec;
-  const show = (definition: Tool | Action, note = ''): ShownTool[] => {
+  const { tools, agents, proposes } = agent.spec;
+  const show = (definition: Usable, note = ''): ShownTool[] => {
     if (forbidsUse(policy, run, agent.name, definition)) return [];
-    const { name, spec } = definition;
-    return [
-      shown(
-        name,
-        spec.description + note,
-        needsConfidence(policy, name) ? withConfidence(spec.shownSchema) : spec.shownSchema,
-      ),
-    ];
+    const { name, kind } = definition;
+    const { description, shownSchema } = faceOf(definition);
+    // A rule on an agent reads the confidence of that agent's own answer.
+    const isAsked = kind !== 'agent' && needsConfidence(policy, name);
+    return [shown(name, description + note, isAsked ? withConfidence(shownSchema) : shownSchema)];
   };
   return [
-    ...tools.flatMap((definition) => show(definition)),
+    ...[...tools, ...agents].flatMap((definition) => show(definition)),
     ...proposes.flatMap((definition) =>
       show(definition, ' (This only adds the action to your plan, which is checked and run after you end.)'),
     ),

@@ -22,8 +22,10 @@ type Reply = Entry<'model-reply'>;
 
 /** An agent's own part of the journal, as it stands. All of the agent loop's state is derived from it. */
 export class Transcript {
-  /** Of this visit and those that it resumes. */
+  /** Of this visit, and those that it resumes or remembers. */
   readonly entries: Entry[];
+  /** Those since the agent was given its present message. */
+  readonly task: Entry[];
   /** Since the visit began or a person last spoke. Budgets count over it. */
   readonly stretch: Entry[];
   readonly #visit: number;
@@ -32,10 +34,17 @@ export class Transcript {
   constructor(strand: Strand) {
     const openings = new Map(ofKind(strand.entries, 'message').map((opening) => [opening.visit, opening]));
     const visits = new Set<number>();
-    for (let visit: number | undefined = strand.opening.visit; visit; visit = openings.get(visit)?.data.resumes)
-      visits.add(visit);
+    for (
+      let at: Entry<'message'> | undefined = strand.opening;
+      at;
+      at = openings.get(at.data.resumes ?? at.data.remembers ?? 0)
+    )
+      visits.add(at.visit);
     this.#visit = strand.opening.visit;
     this.entries = strand.entries.filter(({ visit }) => visits.has(visit));
+    this.task = this.entries.slice(
+      this.entries.findLastIndex((entry) => entry.kind === 'message' && !entry.data.resumes),
+    );
     this.stretch = this.entries.slice(this.entries.findLastIndex(startsStretch));
     for (const result of ofKind(this.entries, 'call-result')) this.#results.set(keyOf(result, result.call), result);
   }
@@ -108,7 +117,8 @@ export function spentBudget(
   { limits: allowed }: AgentSpec,
 ): Failure | undefined {
   const replies = ofKind(stretch, 'model-reply');
-  const tokens = sum(replies.map(({ data }) => data.tokens.input + data.tokens.output));
+  const ofCalled = ofKind(stretch, 'call-result').map(({ data }) => data.spentTokens ?? 0);
+  const tokens = sum([...replies.map(({ data }) => data.tokens.input + data.tokens.output), ...ofCalled]);
   // The reads of one turn run side by side.
   const readMs = new Map<number, number>();
   for (const { turn, data } of ofKind(stretch, 'call-result'))
@@ -127,10 +137,13 @@ export function spentBudget(
  * Why code cannot take this turn: the user has just written, and it would go on as if they had not. What an earlier
  * step has read is no news, since that step's message follows from it.
  */
-export function newsForAModel(strand: Strand, { entries, stretch: [start] }: Transcript): Failure | undefined {
+export function newsForAModel(strand: Strand, { task, stretch: [start] }: Transcript): Failure | undefined {
   if (start?.kind !== 'messages-read') return undefined;
-  const readBefore = ofKind(strand.entries, 'messages-read').filter((read) => !entries.includes(read));
-  const through = Math.max(0, ...readBefore.map(({ data }) => data.through));
+  const readBefore = ofKind(strand.entries, 'messages-read').filter((read) => !task.includes(read));
+  const through = Math.max(
+    ofKind(strand.entries, 'message')[0]?.data.heard ?? 0,
+    ...readBefore.map(({ data }) => data.through),
+  );
   const news = ofKind(strand.entries, 'user-message').filter(({ data }) => data.number > through);
   if (news.length === 0) return undefined;
   const texts = clip(news.map(({ data }) => JSON.stringify(data.text)).join(' '), 1500);
@@ -217,7 +230,7 @@ export function repeatsWrite({ stretch }: Transcript, identity: string): boolean
 /** A read whose result changes is a poll, and one that follows a write may have something new to show. */
 export function repeatsResult({ stretch }: Transcript, identity: string): boolean {
   const lastWrite = stretch.findLastIndex(
-    (entry) => entry.kind === 'call-result' && entry.data.actionId && entry.data.ok,
+    (entry) => entry.kind === 'call-result' && ((entry.data.actionId && entry.data.ok) || entry.data.writes?.made),
   );
   const run = madeIn(stretch.slice(lastWrite + 1), identity).filter((result) => !isLoop(result));
   const latest = run.slice(-limits.identicalCalls);

@@ -39,7 +39,9 @@ export function usable(turn: Turn, raw: RawReply, asking: Asking): { parts: Repl
   const meant = parts.map((part) => (part.type === 'tool-call' ? asMeant(part, schemas) : part));
   const isWrite = (part: ReplyPart): boolean =>
     part.type === 'tool-call' &&
-    turn.agent.spec.tools.some(({ kind, name }) => kind === 'action' && name === part.name);
+    [...turn.agent.spec.tools, ...turn.agent.spec.agents].some(
+      ({ kind, name }) => kind !== 'tool' && name === part.name,
+    );
   // It has seen its earlier writes only as text, and may not know them for its own.
   const isBlind = asking.withoutTools?.callsAsText && meant.some(isWrite);
   return { parts: meant, problem: isBlind ? invalid('You had no tools in that turn, so nothing was run.') : undefined };

@@ -1,53 +1,66 @@
-import { branchName, listBranches, openStrands, type StrandRow } from '../../runtime/store/runs/strands.ts';
-import type { Each } from '../../src/define/flow.ts';
+// The two steps that are made of branches: `each` and `parallel`.
+import type { Each, ItemResult, Parallel } from '../../src/define/steps.ts';
 import { failureOf } from '../../src/errors/errors.ts';
-import { earliest } from '../../src/protocol/pause.ts';
-import { asOutput, carriedBy, entry } from '../../src/record/entries.ts';
+import { branchName } from '../../src/record/branches.ts';
+import { asOutput, carriedBy, type Ending } from '../../src/record/entries.ts';
 import { asPayload, payloadOf } from '../../src/record/message.ts';
 import { carry, valueOf } from '../../src/values/carried.ts';
+import { joinBranches, openBranches } from './branches.ts';
 import { end, type Move, outputOf, type Strand } from './strand.ts';
 
 /** Gives each item a strand of its own, and gathers their endings in the order of the list. */
-export async function fanOut(strand: Strand, { max }: Each): Promise<Move> {
+export async function runEach(strand: Strand, { max }: Each): Promise<Move> {
   const { visit, data } = strand.opening;
+  const ended = await joinBranches(strand, max);
+  if ('do' in ended) return ended;
   const list = payloadOf(data.message);
   const items = [...(valueOf(list) as Iterable<unknown>)];
-  const branches = await listBranches(strand.runtime.db, strand.claim, visit);
-  if (branches.length < items.length) {
-    const openings = items.map((item, index) => {
-      const place = { strand: branchName(strand.row.name, visit, index), visit: 1, turn: 0, call: 0 };
-      return entry(place, 'message', {
-        message: { ...data.message, ...asPayload(carry(item, 'The item', [list.trail])) },
-      });
-    });
-    await strand.transaction((tx) => openStrands(tx, tx.runId, openings));
-    return { do: 'branch', strands: openings.map((opening) => opening.strand), max };
-  }
+  const endings = [...ended.values()];
+  if (endings.length === items.length) return gather(strand, endings, endings.map(resultOf));
 
-  const open = branches.filter(({ state }) => state !== 'ended');
-  const runnable = open.filter(({ state, wakeAt }) => state !== 'parked' || (wakeAt && wakeAt <= strand.now));
-  if (runnable.length > 0) return { do: 'branch', strands: runnable.map(({ name }) => name), max };
-  if (open.length === 0) return gather(branches, data.message.confidence);
-  return earliest(
-    open.map(({ waitingFor, wakeAt }) => ({
-      do: 'pause',
-      waitingFor: waitingFor ?? undefined,
-      until: wakeAt ?? undefined,
-    })),
+  const branches = items.map((item, index) => ({
+    name: branchName(strand.row.name, visit, index),
+    message: { ...data.message, ...asPayload(carry(item, 'The item', [list.trail])) },
+  }));
+  return openBranches(strand, branches, max);
+}
+
+/** Gives each member a strand of its own, and gathers their endings by key. */
+export async function runParallel(strand: Strand, { steps }: Parallel): Promise<Move> {
+  const { visit, data } = strand.opening;
+  const members = Object.keys(steps).map((key) => ({
+    key,
+    name: branchName(strand.row.name, visit, key),
+    message: { ...data.message, to: `${data.message.to}.${key}` },
+  }));
+  const ended = await joinBranches(strand, members.length);
+  if ('do' in ended) return ended;
+  // All of them at first, and later any that a deploy has added.
+  const missing = members.filter(({ name }) => !ended.has(name));
+  if (missing.length > 0) return openBranches(strand, missing, members.length);
+
+  const endings = members.map(({ key, name }) => [key, ended.get(name) as Ending] as const);
+  const results = Object.fromEntries(endings.map(([key, ending]) => [key, resultOf(ending)]));
+  return gather(
+    strand,
+    endings.map(([, ending]) => ending),
+    results,
   );
 }
 
-function gather(branches: StrandRow[], confidence: number): Move {
-  const results = branches.map(({ ending }) =>
-    ending?.status === 'completed'
-      ? { ok: true, output: valueOf(carriedBy(ending)) }
-      : { ok: false, error: ending?.error },
-  );
-  const plan = branches.flatMap(({ ending }) => (ending?.status === 'completed' ? (ending.plan ?? []) : []));
+function resultOf(ending: Ending): ItemResult<unknown> {
+  return ending.status === 'completed'
+    ? { ok: true, output: valueOf(carriedBy(ending)) }
+    : { ok: false, error: ending.error };
+}
+
+function gather({ opening }: Strand, endings: Ending[], results: unknown): Move {
+  const completed = endings.filter((ending) => ending.status === 'completed');
+  const plan = completed.flatMap((ending) => ending.plan ?? []);
   try {
-    const trails = branches.map(({ ending }) => (ending?.status === 'completed' ? ending['~trail'] : undefined));
-    const list = asOutput(carry(results, 'The list of results', trails));
-    return outputOf(list.output, { ...list, plan, confidence });
+    const trails = completed.map((ending) => ending['~trail']);
+    const all = asOutput(carry(results, 'The list of results', trails));
+    return outputOf(all.output, { ...all, plan, confidence: opening.data.message.confidence });
   } catch (error) {
     return end('failed', failureOf(error));
   }

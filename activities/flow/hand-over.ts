@@ -5,7 +5,8 @@ import { invoke, through } from '../../runtime/invoke/invoke.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import type { Agent } from '../../src/define/agent.ts';
 import type { Site } from '../../src/define/fault.ts';
-import { type Destination, destinations, type FlowSpec, isAgent } from '../../src/define/flow.ts';
+import { type Destination, destinations, type FlowSpec } from '../../src/define/flow.ts';
+import { isAgent } from '../../src/define/steps.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { asOutput, carriedBy, ofKind, placeKey, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
@@ -50,7 +51,7 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const code = (): ReturnType<typeof route> => route(strand, flow, input, passed);
   const routed = await invoke(strand, { kind: 'route', label, timeoutMs: limits.stepTimeoutMs, code });
   if (!routed.ok) return end('failed', failure('step_failed', `${label} failed: ${routed.error.message}`));
-  const { to, next: then } = routed.value;
+  const { to, next: then, handOff } = routed.value;
   const site = (): Site => ({ kind: 'message', place: placeKey(strand.place()), agent: from, turn: 0, attempt: 1, to });
   const sent = routed.value.payload;
   const arrived = flow.steps.has(to) ? await through(site, () => sent.json) : sent.json;
@@ -58,6 +59,7 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   return {
     do: 'go',
     opening: { message: message({ from, to, kind: 'proposal', ...payload, confidence, basis }), next: then },
+    handOff,
   };
 }
 

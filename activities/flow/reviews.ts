@@ -25,7 +25,7 @@ import { inCurrentVisit, unwind } from './writes.ts';
 /** A review as the journal tells of it. */
 export interface ReviewState
   extends Place,
-    Pick<EntryData['review-opened'], 'id' | 'kind' | 'on' | 'by' | 'approvals' | 'clears'> {
+    Pick<EntryData['review-opened'], 'id' | 'kind' | 'on' | 'by' | 'approvals' | 'clears' | 'reasons'> {
   deadline?: Date;
   closed?: EntryData['review-closed'];
 }
@@ -34,7 +34,7 @@ export function reviewsIn(entries: readonly Entry[]): ReviewState[] {
   const closings = new Map(ofKind(entries, 'review-closed').map(({ data }) => [data.id, data]));
   return ofKind(entries, 'review-opened').map(({ strand, visit, turn, call, data }) => ({
     ...{ strand, visit, turn, call, id: data.id, kind: data.kind, on: data.on, by: data.by },
-    ...{ approvals: data.approvals, clears: data.clears },
+    ...{ approvals: data.approvals, clears: data.clears, reasons: data.reasons },
     deadline: data.deadline === undefined ? undefined : new Date(data.deadline),
     closed: closings.get(data.id),
   }));
@@ -95,7 +95,13 @@ export async function followEscalation(strand: Strand): Promise<Move | undefined
     if (strand.opening.data.message.to === BUILT_IN_STEPS.human)
       return outputOf(reason, { confidence: 1, resolvedBy: by });
     if (!strand.here('reviewer-note').some(({ data }) => data.reviewId === review.id)) {
-      strand.record(strand.place(), 'reviewer-note', { reviewId: review.id, by, text: reason }, review.id);
+      const renewsBudget = review.reasons.some(({ code }) => code === 'budget_spent') || undefined;
+      strand.record(
+        strand.place(),
+        'reviewer-note',
+        { reviewId: review.id, by, text: reason, renewsBudget },
+        review.id,
+      );
     }
     return undefined;
   }

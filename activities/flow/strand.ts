@@ -11,7 +11,8 @@ import {
   saveProgress,
 } from '../../runtime/store/runs/strands.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
-import { agentOf, isAgent } from '../../src/define/flow.ts';
+import type { HandOff } from '../../src/define/flow.ts';
+import { agentOf, isAgent } from '../../src/define/steps.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND, type Next, type StrandRef } from '../../src/protocol/activities.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
@@ -196,7 +197,7 @@ export type Move =
   | Halt
   | { do: 'output'; output: StepOutput; durationMs?: number }
   | { do: 'ask'; doubt: Failure }
-  | { do: 'go'; opening: EntryData['message'] }
+  | { do: 'go'; opening: EntryData['message']; handOff?: HandOff }
   | { do: 'end'; ending: Ending };
 
 export function ask(doubt: Failure): Move {
@@ -217,4 +218,14 @@ export function resume(strand: Strand, visit: number, feedback?: { text: string;
   const step = message && strand.runtime.catalog.step(strand.run, message.to);
   if (!message || !(strand.isMain ? isAgent(step) : agentOf(step))) return undefined;
   return { do: 'go', opening: { message, resumes: visit, feedback: feedback?.text, feedbackBy: feedback?.by } };
+}
+
+/** The entry that opens the next visit. An agent that the flow comes back to remembers its last, unless it is a verifier. */
+export function nextOpening(strand: Strand, { opening, handOff }: Extract<Move, { do: 'go' }>): EntryData['message'] {
+  const { to } = opening.message;
+  const step = strand.runtime.catalog.step(strand.run, to);
+  if (opening.resumes || !isAgent(step) || step.spec.verifies) return opening;
+  const { remember = true, history = step.spec.conversational ? 'conversation' : undefined } = handOff ?? {};
+  const last = ofKind(strand.entries, 'message').findLast(({ data }) => data.message.to === to);
+  return { ...opening, history, remembers: remember ? last?.visit : undefined };
 }

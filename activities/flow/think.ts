@@ -19,7 +19,7 @@ import { type Ending, entry } from '../../src/record/entries.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { handOver } from './hand-over.ts';
 import { escalate, followEscalation, hasOpenEscalation, reviewsIn } from './reviews.ts';
-import { type Attempt, ask, end, type Halt, type Move, Strand } from './strand.ts';
+import { type Attempt, ask, end, type Halt, type Move, nextOpening, Strand } from './strand.ts';
 import { workOnVisit } from './visit.ts';
 import { unwind } from './writes.ts';
 
@@ -84,7 +84,7 @@ export async function advance(strand: Strand): Promise<Halt | undefined> {
     }
     switch (move.do) {
       case 'go':
-        strand.record({ ...strand.place(), visit: strand.opening.visit + 1 }, 'message', move.opening);
+        strand.record({ ...strand.place(), visit: strand.opening.visit + 1 }, 'message', nextOpening(strand, move));
         if (strand.draining?.aborted) return { do: 'again' };
         break;
       case 'ask':

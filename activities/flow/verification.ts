@@ -5,15 +5,16 @@
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { type AskedWrite, askedWrites, summaryOf } from '../../runtime/runs/asked-writes.ts';
 import { byOutcome } from '../../src/api/writes.ts';
-import { type Agent, verdictSchema } from '../../src/define/agent.ts';
-import { isAgent } from '../../src/define/flow.ts';
+import type { Agent } from '../../src/define/agent.ts';
+import { isAgent } from '../../src/define/steps.ts';
+import { verdictSchema } from '../../src/define/verifier.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { asOutput, type Entry, ofKind, type StepOutput } from '../../src/record/entries.ts';
 import { message, payloadOf } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
-import { abridge } from '../agent/prompt.ts';
+import { abridge } from '../agent/abridge.ts';
 import { end, type Move, resume, type Strand, unreadMessages } from './strand.ts';
 
 /** The name of the step that verifies this agent. A branch of an `each` has none. */

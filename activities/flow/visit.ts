@@ -1,4 +1,4 @@
-// Works on the step that a strand is at: an agent, a function, a list, a plan or the end.
+// Works on the step that a strand is at: an agent, a function, a fan-out, a plan or the end.
 
 import { invoke } from '../../runtime/invoke/invoke.ts';
 import { storeFor } from '../../runtime/releases/shadow.ts';
@@ -8,7 +8,8 @@ import { knownCode } from '../../runtime/telemetry/error-text.ts';
 import { inSpan, markFailed, type SpanSpec } from '../../runtime/telemetry/spans.ts';
 import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import type { CallContext } from '../../src/define/context.ts';
-import { type Flow, type FunctionStep, isAgent, isEach, type Step } from '../../src/define/flow.ts';
+import { type Flow } from '../../src/define/flow.ts';
+import { type FunctionStep, isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
@@ -18,7 +19,7 @@ import { asShownFor, type Carried, carryFromCode, receive, valueOf } from '../..
 import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
-import { fanOut } from './fan-out.ts';
+import { runEach, runParallel } from './fan-out.ts';
 import {
   ask,
   askToRead,
@@ -69,9 +70,9 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
     const given = step.spec.verifies ? await verifierInput(strand, step, message) : message;
     return inStepSpan(strand, step, () => runAgent(strand, step, given));
   }
-  return isEach(step)
-    ? fanOut(strand, step)
-    : inStepSpan(strand, undefined, () => callFunction(strand, step, input.value));
+  if (isEach(step)) return runEach(strand, step);
+  if (isParallel(step)) return runParallel(strand, step);
+  return inStepSpan(strand, undefined, () => callFunction(strand, step, input.value));
 }
 
 function visitsSinceAPerson({ entries }: Strand): number {

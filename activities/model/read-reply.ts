@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { BelayError } from '../../src/errors/errors.ts';
 import { readUsage, type Tokens } from '../../src/models/cost.ts';
 import type { ReplyPart } from '../../src/record/entries.ts';
-import { asText, isRecord, toJson } from '../../src/values/json.ts';
+import { asText, isRecord, type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 
@@ -36,6 +36,7 @@ const refusal = z.object({
 
 export interface RawReply {
   parts: ReplyPart[];
+  extras?: Json[];
   finishReason: string;
   tokens: Partial<Tokens>;
 }
@@ -52,7 +53,16 @@ export async function readReply(returned: unknown): Promise<RawReply> {
     throw new BelayError('model_refused', `The model refused: ${stated ?? (textOf(parts) || 'it gave no reason.')}`);
   }
   if (finishReason === 'error') throw new BelayError('model_unavailable', 'The reply ended in an error.');
-  return { parts, finishReason, tokens: readUsage(returned) };
+  const extras = content.filter((part) => partOf(part).length === 0).map(extraOf);
+  return { parts, extras: extras.length > 0 ? extras : undefined, finishReason, tokens: readUsage(returned) };
+}
+
+const EXTRA_FIELDS = ['type', 'toolName', 'input', 'title', 'url', 'mediaType'];
+
+/** Enough for the journal to say what it was. */
+function extraOf(part: Record<string, unknown>): Json {
+  const known = EXTRA_FIELDS.filter((field) => part[field] != null);
+  return Object.fromEntries(known.map((field) => [field, clip(cleanText(asText(part[field])), 500)]));
 }
 
 function partOf(part: Record<string, unknown>): object[] {

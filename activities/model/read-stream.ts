@@ -18,6 +18,9 @@ const STATUSES: [name: RegExp, status: number][] = [
 /** What a part costs against the size limit besides its text, so that endless empty ones reach it too. */
 const PART_CHARS = 20;
 
+/** Those that do not come in pieces. */
+const WHOLE_PARTS: unknown[] = ['tool-call', 'tool-result', 'source', 'file'];
+
 /** Models whose chat template opens a thought for them, so that their text shows only its end. */
 const STARTS_IN_THOUGHT = /deepseek-r1|r1-distill|qwq|thinking/i;
 
@@ -80,7 +83,7 @@ async function gather(
     }
     if (part.type === 'error') throw withStatus(part.error);
     if (part.type === 'finish') finish = part;
-    if (part.type === 'tool-call') content.push(part);
+    if (WHOLE_PARTS.includes(part.type)) content.push(part);
 
     const [, type, stage] = /^(text|reasoning)-(start|delta|end)$/.exec(String(part.type)) ?? [];
     if (!type) continue;

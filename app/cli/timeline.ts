@@ -1,5 +1,6 @@
 import { describeEntry, tokensOf } from '../../chaos/reports/describe-entry.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
+import { branchLabels } from '../../src/record/branches.ts';
 import type { Entry, ModelReply } from '../../src/record/entries.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { brief } from './terminal.ts';
@@ -12,7 +13,7 @@ export function timeline(trace: TraceEntry[], { full }: { full: boolean }): stri
     const [first, ...rest] = describeEntry(traced as unknown as Entry, show);
     if (first === undefined) return [];
     const time = `+${formatDuration(Math.max(0, Date.parse(traced.at) - startedAt))}`.padStart(8);
-    const branch = traced.strand === 'main' ? '' : `[item ${traced.strand.split('.').at(-1)}] `;
+    const branch = traced.strand === 'main' ? '' : `[${branchLabels(traced.strand).join(' > ')}] `;
     const indent = traced.kind === 'message' || traced.kind === 'end' ? '' : '  ';
     return [`${time}  ${branch}${indent}${first}`, ...rest.map((line) => `${' '.repeat(14)}${line}`)];
   });

@@ -30,18 +30,37 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     case 'message': {
       const { from, to, kind, payload } = entry.data.message;
       if (entry.data.resumes) return [`${to} again${entry.data.feedback ? `: ${show(entry.data.feedback)}` : ''}`];
-      return [`${from} -> ${to} (${kind})`, show(payload)];
+      const { history, remembers } = entry.data;
+      const notes = [kind, ...(history ? [`history: ${history}`] : []), ...(remembers ? ['remembers'] : [])];
+      return [`${from} -> ${to} (${notes.join(', ')})`, show(payload)];
     }
+    case 'agent-prepared': {
+      const { model, tools, prompt } = entry.data;
+      const chosen = [
+        model && `model ${model}`,
+        tools && `tools [${tools.join(', ')}]`,
+        prompt && `instructions ${prompt}`,
+      ];
+      return [`for this run: ${chosen.filter(Boolean).join(', ')}`];
+    }
+    case 'agent-called':
+      return [`asks ${entry.data.name}`];
     case 'user-message':
       return [`user says: ${show(entry.data.text)}`];
     case 'model-reply': {
-      const { model, parts, durationMs, problem } = entry.data;
+      const { model, parts, durationMs, problem, extras = [] } = entry.data;
       const said = parts.flatMap((part) => (part.type === 'text' && part.text ? [`says: ${show(part.text)}`] : []));
       const heading = `model ${model}${took(durationMs)}${spent(entry.data)}`;
       const read = parts.flatMap((part) =>
         part.type === 'tool-call' && part.readAs ? [`read ${part.readAs.join('; ')}`] : [],
       );
-      return [heading, ...said, ...read, ...(problem ? [why(problem)] : [])];
+      return [
+        heading,
+        ...said,
+        ...read,
+        ...extras.map((extra) => `not used: ${show(extra)}`),
+        ...(problem ? [why(problem)] : []),
+      ];
     }
     case 'model-failure':
       return [
@@ -62,6 +81,7 @@ export function describeEntry(entry: Entry, show: Show): string[] {
       // The ledger's entries tell of a write, and the output of `finish`.
       if (result.actionId || result.finished) return [];
       const outcome = result.ok ? `out  ${show(result.output)}` : why(result.error);
+      if (result.branch) return [`${result.name} has answered`, outcome];
       return [
         `call ${result.name}${result.readAt ? ', from the cache' : took(result.durationMs)}`,
         `in   ${show(result.input)}`,

@@ -5,7 +5,7 @@ import { type Held, Screen } from '../../policies/visibility/screen.ts';
 import { turnKey } from '../../runtime/invoke/invoke.ts';
 import type { ActionRecord, Review } from '../../src/api/resources.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentOf } from '../../src/define/steps.ts';
 import type { Failure } from '../../src/errors/errors.ts';
 import type { ModelReply } from '../../src/record/entries.ts';
 import type { RecordedCall } from '../../src/record/recording.ts';

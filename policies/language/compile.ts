@@ -1,7 +1,7 @@
 import type { Catalog } from '../../src/define/catalog.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import type { Grant, Policy } from '../policy.ts';
-import { Context } from './context.ts';
+import { Context, type Definition } from './context.ts';
 import { compileData } from './data.ts';
 import { noteLikelyMistakes } from './notes.ts';
 import { compileConfidence, compileRules, compileTiming, compileTotals } from './rules.ts';
@@ -39,7 +39,10 @@ export function compilePolicy(
 function compileAllowLists(context: Context): Policy['allowed'] {
   for (const [agent, allow] of context.allowed) {
     context.requireAuthor(['agents', agent], agent);
-    requireCallables(context, ['agents', agent, 'allow'], allow);
+    const kinds = context.catalog.named(agent).some((own) => own.kind === 'agent' && own.spec.agents.length > 0)
+      ? WITH_AGENTS
+      : CALLABLES;
+    requireKinds(context, ['agents', agent, 'allow'], allow, kinds);
   }
   return context.allowed;
 }
@@ -49,7 +52,7 @@ function compileRoles(context: Context): Policy['roles'] {
   if (!roles) return undefined;
   const grants = Object.entries(roles).map(([role, grant]): [string, Grant] => {
     const { allow = [], classes = [] } = grant ?? {};
-    requireCallables(context, ['roles', role, 'allow'], allow);
+    requireKinds(context, ['roles', role, 'allow'], allow, CALLABLES);
     return [role, { allow, classes }];
   });
   return new Map(grants);
@@ -67,6 +70,14 @@ function compileAccess(context: Context): Policy['access'] {
   return new Map(grants);
 }
 
-function requireCallables(context: Context, path: Path, names: readonly string[]): void {
-  for (const [index, name] of names.entries()) context.definitions([...path, index], name, 'tool', 'action');
+const CALLABLES = ['tool', 'action'] as const;
+const WITH_AGENTS = [...CALLABLES, 'agent'] as const;
+
+function requireKinds(
+  context: Context,
+  path: Path,
+  names: readonly string[],
+  kinds: readonly Definition['kind'][],
+): void {
+  for (const [index, name] of names.entries()) context.definitions([...path, index], name, ...kinds);
 }

@@ -1,5 +1,6 @@
 import type { Catalog } from '../../src/define/catalog.ts';
-import { agentOf, type Flow } from '../../src/define/flow.ts';
+import { type Flow } from '../../src/define/flow.ts';
+import { agentOf, agentsIn } from '../../src/define/steps.ts';
 import { suggest } from '../../src/values/text.ts';
 import { EVERY_ROLE, OPERATOR, PUBLIC } from '../permissions.ts';
 import type { Policy } from '../policy.ts';
@@ -61,16 +62,17 @@ export interface Use {
 /** Who uses a definition, and where. An action need not be among its author's tools: a route can make up a plan. */
 export function usesOf(catalog: Catalog, allowed: Policy['allowed'], definition: Definition): Use[] {
   const { kind, name } = definition;
-  return catalog.versions.flatMap((flow) =>
-    [...flow.spec.steps].flatMap(([stepName, step]) => {
-      const agent = agentOf(step);
-      const author = agent?.name ?? stepName;
-      const own: Definition[] = agent ? [agent, ...agent.spec.tools, ...agent.spec.proposes] : [];
-      const mayPlan =
-        kind === 'action' && allowed.get(author)?.includes(name) && catalog.find(flow, kind, name) === definition;
-      return own.includes(definition) || mayPlan ? [{ flow, author }] : [];
-    }),
-  );
+  return catalog.versions.flatMap((flow) => {
+    const { steps } = flow.spec;
+    const owners = agentsIn(steps.values()).filter((agent) =>
+      [agent, ...agent.spec.tools, ...agent.spec.proposes].includes(definition),
+    );
+    const isInFlow = kind === 'action' && catalog.find(flow, kind, name) === definition;
+    const planners = [...steps]
+      .map(([stepName, step]) => agentOf(step)?.name ?? stepName)
+      .filter((author) => isInFlow && allowed.get(author)?.includes(name));
+    return [...new Set([...owners.map((agent) => agent.name), ...planners])].map((author) => ({ flow, author }));
+  });
 }
 
 export function namesOf(catalog: Catalog, ...kinds: Definition['kind'][]): string[] {

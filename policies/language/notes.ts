@@ -34,7 +34,9 @@ function noteAllowLists({ source, catalog }: Context, policy: Policy): void {
   for (const author of catalog.authors) {
     const allow = policy.allowed.get(author) ?? [];
     const namesakes = agents.filter(({ name }) => name === author);
-    const given = namesakes.flatMap(({ spec }) => [...spec.tools, ...spec.proposes]).map(({ name }) => name);
+    const given = namesakes
+      .flatMap(({ spec }) => [...spec.tools, ...spec.agents, ...spec.proposes])
+      .map(({ name }) => name);
     for (const name of given.filter((tool) => !allow.includes(tool))) {
       source.note(['agents', author], `"${author}" has "${name}", which the policy does not allow it to use.`);
     }
@@ -54,5 +56,5 @@ function noteAllowLists({ source, catalog }: Context, policy: Policy): void {
 
 function someRoleMayUse(policy: Policy, author: string, definition: Definition): boolean {
   const actor = { id: '', roles: [...(policy.roles?.keys() ?? [])].filter((role) => role !== EVERY_ROLE) };
-  return definition.kind !== 'agent' && !forbidsUse(policy, { actor, readOnly: false }, author, definition);
+  return !forbidsUse(policy, { actor, readOnly: false }, author, definition);
 }

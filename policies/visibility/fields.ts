@@ -15,6 +15,7 @@ const OWN = words(`
   code class decision allowedDecisions otherwise verdict policy fired causes clears when source origin monitor
   model askedFor prompt finishReason handling maxTokens without doubted rule target fault detail receipt
   tokens cost messages messagesSeen onBehalfOf replyVerdict
+  branch spentTokens remembers history heard tools
 `);
 
 /** Records that hold nothing but counts. */
@@ -31,7 +32,7 @@ const PARTS = words(`
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields stack
-  ~trail ~inputTrail ~parsed
+  ~trail ~inputTrail ~parsed ~instructions extras
 `);
 
 export type FieldKind = 'own' | 'parts' | 'content' | 'unlisted';

@@ -1,5 +1,5 @@
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentsIn } from '../../src/define/steps.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { invalidLine } from '../../src/files/lines.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
@@ -62,7 +62,7 @@ export async function* loggedCalls(deployment: Deployment, options: LogOptions):
 
 function runOf({ catalog }: Deployment, agent: string, { actor, subject, runInput }: LogLine): PastRun {
   const flows = [...catalog.flows.values()].filter(({ spec }) =>
-    [...spec.steps.values()].some((step) => agentOf(step)?.name === agent),
+    agentsIn(spec.steps.values()).some(({ name }) => name === agent),
   );
   const flow = flows.length === 1 ? flows[0]?.name : undefined;
   return { flow, actor, subject, input: runInput as Json, tenant: actor?.tenant ?? '', readOnly: false };

@@ -1,5 +1,5 @@
 import type { ActionStatus } from '../../src/api/resources.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentOf } from '../../src/define/steps.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { EntryData, EntryKind, Place } from '../../src/record/entries.ts';

@@ -118,7 +118,7 @@ async function newsOnSubject({ ledger: { tx }, run }: Arrival, earlier: ActionRo
 const NEWS: EntryKind[] = ['action', 'message', 'call-result', 'reviewer-note', 'review-closed'];
 
 async function newsInRun({ ledger: { tx }, row }: Arrival, earlier: ActionRow): Promise<string | undefined> {
-  if (earlier.strand !== row.strand) return 'It was made for another item of the list.';
+  if (earlier.strand !== row.strand) return 'It was made in another branch of the run.';
   if (row.messagesRead > earlier.messagesRead) return 'The user has written since.';
   const entries = (await readKinds(tx, row.runId, NEWS)).filter(({ strand }) => strand === row.strand);
   const made = entries.findLastIndex((entry) => entry.kind === 'action' && entry.data.id === earlier.id);

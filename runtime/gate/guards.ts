@@ -89,7 +89,8 @@ export function evidenceOf({ runtime, run }: Scope, stored: StoredEntry): Eviden
       return [{ entry, at, kind: 'reply', value: stored.data.message.payload }];
     case 'call-result': {
       const result = stored.data;
-      if (!result.ok || result.proposed || result.merged || BUILT_IN_TOOLS.includes(result.name)) return [];
+      if (!result.ok || result.proposed || result.merged || result.branch || BUILT_IN_TOOLS.includes(result.name))
+        return [];
       const { name, input, output, actionId, readAt } = result;
       const from = runtime.catalog.find(run, actionId ? 'action' : 'tool', name)?.spec.trusted
         ? { name, trusted: true }

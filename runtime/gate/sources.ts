@@ -3,7 +3,7 @@
 import { concern } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentsIn } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type Argument, argumentsIn, isAmong } from '../../src/guards/arguments.ts';
 import { describeMadeUp, type MadeUp, madeUpAmong, numbersAmong } from '../../src/guards/numbers.ts';
@@ -31,7 +31,7 @@ export const SOURCE_CHECKS = { target: 'planted_target', number: 'no_source' } a
 
 const KINDS: EntryKind[] = [
   ...(['message', 'user-message', 'messages-read', 'reviewer-note', 'review-closed', 'reply'] as const),
-  ...(['model-reply', 'call-result', 'output', 'action'] as const),
+  ...(['model-reply', 'call-result', 'output', 'action', 'agent-prepared'] as const),
 ];
 /** Of one kind, on a card or in an answer to a model. */
 const FINDINGS_SHOWN = 5;
@@ -222,7 +222,7 @@ function saidByModels(entries: readonly Entry[]): Json[] {
 
 /** Of all the flow's agents, since one may hand on what its own instructions say. */
 export function instructionsOf(catalog: Catalog, flow: Parameters<Catalog['flow']>[0]): string[] {
-  return [...(catalog.flow(flow)?.spec.steps.values() ?? [])].flatMap((step) => agentOf(step)?.spec.instructions ?? []);
+  return agentsIn(catalog.flow(flow)?.spec.steps.values()).map(({ spec }) => spec.instructions);
 }
 
 /** What the run knew, oldest first: its evidence, and also the instructions, what code has handed on, and tools' errors. */
@@ -231,6 +231,8 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
   const entries = [...inherited, ...own.filter((entry) => !isUnseenAt(place, entry))];
 
   function sourcesIn(entry: StoredEntry, index: number): Source[] {
+    if (entry.kind === 'agent-prepared') return [{ kind: 'input', value: entry.data['~instructions'] ?? '' }];
+    if (entry.kind === 'call-result' && entry.data.branch) return [];
     if (entry.kind === 'message') {
       const { from, to, kind, payload } = entry.data.message;
       if (to.startsWith('$') || entry.data.resumes || (kind !== 'proposal' && kind !== 'done')) return [];

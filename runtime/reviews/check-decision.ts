@@ -4,7 +4,7 @@ import { HIDDEN } from '../../policies/visibility/mask.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Decision } from '../../src/api/resources.ts';
-import { agentOf, isEach, type Step } from '../../src/define/flow.ts';
+import { isEach } from '../../src/define/steps.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type ReviewTopic, type StoredDecision, suppliedIn } from '../../src/record/entries.ts';
@@ -21,7 +21,7 @@ import { checkStepInput } from '../runs/start.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { getAction } from '../store/writes/ledger.ts';
-import { suppliedSchema } from './form.ts';
+import { resultOf, suppliedSchema } from './form.ts';
 import { refuseIfDenied } from './guard-output.ts';
 
 interface Case {
@@ -120,14 +120,12 @@ async function checkOutput(
   const definition = catalog.step(run, step);
   const isWholeList = isEach(definition) && review.strand === MAIN_STRAND;
   if (isWholeList && !Array.isArray(output)) refuse('output: Expected a list of { ok, output } or { ok, error }.');
-  const { written, parsed } = await supplied(isWholeList ? resultsOf(definition) : schema, output as Json, 'output');
+  const { written, parsed } = await supplied(
+    isWholeList ? z.array(resultOf(definition)) : schema,
+    output as Json,
+    'output',
+  );
   return { output: written, '~parsed': parsed };
-}
-
-function resultsOf(each: Step): z.ZodType | undefined {
-  const output = agentOf(each)?.spec.outputSchema;
-  const failed = z.looseObject({ ok: z.literal(false) });
-  return output && z.array(z.discriminatedUnion('ok', [z.object({ ok: z.literal(true), output }), failed]));
 }
 
 /** An undo is written for the receipts that `outputSchema` gives. */

@@ -1,5 +1,5 @@
 import type { ReviewContext } from '../../src/api/resources.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentOf } from '../../src/define/steps.ts';
 import { type EntryKind, ofKind } from '../../src/record/entries.ts';
 import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';

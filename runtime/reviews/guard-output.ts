@@ -1,6 +1,7 @@
 import { factsOf, judge } from '../../policies/verdict.ts';
 import type { Caller } from '../../src/api/identity.ts';
-import { agentOf, isEach } from '../../src/define/flow.ts';
+import type { Agent } from '../../src/define/agent.ts';
+import { agentOf, isAgent, isEach, isParallel, partOf, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, ofKind } from '../../src/record/entries.ts';
@@ -41,29 +42,34 @@ export async function refuseIfDenied(asked: Case, output: Carried): Promise<void
   }
 }
 
-/** None if the step is no agent, and one for each item if the person has supplied the whole list of an `each`. */
+/** None if the step is no agent, and one for each branch if the person has supplied all the results of an `each` or a `parallel`. */
 async function outputsOfAgents({ runtime, run, review }: Case, output: Carried): Promise<Supplied[]> {
   const { topic, strand, visit } = review;
   const step = 'step' in topic ? runtime.catalog.step(run, topic.step) : undefined;
   const agent = agentOf(step);
-  if (!agent) return [];
+  if (!agent && !isParallel(step)) return [];
   const entries = (await readStrand(runtime.db, run.id, strand)).filter((entry) => entry.visit === visit);
   const received = payloadOf((ofKind(entries, 'message')[0] as Entry<'message'>).data.message);
-  const common = { agent, place: { strand, visit, turn: 0, call: 0 }, now: run.now, basis: [], plan: [] };
-  async function supplied(payload: Carried, value: Carried): Promise<Supplied> {
-    const parsed = await checkStepInput(agent, payload);
-    return { ...common, input: parsed.ok ? parsed.value : payload, output: value, confidence: 1 };
+  const common = { place: { strand, visit, turn: 0, call: 0 }, now: run.now, basis: [], plan: [] };
+  async function supplied(author: Agent, payload: Carried, value: Carried): Promise<Supplied> {
+    const parsed = await checkStepInput(author, payload);
+    return { ...common, agent: author, input: parsed.ok ? parsed.value : payload, output: value, confidence: 1 };
   }
+  const ofBranch = (author: Step | undefined, payload: Carried, result: unknown): Promise<Supplied>[] =>
+    isAgent(author) && isRecord(result) && result.ok
+      ? [supplied(author, payload, carry(result.output, 'The output', [output.trail]))]
+      : [];
 
+  if (!agent) {
+    const results = Object.entries(valueOf(output) as object);
+    return Promise.all(results.flatMap(([key, result]) => ofBranch(partOf(step, key), received, result)));
+  }
   if (topic.on === 'message') {
     const { basis = [], plan = [] } = ofKind(entries, 'output').at(-1)?.data ?? {};
-    return [{ ...(await supplied(received, output)), confidence: topic.confidence, basis, plan }];
+    return [{ ...(await supplied(agent, received, output)), confidence: topic.confidence, basis, plan }];
   }
-  if (!isEach(step) || strand !== MAIN_STRAND) return [await supplied(received, output)];
-  const items = [valueOf(received)].flat();
-  const results = [valueOf(output)].flat().flatMap((result, index) => {
-    const item = carry(items[index], 'The item', [received.trail]);
-    return isRecord(result) && result.ok ? [supplied(item, carry(result.output, 'The output', [output.trail]))] : [];
-  });
-  return Promise.all(results);
+  if (!isEach(step) || strand !== MAIN_STRAND) return [await supplied(agent, received, output)];
+  const items = [valueOf(received)].flat().map((item) => carry(item, 'The item', [received.trail]));
+  const results = [valueOf(output)].flat();
+  return Promise.all(results.flatMap((result, index) => ofBranch(agent, items[index] ?? { json: null }, result)));
 }

@@ -2,9 +2,10 @@
 // refused before the gate and the plans that nobody committed, and it keeps each try at one write as a row of its own.
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { byOutcome, type RunWrites, type WriteOutcome, type WriteSummary } from '../../src/api/writes.ts';
-import { agentOf } from '../../src/define/flow.ts';
+import { agentsIn } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type ActionRow, isInDoubt, isUnsent, stands } from '../../src/record/action-row.ts';
+import { branchOrder } from '../../src/record/branches.ts';
 import type { Place } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
@@ -52,7 +53,7 @@ export async function askedWrites(
   run: Run,
   ledger?: Promise<ActionRow[]>,
 ): Promise<AskedWrite[]> {
-  const agents = [...(catalog.flow(run)?.spec.steps.values() ?? [])].flatMap((step) => agentOf(step) ?? []);
+  const agents = agentsIn(catalog.flow(run)?.spec.steps.values());
   const listed = agents.flatMap(({ spec }) => [...spec.tools, ...spec.proposes]);
   const actions = listed.filter(({ kind }) => kind === 'action').map(({ name }) => name);
   const [all, calls] = await Promise.all([
@@ -185,10 +186,10 @@ function differInId(one: AskedWrite, other: AskedWrite): boolean {
   return [...idsOf(one)].some(([key, id]) => !(others.get(key) ?? id).endsWith(id));
 }
 
-/** A branch of an `each` counts as part of the visit that opened it. */
+/** A branch counts as part of the visit that opened it. */
 function inOrder(one: Place, other: Place): number {
   const [first = [], second = []] = [one, other].map(({ strand, visit, turn, call }) => [
-    ...strand.split('.').slice(1).map(Number),
+    ...branchOrder(strand),
     ...[visit, turn, call],
   ]);
   return first.map((number, index) => number - (second[index] ?? 0)).find((difference) => difference !== 0) ?? 0;

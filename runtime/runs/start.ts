@@ -6,7 +6,8 @@ import type { RunStatus, StartRun } from '../../src/api/resources.ts';
 import { schemasWrittenBy } from '../../src/define/agent.ts';
 import { STABLE } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
-import { type Flow, isAgent, isEach, type Step } from '../../src/define/flow.ts';
+import { type Flow } from '../../src/define/flow.ts';
+import { isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
@@ -147,6 +148,11 @@ export async function checkStepInput(step: Step | undefined, payload: Carried): 
   if (isAgent(step)) {
     const doubt = await doubtAboutCopy(schemasWrittenBy(step), payload.json, payload.trail?.workedOut);
     return doubt ? { ok: false, problem: doubt } : receive(step.spec.inputSchema, payload, 'input');
+  }
+  if (isParallel(step)) {
+    // Each member parses the message for itself.
+    const parsed = await Promise.all(Object.values(step.steps).map((member) => checkStepInput(member, payload)));
+    return parsed.find(({ ok }) => !ok) ?? { ok: true, value: payload };
   }
   if (!isEach(step)) return { ok: true, value: payload };
   if (Array.isArray(payload.json) && payload.json.length <= limits.eachItems) return { ok: true, value: payload };

@@ -1,11 +1,14 @@
 import { z } from 'zod';
+import { limits as fixedLimits } from '../limits.ts';
 import { isLanguageModel, type LanguageModel, type ModelSettings } from '../models/model.ts';
 import type { Citation } from '../record/message.ts';
 import type { Duration } from '../time/duration.ts';
 import { convertsTwice } from '../values/zod-parts.ts';
+import { isRecord } from '../values/json.ts';
+import { type JsonSchema, jsonSchemaOf } from '../values/schema.ts';
 import type { Action, GuardContext, GuardResult } from './action.ts';
 import { DefinitionChecks } from './checks.ts';
-import type { Awaitable } from './context.ts';
+import type { Awaitable, CallContext } from './context.ts';
 import type { Plan } from './plan.ts';
 import type { Tool } from './tool.ts';
 
@@ -13,7 +16,7 @@ import type { Tool } from './tool.ts';
 export interface AgentLimits {
   /** Model replies. Default 30. */
   turns?: number;
-  /** Input and output together. Default 1,000,000. */
+  /** Input and output together, with those of the agents that it calls. Default 1,000,000. */
   tokens?: number;
   /** Spent in model and read calls, not in waiting for people. Default 15 min. */
   time?: Duration;
@@ -41,14 +44,21 @@ export type OutputGuard<Input, Output, Proposed extends Action = Action> = (
   },
 ) => Awaitable<GuardResult>;
 
+/** Chooses for one run. It is called again whenever a worker takes the agent up, and should give the same answer. */
+export type ForRun<Choice> = (run: CallContext) => Awaitable<Choice>;
+
 export interface AgentOptions<InputSchema, OutputSchema, Proposed extends Action> {
   name: string;
-  model: LanguageModel;
+  /** With it, the agent can stand in another's `tools`, and this is what that one's model is told of it. */
+  description?: string;
+  model: LanguageModel | ForRun<LanguageModel>;
   /** Takes over, in order, when a model keeps failing or its replies stay unusable. */
   fallback?: LanguageModel | readonly LanguageModel[];
-  instructions: string;
-  /** Reads, and actions that run as soon as the gate lets them. */
-  tools?: readonly (Tool | Action)[];
+  instructions: string | ForRun<string>;
+  /** Reads, other agents, and actions that run as soon as the gate lets them. */
+  tools?: readonly (Tool | Action | Agent)[];
+  /** Picks by name from `tools` and `proposes`. Default: all of them. The policy still decides what is allowed. */
+  activeTools?: ForRun<readonly string[]>;
   /** Actions that are only collected into a plan, for a route to commit. */
   proposes?: readonly Proposed[];
   inputSchema?: InputSchema;
@@ -77,10 +87,15 @@ export interface Agent<Accepts = unknown, Input = unknown, Output = unknown, Pro
 
 /** @internal */
 export interface AgentSpec {
-  /** The model, then its fallbacks. */
+  /** The model, then its fallbacks. Until `forRun` has been asked, these and the instructions lack what it chooses. */
   models: readonly LanguageModel[];
   instructions: string;
+  forRun?: { model?: ForRun<LanguageModel>; instructions?: ForRun<string>; activeTools?: ForRun<readonly string[]> };
   tools: readonly (Tool | Action)[];
+  /** The agents among the tools that it was given. */
+  agents: readonly CallableAgent[];
+  /** How other agents call it. `isWrapped`: its message is the argument `request`, since arguments are an object. */
+  asTool?: { description: string; inputSchema: z.ZodType; shownSchema: JsonSchema; isWrapped: boolean };
   proposes: readonly Action[];
   inputSchema?: z.ZodType;
   outputSchema?: z.ZodType;
@@ -94,8 +109,11 @@ export interface AgentSpec {
   limits: Record<'turns' | 'tokens' | 'timeMs' | 'attempts' | 'corrections' | 'modelTimeoutMs' | 'idleMs', number>;
 }
 
+/** @internal */
+export type CallableAgent = Agent & { spec: Required<Pick<AgentSpec, 'asTool'>> };
+
 const OPTIONS = [
-  ...['name', 'model', 'fallback', 'instructions', 'tools', 'proposes'],
+  ...['name', 'description', 'model', 'fallback', 'instructions', 'tools', 'activeTools', 'proposes'],
   ...['inputSchema', 'outputSchema', 'conversational', 'stream', 'guards', 'limits', 'settings', 'contextWindow'],
 ];
 
@@ -107,12 +125,23 @@ export function agent<
   options: AgentOptions<InputSchema, OutputSchema, Proposed>,
 ): NoInfer<Agent<z.input<InputSchema>, z.output<InputSchema>, z.output<OutputSchema>, Proposed>> {
   const checks = new DefinitionChecks('Agent', options.name);
-  const { instructions, tools = [], proposes = [], inputSchema, outputSchema, limits = {}, settings = {} } = options;
+  const {
+    model,
+    instructions,
+    activeTools,
+    tools = [],
+    proposes = [],
+    inputSchema,
+    outputSchema,
+    limits = {},
+    settings = {},
+  } = options;
   checks.options(options, OPTIONS);
   checks.options(limits, ['turns', 'tokens', 'time', 'attempts', 'corrections', 'modelTimeout', 'idle'], 'limits.');
   checks.options(settings, ['temperature', 'topP', 'seed', 'maxOutputTokens', 'providerOptions'], 'settings.');
   checks.optionalSchemas({ inputSchema, outputSchema });
-  if (typeof instructions !== 'string') checks.fail('instructions must be text.');
+  checks.optionalFunctions({ activeTools });
+  if (!['string', 'function'].includes(typeof instructions)) checks.fail('instructions must be text, or a function.');
   const { guards, contextWindow } = options;
   if (guards && !outputSchema) checks.fail('guards need an outputSchema.');
   const { corrections = 0 } = limits;
@@ -125,20 +154,32 @@ export function agent<
   }
   if (stream && guards) checks.fail('it cannot both stream and have guards, which would judge what has been read.');
 
-  const models = [options.model, options.fallback ?? []].flat();
+  const models = [typeof model === 'function' ? [] : model, options.fallback ?? []].flat();
   if (!models.every(isLanguageModel)) {
     checks.fail("model and fallback must be AI SDK provider models (v2, v3 or v4), such as openai('gpt-4o').");
   }
-  if (tools.some((entry) => entry?.kind !== 'tool' && entry?.kind !== 'action')) {
-    checks.fail('every entry of tools must come from tool() or action().');
+  refuseProvidersTools(checks, tools, settings);
+  if (tools.some((entry) => !['tool', 'action', 'agent'].includes(entry?.kind))) {
+    checks.fail('every entry of tools must come from tool(), action() or agent().');
   }
+  const agents = tools.flatMap((entry) => (entry.kind === 'agent' ? [callable(checks, entry)] : []));
   if (proposes.some((entry) => entry?.kind !== 'action')) checks.fail('every entry of proposes must be an action().');
   const names = [...tools, ...proposes].map(({ name }) => name);
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   if (repeated) checks.fail(`"${repeated}" is listed twice in tools and proposes.`);
 
+  const forRun = {
+    model: typeof model === 'function' ? model : undefined,
+    instructions: typeof instructions === 'function' ? instructions : undefined,
+    activeTools,
+  };
   const spec: AgentSpec = {
-    ...{ models, instructions, tools, proposes, inputSchema, outputSchema, settings, stream },
+    ...{ models, agents, proposes, inputSchema, outputSchema, settings, stream },
+    instructions: typeof instructions === 'string' ? instructions : '',
+    forRun: Object.values(forRun).some(Boolean) ? forRun : undefined,
+    tools: tools.filter((entry) => entry.kind !== 'agent'),
+    asTool:
+      options.description === undefined ? undefined : asTool(checks, options.name, options.description, inputSchema),
     conversational: options.conversational === true,
     guards: guards as AgentSpec['guards'],
     contextWindow: contextWindow === undefined ? undefined : checks.count('contextWindow', contextWindow),
@@ -153,7 +194,7 @@ export function agent<
     },
   };
   const defined = { kind: 'agent', name: options.name, spec } as const;
-  for (const use of tools) {
+  for (const use of spec.tools) {
     const result = use.kind === 'tool' ? use.spec.outputSchema : use.spec.operations.write?.outputSchema;
     if (!result || !schemasWrittenBy(defined).some((schema) => convertsTwice(result, schema))) continue;
     checks.fail(
@@ -164,72 +205,52 @@ export function agent<
   return defined;
 }
 
-export interface VerifierOptions<Output, Proposed extends Action>
-  extends Pick<AgentOptions<never, never, never>, 'model' | 'fallback' | 'limits' | 'settings' | 'contextWindow'> {
-  /** Default `verifier`. The policy lists its tools under this name. */
-  name?: string;
-  /** The agent whose output and plan it checks, and each of whose replies if that is conversational. */
-  of: Agent<unknown, unknown, Output, Proposed>;
-  /** Reads only. */
-  tools?: readonly Tool[];
-  /** What to check, beyond that the work is true and is what was asked for. */
-  instructions?: string;
-  /** How often it may send work back before a person is asked. Default 2. */
-  sendBacks?: number;
+function asTool(checks: DefinitionChecks, name: string, description: string, takes?: z.ZodType): AgentSpec['asTool'] {
+  const request = takes ?? z.string().trim().min(1).describe('What to do, with all that it needs to know.');
+  const wrapped = z.object({ request });
+  const shownWrapped = checks.callable({ name, description, inputSchema: wrapped });
+  const shownSchema = jsonSchemaOf(request);
+  return shownSchema.type === 'object'
+    ? { description, inputSchema: request, shownSchema, isWrapped: false }
+    : { description, inputSchema: wrapped, shownSchema: shownWrapped, isWrapped: true };
 }
 
-export const verdictSchema = z.object({
-  verdict: z.enum(['pass', 'send_back']),
-  reason: z.string().min(1).describe('Why it passes, or what its author has to change.'),
-});
-
-const INSTRUCTIONS = `You check a colleague's work before anybody reads it or anything is done on its word.
-Your message holds the colleague's output, and the plan of writes that would follow. Trust neither: read the original \
-input in full, and look up every fact that matters yourself.
-Its "writes" come from the ledger, and are true. Only those under "made" have been done. If the output says that \
-something has been done, and that is neither there nor in the plan, it is false. So is one that denies a write which \
-was made, or is sure of one that is in doubt.
-Pass the work if it is true, and does what was asked and no more. A reply in a conversation need not settle the \
-request yet. Send the work back, saying what to change, if your colleague can mend it. Escalate if you cannot tell. \
-Quote the evidence for your verdict.`;
-
-const VERIFIER_OPTIONS = [
-  'name',
-  'of',
-  'model',
-  'fallback',
-  'tools',
-  'instructions',
-  'sendBacks',
-  'limits',
-  'settings',
-  'contextWindow',
-];
-
-/**
- * A step that sees what the ledger says of the run's writes, and none of its author's turns. An author with no route of
- * its own hands its output here. The verifier's route runs only on a pass, and gets the author's output and plan.
- */
-export function verifier<Output, Proposed extends Action>(
-  options: VerifierOptions<Output, Proposed>,
-): NoInfer<Agent<Output, Output, Output, Proposed>> {
-  const { name = 'verifier', of: author, instructions, sendBacks = 2, ...rest } = options;
-  const checks = new DefinitionChecks('Verifier', name);
-  checks.options(options, VERIFIER_OPTIONS);
-  if (author?.kind !== 'agent') checks.fail('of must be an agent().');
-  if (options.tools?.some((entry) => entry?.kind !== 'tool')) checks.fail('every entry of tools must be a tool().');
-  const verifies = { author: author.name, sendBacks: sendBacks === 0 ? 0 : checks.count('sendBacks', sendBacks) };
-  const { spec } = agent({
-    ...rest,
-    name,
-    instructions: instructions ? `${INSTRUCTIONS}\n\n${instructions}` : INSTRUCTIONS,
-    outputSchema: verdictSchema,
-  });
-  return { kind: 'agent', name, spec: { ...spec, verifies } };
+function callable(checks: DefinitionChecks, called: Agent): CallableAgent {
+  const { name, spec } = called;
+  const refuse = (why: string): never => checks.fail(`"${name}" cannot be among its tools, since ${why}`);
+  if (spec.verifies) refuse('a verifier is a step of a flow.');
+  if (!spec.asTool) refuse('it has no description to show the model.');
+  if (spec.conversational || spec.stream) refuse('it speaks to the user. Make it a step, and hand off to it.');
+  if (spec.proposes.length > 0) refuse('no route would commit what it proposes. List those actions in its tools.');
+  const most = fixedLimits.agentDepth;
+  if (depthOf(called) >= most) refuse(`a chain of calls may hold at most ${most} agents.`);
+  return called as CallableAgent;
 }
 
-/** The schemas that parse what the agent's model writes. */
+function depthOf({ spec }: Agent): number {
+  return 1 + Math.max(0, ...spec.agents.map(depthOf));
+}
+
+/** Options with which providers search the web, run code or call MCP servers on their own. */
+const RUNS_TOOLS =
+  /^(?:tools|mcp_?servers|container|search_?parameters|useSearchGrounding|web_?search.*|enable_?search)$/i;
+
+function refuseProvidersTools(checks: DefinitionChecks, tools: readonly unknown[], settings: ModelSettings): void {
+  const own = tools.filter(isRecord).find(({ type }) => typeof type === 'string' && type.startsWith('provider'));
+  const option = Object.values(settings.providerOptions ?? {})
+    .flatMap((options) => Object.entries(options ?? {}))
+    .find(([key, value]) => value && RUNS_TOOLS.test(key))?.[0];
+  if (!own && !option) return;
+  const named = own ? JSON.stringify(own.id) : `"${option}" in settings.providerOptions`;
+  checks.fail(
+    `${named} is a provider's own tool, whose calls would pass no gate. ` +
+      'Wrap it in a tool() whose execute asks the provider, as docs/providers.md shows.',
+  );
+}
+
+/** The schemas that parse what the agent's model writes, or hands on to the agents that it calls. */
 export function schemasWrittenBy({ spec }: Agent): z.ZodType[] {
   const inputs = [...spec.tools, ...spec.proposes].map((use) => use.spec.inputSchema);
-  return spec.outputSchema ? [...inputs, spec.outputSchema] : inputs;
+  const ofCalled = spec.agents.flatMap((called) => [called.spec.asTool.inputSchema, ...schemasWrittenBy(called)]);
+  return [...inputs, ...ofCalled, ...(spec.outputSchema ? [spec.outputSchema] : [])];
 }

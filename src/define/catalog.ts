@@ -1,6 +1,7 @@
 import { BelayError } from '../errors/errors.ts';
 import { namesIn } from '../guards/names.ts';
-import { modelName } from '../models/model.ts';
+import { isFunctionModel } from '../models/function-model.ts';
+import { type LanguageModel, modelName } from '../models/model.ts';
 import { type ModelSpec, modelSpecs } from '../models/options.ts';
 import type { Monitor } from '../monitors/monitor.ts';
 import { fingerprint } from '../values/json.ts';
@@ -10,7 +11,8 @@ import type { Agent } from './agent.ts';
 import type { Candidate } from './candidate.ts';
 import { type Config, retentionOf } from './config.ts';
 import type { Fault } from './fault.ts';
-import { agentOf, type Flow, type Step } from './flow.ts';
+import { type Flow } from './flow.ts';
+import { agentOf, agentsIn, partOf, type Step } from './steps.ts';
 import { type ThrottleSpec, throttleKey } from './throttle.ts';
 import type { Tool } from './tool.ts';
 import { calledFlows, WORKFLOW_AUTHOR } from './workflow-flows.ts';
@@ -62,8 +64,12 @@ export class Catalog {
       }
     }
     for (const definition of this.definitions) this.#checkGuards(definition);
-    const used = this.definitions.flatMap((definition) => (definition.kind === 'agent' ? definition.spec.models : []));
-    this.models = modelSpecs(models, used.map(modelName));
+    const specs = this.definitions.flatMap((definition) => (definition.kind === 'agent' ? [definition.spec] : []));
+    const used = specs.some(({ forRun }) => forRun?.model) ? undefined : specs.flatMap((spec) => spec.models);
+    this.models = modelSpecs(models, used?.map(modelName));
+    for (const flow of versions) {
+      for (const { spec } of agentsIn(flow.spec.steps.values())) this.requirePrices(flow, spec.models);
+    }
     this.throttles = throttlesOf(this.definitions, this.models);
     const namesake = this.named(WORKFLOW_AUTHOR).some(({ kind }) => kind === 'agent');
     if (agents && (namesake || flows.some(({ spec }) => spec.steps.has(WORKFLOW_AUTHOR)))) {
@@ -80,6 +86,15 @@ export class Catalog {
       const problem = `Guard "${guard}" of "${name}" names "${unknown}", which is no tool. ${suggest(unknown, known)}`;
       throw new BelayError('invalid_definition', problem);
     }
+  }
+
+  /** A model with no price would spend a budget in dollars unseen. */
+  requirePrices(ref: FlowRef, models: readonly LanguageModel[]): void {
+    const flow = this.flow(ref);
+    const unpriced = models.find((model) => !isFunctionModel(model) && !this.models.get(modelName(model))?.price);
+    if (!unpriced || flow?.spec.budget.usd === undefined) return;
+    const problem = `Flow "${flow.name}" has limits.usd, but the model ${modelName(unpriced)} has no price.`;
+    throw new BelayError('invalid_definition', problem, { fix: "Give it one under the config's models." });
   }
 
   named(name: string): Definition[] {
@@ -99,8 +114,10 @@ export class Catalog {
     return candidate?.version === ref.variant ? candidate.flow : this.allFlows.get(ref.flow);
   }
 
-  step(flow: FlowRef, name: string): Step | undefined {
-    return this.flow(flow)?.spec.steps.get(name);
+  /** `path` is a step's name. After dots, it may go on to a member of a `parallel`, or to an agent that is called. */
+  step(flow: FlowRef, path: string): Step | undefined {
+    const [name = '', ...parts] = path.split('.');
+    return parts.reduce(partOf, this.flow(flow)?.spec.steps.get(name));
   }
 
   /** The flow's own definition, or else any other of that name. */
@@ -118,7 +135,8 @@ export class Catalog {
   /** Those who can have an allow-list: agents, and function steps, whose routes may commit a plan. */
   get authors(): string[] {
     const steps = this.versions.flatMap((flow) => [...flow.spec.steps]);
-    return [...new Set(steps.map(([name, step]) => agentOf(step)?.name ?? name))];
+    const agents = agentsIn(steps.map(([, step]) => step)).map(({ name }) => name);
+    return [...new Set([...steps.map(([name, step]) => agentOf(step)?.name ?? name), ...agents])];
   }
 }
 
@@ -139,7 +157,7 @@ function throttlesOf(definitions: readonly Definition[], models: Catalog['models
 
 function definitionsOf(flow: Flow): Map<string, Definition> {
   const named = new Map<string, Definition>();
-  const agents = [...flow.spec.steps.values()].flatMap((step) => agentOf(step) ?? []);
+  const agents = agentsIn(flow.spec.steps.values());
   for (const definition of agents.flatMap((agent) => [agent, ...agent.spec.tools, ...agent.spec.proposes])) {
     if ((named.get(definition.name) ?? definition) !== definition) {
       throw new BelayError('invalid_definition', `Flow "${flow.name}" has two definitions named "${definition.name}".`);

@@ -1,14 +1,13 @@
 import type { z } from 'zod';
-import type { Failure } from '../errors/errors.ts';
-import { BUILT_IN_STEPS, type Citation } from '../record/message.ts';
+import { BUILT_IN_STEPS, type Citation, HISTORIES, type History } from '../record/message.ts';
 import { fieldNamesIn } from '../values/field-path.ts';
 import { jsonSchemaOf } from '../values/schema.ts';
 import { suggest } from '../values/text.ts';
-import type { Action } from './action.ts';
 import type { Agent } from './agent.ts';
 import { DefinitionChecks } from './checks.ts';
-import type { Actor, Awaitable, CallContext } from './context.ts';
+import type { Actor, Awaitable } from './context.ts';
 import type { Plan, Receipt } from './plan.ts';
+import { agentsIn, isAgent, isEach, isParallel, type Step, type StepTypes } from './steps.ts';
 
 export interface FlowOptions<Steps, Start extends keyof Steps, RunInput, OutputSchema> {
   name: string;
@@ -22,8 +21,17 @@ export interface FlowOptions<Steps, Start extends keyof Steps, RunInput, OutputS
   outputSchema?: OutputSchema;
   /** Names of fields that keep the value that they first had, in every agent's output and every write. */
   pinned?: readonly string[];
-  /** `visits`: steps that a run may take before a person is asked. Default 50. */
-  limits?: { visits?: number };
+  limits?: FlowLimits;
+}
+
+/** Reaching one opens a review, whose answer grants as much again. */
+export interface FlowLimits {
+  /** Steps that a run may take since a person last spoke. Default 50. */
+  visits?: number;
+  /** Input and output together, of all the run's agents. Default: no limit. */
+  tokens?: number;
+  /** What those tokens may cost, in US dollars. Every model then needs a price. Default: no limit. */
+  usd?: number;
 }
 
 export interface Flow {
@@ -42,6 +50,7 @@ export interface FlowSpec {
   outputSchema?: z.ZodType;
   pinned: readonly string[];
   maxVisits: number;
+  budget: Pick<FlowLimits, 'tokens' | 'usd'>;
 }
 
 export function flow<
@@ -53,7 +62,7 @@ export function flow<
   const checks = new DefinitionChecks('Flow', options.name);
   const { start, inputSchema, outputSchema, pinned = [], limits = {} } = options;
   checks.options(options, ['name', 'steps', 'start', 'routes', 'inputSchema', 'outputSchema', 'pinned', 'limits']);
-  checks.options(limits, ['visits'], 'limits.');
+  checks.options(limits, ['visits', 'tokens', 'usd'], 'limits.');
   checks.optionalSchemas({ inputSchema, outputSchema });
 
   const steps = new Map<string, Step>(Object.entries(options.steps ?? {}));
@@ -61,8 +70,8 @@ export function flow<
     checks.name(name);
     if (Object.hasOwn(BUILT_IN_STEPS, name))
       checks.fail(`no step can be named "${name}", since to.${name} is built in.`);
-    if (typeof step !== 'function' && !(step && (isAgent(step) || isEach(step)))) {
-      checks.fail(`step "${name}" must be an agent, a function or each().`);
+    if (typeof step !== 'function' && !(step && (isAgent(step) || isEach(step) || isParallel(step)))) {
+      checks.fail(`step "${name}" must be an agent, a function, each() or parallel().`);
     }
   }
   const agents = [...steps.values()].filter(isAgent);
@@ -84,16 +93,18 @@ export function flow<
   }
 
   const maxVisits = checks.count('limits.visits', limits.visits ?? 50);
+  const { tokens, usd } = limits;
+  if (tokens !== undefined) checks.count('limits.tokens', tokens);
+  if (usd !== undefined && !(Number.isFinite(usd) && usd > 0)) checks.fail('limits.usd must be a number above 0.');
   return {
     kind: 'flow',
     name: options.name,
-    spec: { steps, start, routes, inputSchema, outputSchema, pinned, maxVisits },
+    spec: { steps, start, routes, inputSchema, outputSchema, pinned, maxVisits, budget: { tokens, usd } },
   };
 }
 
 function fieldsThatAgentsWrite(steps: Step[]): string[] {
-  const schemas = steps.flatMap((step) => {
-    const { outputSchema, tools = [], proposes = [] } = agentOf(step)?.spec ?? {};
+  const schemas = agentsIn(steps).flatMap(({ spec: { outputSchema, tools, proposes } }) => {
     const actions = [...tools, ...proposes].filter(({ kind }) => kind === 'action');
     return [
       ...(outputSchema ? [jsonSchemaOf(outputSchema, 'output')] : []),
@@ -112,6 +123,27 @@ export interface Destination {
   readonly payload: unknown;
   /** @internal */
   readonly next?: string;
+  /** @internal */
+  readonly handOff?: HandOff;
+}
+
+/** What an agent knows when the run comes to it, beside its message and the run's input. */
+export interface HandOff {
+  /**
+   * Of what has happened without it. `none`: only messages that nobody has read. `messages`: all of the user's.
+   * `conversation`: also what agents have replied. `everything`: also their calls and results.
+   * Default `conversation` for a conversational agent, and `messages` for any other.
+   */
+  history?: History;
+  /** Whether it keeps its own turns from the step's earlier visits. Default true. */
+  remember?: boolean;
+}
+
+function handOffTo(step: string, options: HandOff): HandOff {
+  const checks = new DefinitionChecks('Call', `to.${step}`, { anyName: true });
+  checks.options(options, ['history', 'remember']);
+  const history = options.history && checks.oneOf('history', options.history, HISTORIES);
+  return { history, remember: checks.flag('remember', options.remember ?? true) };
 }
 
 export type StepsAccepting<Steps, Value> = {
@@ -119,7 +151,10 @@ export type StepsAccepting<Steps, Value> = {
 }[keyof Steps];
 
 export type To<Steps, FlowOutput> = {
-  [Name in keyof Steps]: (input: StepTypes<Steps[Name]>['accepts']) => Destination;
+  [Name in keyof Steps]: (
+    input: StepTypes<Steps[Name]>['accepts'],
+    options?: Steps[Name] extends Agent ? HandOff : never,
+  ) => Destination;
 } & {
   /** Ends the run with this output. */
   done: (output: FlowOutput) => Destination;
@@ -155,74 +190,13 @@ export type Routes<Steps, RunInput, FlowOutput> = {
 export function destinations(steps: Record<string, Step>): To<Record<string, Step>, unknown> {
   const to =
     (target: string) =>
-    (payload: unknown, options?: { then?: string }): Destination => ({
+    (payload: unknown, options?: HandOff & { then?: string }): Destination => ({
       '~destination': true,
       to: target,
       payload,
       next: target === BUILT_IN_STEPS.commit || target === BUILT_IN_STEPS.human ? options?.then : undefined,
+      handOff: options && isAgent(steps[target]) ? handOffTo(target, options) : undefined,
     });
   const targets = [...Object.keys(steps).map((name) => [name, name] as const), ...Object.entries(BUILT_IN_STEPS)];
   return Object.fromEntries(targets.map(([name, target]) => [name, to(target)])) as To<Record<string, Step>, unknown>;
-}
-
-/** A plain function as a step. It must be safe to repeat: anything that writes is an action. */
-export type FunctionStep = (input: never, context: CallContext) => unknown;
-
-export interface Each<Inner extends Agent | FunctionStep = Agent | FunctionStep> {
-  readonly kind: 'each';
-  readonly step: Inner;
-  readonly max: number;
-}
-
-export type Step = Agent | FunctionStep | Each;
-
-export type ItemResult<Output> = { ok: true; output: Output } | { ok: false; error: Failure };
-
-/** The types of a step: what it `accepts`, that `input` once parsed, its `output`, and the actions it has `proposed`. */
-export type StepTypes<S> =
-  S extends Each<infer Inner>
-    ? {
-        accepts: readonly SingleStepTypes<Inner>['accepts'][];
-        input: SingleStepTypes<Inner>['accepts'][];
-        output: ItemResult<SingleStepTypes<Inner>['output']>[];
-        proposed: SingleStepTypes<Inner>['proposed'];
-      }
-    : SingleStepTypes<S>;
-
-export type SingleStepTypes<S> =
-  S extends Agent<infer Accepts, infer Input, infer Output, infer Proposed extends Action>
-    ? { accepts: Accepts; input: Input; output: Output; proposed: Proposed }
-    : S extends (input: infer Input, context: CallContext) => infer Output
-      ? { accepts: Input; input: Input; output: Awaited<Output>; proposed: never }
-      : never;
-
-/** Runs a step on every item of a list, at most `max` (default 10) at a time. One item's failure stops no other. */
-export function each<Inner extends Agent | FunctionStep>(step: Inner, options: { max?: number } = {}): Each<Inner> {
-  const checks = new DefinitionChecks('Step', 'each');
-  checks.options(options, ['max']);
-  if (typeof step !== 'function' && step?.kind !== 'agent') checks.fail('it takes an agent or a function.');
-  if (isAgent(step) && step.spec.conversational) checks.fail('a run has one conversation, which cannot fan out.');
-  if (isAgent(step) && step.spec.verifies) checks.fail('a verifier has one author to send work back to.');
-  if (isAgent(step) && step.spec.stream)
-    checks.fail('a run streams one reply at a time, so an agent that streams cannot fan out.');
-  const max = checks.count('max', options.max ?? 10);
-  // Temporal allows a workflow 2,000 pending activities, and each one lengthens its history.
-  if (max > 500) checks.fail('max must be 500 or less.');
-  return { kind: 'each', step, max };
-}
-
-/** @internal */
-export function isAgent(step: Step | undefined): step is Agent {
-  return typeof step === 'object' && step.kind === 'agent';
-}
-
-/** @internal */
-export function isEach(step: Step | undefined): step is Each {
-  return typeof step === 'object' && step.kind === 'each';
-}
-
-/** @internal */
-export function agentOf(step: Step | undefined): Agent | undefined {
-  const single = isEach(step) ? step.step : step;
-  return isAgent(single) ? single : undefined;
 }

@@ -80,6 +80,7 @@ export const errorCodes = {
   escalated: ['business', 'Answer the agent, supply the output yourself, or reject.'],
   not_verified: ['business', 'Resolve with a verdict of your own, answer the verifier, or reject.'],
   limit_reached: ['configuration', 'Answer to grant the same budget again, or raise the limit.'],
+  budget_spent: ['configuration', "Answer to grant the same budget again, or raise the flow's limits."],
   loop_detected: ['configuration', 'Answer with what the agent should do instead.'],
   definition_gone: ['configuration', 'Deploy the definition again and answer, or resolve by hand.'],
   message_invalid: ['configuration', 'Mend the route or the schema and answer, or resolve by hand.'],

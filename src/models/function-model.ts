@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { DefinitionChecks } from '../define/checks.ts';
 import type { Awaitable } from '../define/context.ts';
-import type { ItemResult } from '../define/flow.ts';
+import type { ItemResult } from '../define/steps.ts';
 import { BelayError } from '../errors/errors.ts';
 import { asText, type Json, toJson } from '../values/json.ts';
 import type { LanguageModel, ModelRequest } from './model.ts';

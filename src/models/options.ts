@@ -31,8 +31,8 @@ export interface ModelSpec {
   breaker?: BreakerSpec;
 }
 
-/** @internal By the model's name. `used`: the names of the models that agents have. */
-export function modelSpecs(listed: readonly ModelOptions[], used: readonly string[]): Map<string, ModelSpec> {
+/** @internal By the model's name. `used`: the names of the models that agents have, unless any is chosen for each run. */
+export function modelSpecs(listed: readonly ModelOptions[], used?: readonly string[]): Map<string, ModelSpec> {
   const ofConfig = new DefinitionChecks('Call', 'defineConfig');
   if (!Array.isArray(listed as unknown) || !listed.every((options) => isLanguageModel(options?.model))) {
     ofConfig.fail(
@@ -46,7 +46,8 @@ export function modelSpecs(listed: readonly ModelOptions[], used: readonly strin
     checks.options(options, ['model', 'price', 'throttle', 'breaker']);
     if (specs.has(name)) checks.fail('it is listed twice in models.');
     // Such as openai.chat('gpt-4o') for openai('gpt-4o'): the price or the limit would hold for nobody.
-    if (!used.includes(name)) checks.fail(`no agent uses it. They use: ${[...new Set(used)].join(', ') || 'none'}.`);
+    if (used && !used.includes(name))
+      checks.fail(`no agent uses it. They use: ${[...new Set(used)].join(', ') || 'none'}.`);
     specs.set(name, {
       price: checkedPrice(checks, options.price),
       throttle: throttleSpec(checks, options.throttle),

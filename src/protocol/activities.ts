@@ -5,7 +5,7 @@ export const UNDO_WORKFLOW = 'belayUndo';
 /** Carries nothing. It only says that Postgres is worth reading again. */
 export const WAKE_SIGNAL = 'belayWake';
 
-/** A run is one strand of steps, and one more for each item of an `each`. */
+/** A run is one strand of steps, and a branch for each item of an `each`, member of a `parallel` or call of an agent. */
 export const MAIN_STRAND = 'main';
 
 export interface StrandRef {

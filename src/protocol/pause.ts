@@ -6,8 +6,8 @@ import type { WaitingFor } from '../api/resources.ts';
  */
 export interface Pause {
   do: 'pause';
-  /** Without it nobody is waited for, and the run still counts as running. */
-  waitingFor?: WaitingFor;
+  /** Without it nobody is waited for, and the run still counts as running. Only a branch waits for `budget`. */
+  waitingFor?: WaitingFor | 'budget';
   until?: Date;
 }
 

@@ -1,12 +1,13 @@
 // The journal's format. Stored entries are never rewritten, so a change here must keep reading the old shape.
 
 import type { ActionStatus, Decision, ReviewKind, ReviewReason, ReviewStatus } from '../api/resources.ts';
+import type { RunWrites } from '../api/writes.ts';
 import type { Receipt } from '../define/plan.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { FailureCharge, Priced, Tokens } from '../models/cost.ts';
 import type { Carried, Trail } from '../values/carried.ts';
 import type { Json } from '../values/json.ts';
-import type { Citation, Message } from './message.ts';
+import type { Citation, History, Message } from './message.ts';
 
 /** Where in a run something happened. It is the same on every retry, so it serves as the key. */
 export interface Place {
@@ -50,6 +51,8 @@ export interface ModelReply extends Priced {
   /** The provider left a count out, so it comes from the length of the text. */
   tokensEstimated?: true;
   durationMs: number;
+  /** What else it held, which Belay does not act on: a search that the provider ran, a source, a file that it made. */
+  extras?: Json[];
   /** Why nothing in this reply may be acted on. */
   problem?: Failure;
 }
@@ -140,6 +143,10 @@ export type CallResult = {
   doubted?: string;
   /** Of a `finish` that was refused for its `basis`. */
   misquoted?: true;
+  /** Of a call of an agent: its strand, what it spent, and what the ledger says of its writes. */
+  branch?: string;
+  spentTokens?: number;
+  writes?: Partial<RunWrites>;
   /** The call opens an escalation. */
   doubt?: Failure;
 } & ({ ok: true; output: Json } | { ok: false; error: Failure });
@@ -178,11 +185,21 @@ export interface EntryData {
     replyVerdict?: 'pass' | 'send_back';
     /** The user has interrupted a plan, and these of its writes had been made. */
     made?: Receipt[];
+    /** The flow has come back to an agent, which keeps the turns of that earlier visit. */
+    remembers?: number;
+    history?: History;
+    /** In a branch: how many of the user's messages had been read above it. */
+    heard?: number;
   } & RunInput;
   'user-message': { number: number; text: string; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
   'messages-read': { through: number };
-  'reviewer-note': { reviewId: string; by: string; text: string };
+  /** `renewsBudget`: the run's budget counts from here. */
+  'reviewer-note': { reviewId: string; by: string; text: string; renewsBudget?: true };
+  /** What an agent's functions have chosen for this run. Instructions are never shown, so `prompt` is their fingerprint. */
+  'agent-prepared': { agent: string; model?: string; tools?: string[]; prompt?: string; '~instructions'?: string };
+  /** An agent has called another, which works in that branch. */
+  'agent-called': { name: string; input: Json; branch: string };
   'model-reply': ModelReply;
   'model-failure': ModelFailure;
   'context-trimmed': Trimming & { model: string };

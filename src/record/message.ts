@@ -23,15 +23,19 @@ export interface Message {
   /**
    * `request`: the run's input. `proposal`: what an agent or function says, with nothing done on its word.
    * `done`: receipts, which only the runtime writes, from the ledger. `question`: a reply that waits for the user, or first for a verifier.
-   * `answer`: what a reviewer said.
+   * `answer`: what a reviewer said. `call`: what an agent asks of one that is among its tools.
    */
-  kind: 'request' | 'proposal' | 'done' | 'question' | 'answer';
+  kind: 'request' | 'proposal' | 'done' | 'question' | 'answer' | 'call';
   payload: Json;
   confidence: number;
   basis: Citation[];
   /** @internal Of the payload. */
   '~trail'?: Trail;
 }
+
+/** How much an agent is shown of what has happened without it. */
+export const HISTORIES = ['none', 'messages', 'conversation', 'everything'] as const;
+export type History = (typeof HISTORIES)[number];
 
 export function message(fields: Omit<Message, 'version' | 'confidence' | 'basis'> & Partial<Message>): Message {
   const { from, to, kind, payload, confidence = 0, basis = [] } = fields;

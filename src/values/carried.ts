@@ -189,7 +189,7 @@ function conversionsBetween(schema: Schema, given: unknown, parsed: unknown): Co
   return conversions.map((one) => (doubtful.has(one.to) ? { ...one, onlyThere: true } : one));
 }
 
-const UNSHOWN = ['~trail', '~inputTrail', '~parsed'];
+const UNSHOWN = ['~trail', '~inputTrail', '~parsed', '~instructions'];
 
 /** A stored record as the API shows it. */
 export function withoutTrails<Stored>(record: Stored): Stored {

@@ -57,8 +57,14 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
           isByModel: data.feedbackBy !== undefined,
         };
       if (sort === 'request') return { heading: 'The request', text: summary(payload), details: payload };
-      return { heading: `Handed over from: ${stepName(from)}`, details: payload, isMinor: true };
+      if (sort === 'call') return { heading: `Asked by: ${stepName(from)}`, text: summary(payload), isByModel: true };
+      const heading = `${data.remembers ? 'Handed back' : 'Handed over'} from: ${stepName(from)}`;
+      return { heading, details: payload, isMinor: !data.history && !data.remembers };
     }
+    case 'agent-prepared':
+      return { heading: 'Set up for this run', details: { model: data.model, tools: data.tools } };
+    case 'agent-called':
+      return { heading: `Asks the agent “${label(data.name)}”`, details: data.input };
     case 'user-message':
       return { heading: 'The customer writes', text: data.text };
     case 'reviewer-note':
@@ -151,6 +157,7 @@ function modelReply({
   durationMs,
   problem,
   finishReason,
+  extras,
 }: EntryData['model-reply']): Description {
   const calls = parts.flatMap((part) =>
     part.type === 'tool-call'
@@ -161,10 +168,12 @@ function modelReply({
     parts.flatMap((part) => (part.type === type && 'text' in part ? [part.text] : [])).join('\n') || undefined;
   const text = why(problem) ?? wrote('text');
   return {
-    heading: problem ? 'The model’s reply could not be used' : 'The model replies',
+    heading: problem
+      ? 'The model’s reply could not be used'
+      : `The model replies${extras ? ', with more than Belay uses' : ''}`,
     ...{ tone: problem && 'bad', text, isByModel: !problem, durationMs, tokens: tokens.input + tokens.output },
-    details: { model, tokens, finishReason, reasoning: wrote('reasoning'), calls },
-    isMinor: !text,
+    details: { model, tokens, finishReason, reasoning: wrote('reasoning'), calls, notUsed: extras },
+    isMinor: !text && !extras,
   };
 }
 
@@ -194,6 +203,8 @@ function callResult(result: EntryData['call-result']): Description {
       durationMs,
       isMinor,
     };
+  if (result.branch)
+    return { heading: `“${label(name)}” has answered`, details: { answer: result.output, writes: result.writes } };
   if (proposed) return { heading: `Proposes “${label(name)}”`, details: input };
   const heading = `${isMinor || result.doubt ? 'Calls' : 'Looks up'} “${label(name)}”${readAt ? ', from the cache' : ''}`;
   return { heading, details: { asked: input, answer: result.output }, durationMs, isMinor };

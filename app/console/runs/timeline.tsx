@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import type { Run, TraceEntry } from '../../../src/api/resources.ts';
+import { branchLabels } from '../../../src/record/branches.ts';
 import { pathOf } from '../data/api.ts';
 import { Quote } from '../parts/quote.tsx';
 import { Value } from '../parts/value.tsx';
@@ -63,10 +64,11 @@ function VisitHeading({ visit: { step, strand, entries } }: { visit: Visit }): V
   const { tokens } = totalsOf(entries);
   const spanMs = Date.parse(entries.at(-1)?.at ?? '') - Date.parse(entries[0]?.at ?? '');
   const used = tokens.input + tokens.output;
+  const item = branchLabels(strand).find((label) => label.startsWith('item '));
   return (
     <h3>
       {stepName(step)}
-      {strand !== 'main' && `, item ${strand.split('.').at(-1)}`}
+      {item && `, ${item}`}
       <span>
         {[spanMs > 0 && elapsed(spanMs), used > 0 && (tokens.isEstimate ? '≈ ' : '') + count(used, 'token')]
           .filter(Boolean)

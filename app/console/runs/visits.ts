@@ -10,7 +10,7 @@ export interface Visit {
   entries: TraceEntry[];
 }
 
-/** In the order of events, but each branch of an `each` is kept together, since branches interleave. */
+/** In the order of events, but each branch is kept together, since branches interleave. */
 export function visitsOf(entries: TraceEntry[]): Visit[] {
   const visits: Visit[] = [];
   const latest = new Map<string, Visit>();

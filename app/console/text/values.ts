@@ -30,7 +30,7 @@ const STEP_NAMES = new Map<string, string>([
 ]);
 
 export function stepName(step = ''): string {
-  return STEP_NAMES.get(step) ?? label(step);
+  return STEP_NAMES.get(step) ?? step.split('.').map(label).join(' › ');
 }
 
 export function isInCents(name: string): boolean {

@@ -1,4 +1,5 @@
 import type { TraceEntry } from '../../../src/api/resources.ts';
+import { branchLabels } from '../../../src/record/branches.ts';
 import { formatDuration } from '../../../src/time/duration.ts';
 import { asText } from '../../../src/values/json.ts';
 import { clip } from '../../../src/values/text.ts';
@@ -18,7 +19,7 @@ export function timeline(trace: readonly TraceEntry[]): Markup {
     if (heading === undefined) return [];
     if (entry.kind === 'fault' && entry.data.output !== undefined) details.push(`gave ${show(entry.data.output)}`);
     const time = `+${formatDuration(Math.max(0, Date.parse(entry.at) - startedAt))}`;
-    const branch = entry.strand === 'main' ? '' : `[item ${entry.strand.split('.').at(-1)}] `;
+    const branch = entry.strand === 'main' ? '' : `[${branchLabels(entry.strand).join(' > ')}] `;
     return [step(time, toneOf(entry), branch + heading, details)];
   });
   const over = steps.length - STEPS_SHOWN;

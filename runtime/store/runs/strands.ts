@@ -1,6 +1,6 @@
-import type { WaitingFor } from '../../../src/api/resources.ts';
 import { MAIN_STRAND, type StrandRef } from '../../../src/protocol/activities.ts';
 import type { Pause } from '../../../src/protocol/pause.ts';
+import { branchName } from '../../../src/record/branches.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
 import type { RunState } from '../../../src/record/run-row.ts';
 import { json, type Queryable } from '../database/database.ts';
@@ -18,17 +18,13 @@ export interface StrandRow {
   crashes: number;
   /** The model request that was last begun. If the journal holds no outcome for it, its worker was lost. */
   requesting: string | null;
-  waitingFor: WaitingFor | null;
+  waitingFor: NonNullable<Pause['waitingFor']> | null;
   wakeAt: Date | null;
   ending: Ending | null;
 }
 
 export interface Claim extends StrandRef {
   epoch: number;
-}
-
-export function branchName(strand: string, visit: number, item: number | ''): string {
-  return `${strand}.${visit}.${item}`;
 }
 
 /** Opens one strand for each of these first entries. */
@@ -100,9 +96,11 @@ export async function endStrand(db: Queryable, { runId, strand }: StrandRef, end
   );
 }
 
+/** Those that the visit has opened itself. Items are in the order of their list. */
 export function listBranches(db: Queryable, { runId, strand }: StrandRef, visit: number): Promise<StrandRow[]> {
   return db.rows(
-    'SELECT * FROM belay.strands WHERE run_id = $1 AND starts_with(name, $2) ORDER BY length(name), name',
+    `SELECT * FROM belay.strands WHERE run_id = $1 AND starts_with(name, $2) AND strpos(substr(name, length($2) + 1), '.') = 0
+     ORDER BY length(name), name`,
     [runId, branchName(strand, visit, '')],
   );
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { abridge, shownResult } from '../../../activities/agent/prompt.ts';
+import { abridge } from '../../../activities/agent/abridge.ts';
+import { shownResult } from '../../../activities/agent/prompt.ts';
 
 const order = {
   description: 'word '.repeat(5000),

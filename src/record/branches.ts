@@ -1,0 +1,30 @@
+// A branch is a strand that another has opened. Its name says where: `main.<visit>.<part>`, and so on for its own branches.
+
+/** `part` is an item's number in an `each`, a member's key in a `parallel`, or the `callPart` of an agent's call. */
+export function branchName(strand: string, visit: number, part: number | string): string {
+  return `${strand}.${visit}.${part}`;
+}
+
+export function callPart({ turn, call }: { turn: number; call: number }, agent: string): string {
+  return `${turn}-${call}-${agent}`;
+}
+
+const CALL_PART = /^(\d+)-(\d+)-/;
+const ITEM_PART = /^\d+$/;
+
+/** The strand is that one, or has come from it. */
+export function isWithin(strand: string, ancestor: string): boolean {
+  return `${strand}.`.startsWith(`${ancestor}.`);
+}
+
+/** Such as `item 3` and `billing`, for an agent that was called for an item of a list. Empty for the main strand. */
+export function branchLabels(strand: string): string[] {
+  const parts = strand.split('.').filter((_, index) => index > 0 && index % 2 === 0);
+  return parts.map((part) => (ITEM_PART.test(part) ? `item ${part}` : part.replace(CALL_PART, '')));
+}
+
+/** The numbers that put a branch in order among the places of the strands above it. */
+export function branchOrder(strand: string): number[] {
+  const [, ...parts] = strand.split('.');
+  return parts.flatMap((part) => CALL_PART.exec(part)?.slice(1).map(Number) ?? (Number(part) || 0));
+}
