@@ -224,7 +224,7 @@ export interface TraceEntry {
   id: string;
   kind: string;
   version: number;
-  /** `main`, or a branch of an `each`. */
+  /** `main`, or a branch of it. */
   strand: string;
   visit: number;
   turn: number;

@@ -1,5 +1,5 @@
 // Compiled, never run. Each @ts-expect-error fails the compile if the line below it is accepted.
-import { action, agent, each, flow, type LanguageModel, planOf, type Receipt, tool } from 'belay-agents';
+import { action, agent, each, flow, type LanguageModel, parallel, planOf, type Receipt, tool } from 'belay-agents';
 import { z } from 'zod';
 
 declare const model: LanguageModel;
@@ -134,4 +134,39 @@ flow({
   start: 'planner',
   // A plan holds what the schema takes.
   routes: { planner: ({ plan, to }) => to.commit(plan.filter(({ input }) => input.on.startsWith('2026'))) },
+});
+
+const cover = ({ policy }: { policy: number }) => Promise.resolve(policy > 0);
+const both = { both: parallel({ triage, cover }), resolver, count };
+flow({
+  name: 'joined',
+  steps: both,
+  start: 'both',
+  routes: {
+    both: ({ output: { triage, cover }, runInput, to }) =>
+      triage.ok && cover.ok && cover.output.valueOf() && runInput.policy.toFixed()
+        ? to.resolver(triage.output, { history: 'conversation', remember: false })
+        : to.both({ text: '', policy: 1 }),
+  },
+});
+flow({
+  name: 'badlyJoined',
+  steps: both,
+  start: 'both',
+  routes: {
+    // @ts-expect-error A member may have failed.
+    both: ({ output, to }) => to.resolver(output.triage.output),
+    // @ts-expect-error The message has to fit every member.
+    resolver: ({ to }) => to.both({ text: '' }),
+    // @ts-expect-error Only an agent has a history.
+    count: ({ to }) => to.count([], { history: 'none' }),
+  },
+});
+
+agent({
+  name: 'lead',
+  model: ({ actor }) => (actor.tenant ? model : model),
+  instructions: ({ subject }) => Promise.resolve(`About ${subject}`),
+  tools: [getOrder, triage],
+  activeTools: ({ actor }) => actor.roles,
 });
