@@ -6,7 +6,7 @@ import { earliest, type Pause } from '../../src/protocol/pause.ts';
 import { type ActionRow, wasInterrupted } from '../../src/record/action-row.ts';
 import { type CallResult, type Entry, ofKind, type ToolCall } from '../../src/record/entries.ts';
 import { asText, fingerprint, type Json } from '../../src/values/json.ts';
-import { type Move, type Strand } from '../flow/strand.ts';
+import type { Move, Strand } from '../flow/strand.ts';
 import { draftOf, gateWrites, haltFor, isRepeatable } from '../flow/writes.ts';
 import { askAgents, awaitAgents, hasCalledAgent } from './agent-calls.ts';
 import { unlessOvertaken } from './later-writes.ts';

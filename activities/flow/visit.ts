@@ -8,7 +8,7 @@ import { knownCode } from '../../runtime/telemetry/error-text.ts';
 import { inSpan, markFailed, type SpanSpec } from '../../runtime/telemetry/spans.ts';
 import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import type { CallContext } from '../../src/define/context.ts';
-import { type Flow } from '../../src/define/flow.ts';
+import type { Flow } from '../../src/define/flow.ts';
 import { type FunctionStep, isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';

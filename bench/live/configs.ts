@@ -6,7 +6,7 @@ import { receive } from '../../examples/support/inbox.ts';
 import type { Ticket as Mail } from '../../examples/support/ticket.ts';
 import type { Deployment } from '../../runtime/runtime.ts';
 import type { Config } from '../../src/define/config.ts';
-import { type Flow } from '../../src/define/flow.ts';
+import type { Flow } from '../../src/define/flow.ts';
 import { isAgent, type Step } from '../../src/define/steps.ts';
 import { packageFile } from '../../src/files/package.ts';
 import type { LanguageModel } from '../../src/models/model.ts';

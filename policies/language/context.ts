@@ -1,5 +1,5 @@
 import type { Catalog } from '../../src/define/catalog.ts';
-import { type Flow } from '../../src/define/flow.ts';
+import type { Flow } from '../../src/define/flow.ts';
 import { agentOf, agentsIn } from '../../src/define/steps.ts';
 import { suggest } from '../../src/values/text.ts';
 import { EVERY_ROLE, OPERATOR, PUBLIC } from '../permissions.ts';

@@ -1,6 +1,6 @@
 // The shapes of what an expression can read. They mirror `Facts` in verdict.ts.
 import type { z } from 'zod';
-import { type Flow } from '../../src/define/flow.ts';
+import type { Flow } from '../../src/define/flow.ts';
 import { isAgent } from '../../src/define/steps.ts';
 import { type Context, type Definition, usesOf } from './context.ts';
 import { ANY, listOf, NULL, NUMBER, objectOf, type Shape, STRING, shapeOf, union } from './types/shape.ts';

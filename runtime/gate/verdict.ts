@@ -14,7 +14,7 @@ import { personIn } from '../../src/api/person.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { type ActionRow, type ActionState } from '../../src/record/action-row.ts';
+import type { ActionRow, ActionState } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';

@@ -6,7 +6,7 @@ import type { RunStatus, StartRun } from '../../src/api/resources.ts';
 import { schemasWrittenBy } from '../../src/define/agent.ts';
 import { STABLE } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
-import { type Flow } from '../../src/define/flow.ts';
+import type { Flow } from '../../src/define/flow.ts';
 import { isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';

@@ -11,7 +11,7 @@ import type { Agent } from './agent.ts';
 import type { Candidate } from './candidate.ts';
 import { type Config, retentionOf } from './config.ts';
 import type { Fault } from './fault.ts';
-import { type Flow } from './flow.ts';
+import type { Flow } from './flow.ts';
 import { agentOf, agentsIn, partOf, type Step } from './steps.ts';
 import { type ThrottleSpec, throttleKey } from './throttle.ts';
 import type { Tool } from './tool.ts';

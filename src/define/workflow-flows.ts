@@ -1,7 +1,7 @@
 // A call from a user's own workflow is an ordinary run, of one of these flows. The API cannot start them.
 import type { Agent } from './agent.ts';
 import { type Flow, flow } from './flow.ts';
-import { type Step } from './steps.ts';
+import type { Step } from './steps.ts';
 
 /** The name under `agents` in the policy whose allow-list holds for the writes that a workflow makes up. */
 export const WORKFLOW_AUTHOR = 'workflow';
