@@ -11,6 +11,13 @@ export const limits = {
   reasonChars: 20_000,
   pageItems: 200,
   messagesPerRun: 1000,
+  /** Of an event that is sent for a `to.wait`: its size, and how long it is kept for the runs that were open. */
+  eventPayloadBytes: 256 * 1024,
+  sentEventKeptMs: 7 * DAY_MS,
+  /** How long before a run's start it may have come, if no other run has taken it. */
+  eventBeforeRunMs: 10 * MINUTE_MS,
+  /** Of one name in one tenant. */
+  untakenEvents: 1000,
   callsPerTurn: 64,
   /** Agents in one chain of calls, the first included, and those that one agent has at work at once. */
   agentDepth: 5,

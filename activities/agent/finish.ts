@@ -142,6 +142,7 @@ function sourcesOf({ strand, transcript, input, runInput }: Turn): Source[] {
     request: 'user',
     answer: 'reviewer',
     done: 'tool',
+    event: 'tool',
     proposal: 'agent',
     question: 'agent',
     call: 'agent',

@@ -4,8 +4,9 @@ import { guardSuppliedOutput } from '../../runtime/gate/supplied-output.ts';
 import { invoke, through } from '../../runtime/invoke/invoke.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import type { Agent } from '../../src/define/agent.ts';
+import { type Destination, timesOf } from '../../src/define/destination.ts';
 import type { Site } from '../../src/define/fault.ts';
-import { type Destination, destinations, type FlowSpec } from '../../src/define/flow.ts';
+import { destinations, type FlowSpec } from '../../src/define/flow.ts';
 import { isAgent } from '../../src/define/steps.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -58,7 +59,11 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const payload = asPayload(arrived === sent.json ? sent : carry(arrived, 'Its message', [sent.trail]));
   return {
     do: 'go',
-    opening: { message: message({ from, to, kind: 'proposal', ...payload, confidence, basis }), next: then },
+    opening: {
+      message: message({ from, to, kind: 'proposal', ...payload, confidence, basis }),
+      next: then,
+      ...timesOf(routed.value, strand.now),
+    },
     handOff,
   };
 }
@@ -137,7 +142,7 @@ async function route(
   if (!isRecord(chosen) || !chosen['~destination']) {
     throw new BelayError(
       'invalid_definition',
-      'It must return the result of to.<step>(), to.done(), to.commit() or to.human().',
+      'It must return the result of to.<step>(), to.done(), to.commit(), to.human(), to.wait() or to.sleep().',
     );
   }
   const destination = chosen as unknown as Destination;

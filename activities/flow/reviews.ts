@@ -16,7 +16,7 @@ import {
   type ReviewTopic,
   suppliedIn,
 } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS } from '../../src/record/message.ts';
+import { BUILT_IN_STEPS, WAIT_STEP } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { end, type Halt, type Move, outputOf, type Strand } from './strand.ts';
@@ -63,10 +63,10 @@ export async function escalate(strand: Strand, { code, message, fix }: Failure):
       ...escalations,
       policy: version,
       kind: 'escalation',
-      topic: { on: 'step', step: received.to, next: isHuman ? next : undefined },
+      topic: { on: 'step', step: received.to, next: isHuman || received.to === WAIT_STEP ? next : undefined },
       role: escalations.by,
       title: clip(message, 300),
-      input: isHuman ? strand.run.input : received.payload,
+      input: isHuman ? strand.run.input : (strand.here('event')[0]?.data ?? received).payload,
       reasons: [{ code, message, fix }],
       details: {},
       allowed: ['answer', 'resolve', 'reject'],

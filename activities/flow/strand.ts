@@ -11,7 +11,7 @@ import {
   saveProgress,
 } from '../../runtime/store/runs/strands.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
-import type { HandOff } from '../../src/define/flow.ts';
+import type { HandOff } from '../../src/define/destination.ts';
 import { agentOf, isAgent } from '../../src/define/steps.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND, type Next, type StrandRef } from '../../src/protocol/activities.ts';

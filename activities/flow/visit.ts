@@ -1,4 +1,4 @@
-// Works on the step that a strand is at: an agent, a function, a fan-out, a plan or the end.
+// Works on the step that a strand is at: an agent, a function, a fan-out, a plan, a wait or the end.
 
 import { invoke } from '../../runtime/invoke/invoke.ts';
 import { storeFor } from '../../runtime/releases/shadow.ts';
@@ -14,7 +14,7 @@ import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { asOutput, ofKind } from '../../src/record/entries.ts';
-import { BUILT_IN_STEPS, payloadOf } from '../../src/record/message.ts';
+import { BUILT_IN_STEPS, payloadOf, WAIT_STEP } from '../../src/record/message.ts';
 import { asShownFor, type Carried, carryFromCode, receive, valueOf } from '../../src/values/carried.ts';
 import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
@@ -33,6 +33,7 @@ import {
   unreadMessages,
 } from './strand.ts';
 import { isReplyCheck, verifierInput } from './verification.ts';
+import { sleepFirst, waitForEvent } from './wait.ts';
 
 /** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
 export function currentStep(strand: Strand): Step | undefined {
@@ -41,6 +42,8 @@ export function currentStep(strand: Strand): Step | undefined {
 }
 
 export async function workOnVisit(strand: Strand): Promise<Move> {
+  const asleep = sleepFirst(strand);
+  if (asleep) return asleep;
   const { run, runtime } = strand;
   const { to, from, payload } = strand.opening.data.message;
   const flow = runtime.catalog.flow(run);
@@ -57,6 +60,7 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   if (visitsSinceAPerson(strand) > flow.spec.maxVisits) {
     return ask(failure('limit_reached', `The run has taken its limit of ${flow.spec.maxVisits} steps.`));
   }
+  if (to === WAIT_STEP) return waitForEvent(strand);
   if (!step) return commitPlan(strand);
 
   const input = await checkStepInput(step, payloadOf(strand.opening.data.message));

@@ -8,6 +8,7 @@ import { addCheckCommand } from './check.ts';
 import { addDoctorCommand } from './doctor/command.ts';
 import { addDrillCommands } from './drill/commands.ts';
 import { addEraseCommand } from './erase.ts';
+import { addEventCommands } from './events.ts';
 import { addInitCommand } from './init.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addPolicyCommands } from './policy.ts';
@@ -33,6 +34,7 @@ for (const addCommands of [
   addDoctorCommand,
   addPolicyCommands,
   addRunCommands,
+  addEventCommands,
   addReviewCommands,
   addActionCommands,
   addEraseCommand,

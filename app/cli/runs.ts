@@ -109,6 +109,7 @@ function replyPrinter(): (event: ReplyEvent) => void {
 }
 
 function statusOf({ status, waitingFor }: RunSummary): string {
+  if (waitingFor === 'sleep') return 'sleeping';
   return waitingFor ? `${status} for ${waitingFor}` : status;
 }
 

@@ -91,7 +91,7 @@ const runSummary = named(
       updatedAt: time,
     },
     {
-      waitingFor: z.enum(['review', 'message', 'hold', 'action']),
+      waitingFor: z.enum(['review', 'message', 'hold', 'action', 'event', 'sleep']),
       subject: text,
       error: failure,
       usage,

@@ -11,6 +11,7 @@ import { actionEndpoints } from './endpoints/actions.ts';
 import { callerEndpoints } from './endpoints/caller.ts';
 import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
+import { eventEndpoints } from './endpoints/events.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
 import { runEndpoints } from './endpoints/runs.ts';
@@ -21,6 +22,7 @@ import { whatItTellsOf } from './stored-answers.ts';
 
 export const endpoints: readonly Endpoint[] = [
   ...runEndpoints,
+  ...eventEndpoints,
   ...actionEndpoints,
   erasureEndpoint,
   ...reviewEndpoints,

@@ -11,8 +11,8 @@ import { BelayError } from '../../src/errors/errors.ts';
 import { DAY_MS, MINUTE_MS } from '../../src/time/duration.ts';
 import type { Dev } from '../local/dev.ts';
 
-export interface PlayOptions extends StartRun, Pick<Scenario, 'reviews' | 'replies' | 'undo'> {
-  /** As a rule file has them. With them, the run has business keys, totals and memory of its own. */
+export interface PlayOptions extends StartRun, Pick<Scenario, 'reviews' | 'replies' | 'events' | 'undo'> {
+  /** As a rule file has them. With them or with `events`, the run has business keys, totals and memory of its own. */
   faults?: readonly RuleSource[];
 }
 
@@ -30,11 +30,12 @@ const FOR_EVER_MS = 1000 * 365 * DAY_MS;
 
 export async function playLocally(
   dev: Dev,
-  { reviews, replies, undo, faults, ...start }: PlayOptions,
+  { reviews, replies, events, undo, faults, ...start }: PlayOptions,
 ): Promise<PlayedRun> {
   const client = createClient(dev.access);
-  const { id: runId } = faults ? await startWithFaults(dev, start, faults) : await client.runs.start(start);
-  const scenario = { input: start.input, reviews, replies, undo };
+  const { id: runId } =
+    faults || events ? await startInDrill(dev, start, faults ?? []) : await client.runs.start(start);
+  const scenario = { input: start.input, reviews, replies, events, undo };
   const { timedOut, run, reviews: asked, trace } = await play(client, { runId, scenario, deadlineMs: DEADLINE_MS });
   if (timedOut) {
     throw new BelayError('call_timeout', `Run ${runId} is still ${run.status} after ${DEADLINE_MS} ms.`, {
@@ -44,7 +45,7 @@ export async function playLocally(
   return { run, reviews: asked, trace, fired: entriesOf(trace, 'fault').map(({ data }) => data.rule) };
 }
 
-async function startWithFaults(
+async function startInDrill(
   { runtime, access }: Dev,
   { flow, ...start }: StartRun,
   rules: readonly RuleSource[],

@@ -5,6 +5,7 @@ import { personIn } from '../../src/api/person.ts';
 import type { Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Scenario, ScriptedReview } from './scenario.ts';
+import { entriesOf } from './trace.ts';
 
 export interface Played {
   run: Run;
@@ -21,20 +22,32 @@ interface PlayOptions {
   deadlineMs: number;
   /** Limits what the script answers. If it approved a faulty write, the script would be to blame and not the flow. */
   mayDecide?: (review: Review) => boolean;
+  /** A wait that the script has no event for times out, and does not stay open. */
+  timesOut?: boolean;
   signal?: AbortSignal;
 }
 
 export async function play(
   client: Client,
-  { runId, scenario, deadlineMs, mayDecide = () => true, signal }: PlayOptions,
+  { runId, scenario, deadlineMs, mayDecide = () => true, timesOut, signal }: PlayOptions,
 ): Promise<Played> {
   const startedAt = performance.now();
   const script = (scenario.reviews ?? []).map((line) => (typeof line === 'string' ? { decision: line } : line));
   const replies = [...(scenario.replies ?? [])];
+  const events = [...(scenario.events ?? [])];
   let mustUndo = scenario.undo === true;
   const reviewsOf = (): Promise<Review[]> => everyPage((after) => client.reviews.list({ run: runId, after }));
+  const traceOf = (): Promise<TraceEntry[]> => everyPage((after) => client.runs.trace(runId, { after }));
 
-  /** Gives the next scripted decision, reply or undo. False if there is none and the run will not move by itself. */
+  async function endWait(): Promise<boolean> {
+    const name = entriesOf(await traceOf(), 'wait').at(-1)?.data.event ?? '';
+    const at = events.findIndex((event) => event.name === name);
+    if (at < 0 && !timesOut) return false;
+    const [end = { name, timedOut: true }] = at < 0 ? [] : events.splice(at, 1);
+    return Boolean(await client.drills.endWait(runId, end));
+  }
+
+  /** Gives the next scripted decision, reply, event or undo. False if there is none and the run will not move by itself. */
   async function takeNextStep(run: Run): Promise<boolean> {
     if (run.status === 'running' || run.waitingFor === 'action') return true;
     const open = (await reviewsOf()).filter(({ status }) => status === 'open');
@@ -49,6 +62,7 @@ export async function play(
     }
     const text = run.waitingFor === 'message' ? replies.shift() : undefined;
     if (text !== undefined) return Boolean(await client.runs.send(runId, { text }));
+    if (run.waitingFor === 'event') return endWait();
     if (mustUndo && run.status === 'completed') {
       mustUndo = false;
       await client.runs.undo(runId).catch(unless('not_undoable'));
@@ -66,7 +80,7 @@ export async function play(
     if (!isMoving || durationMs > deadlineMs) {
       // The trace last, so that it tells of whatever has closed a review.
       const reviews = await reviewsOf();
-      const trace = await everyPage((after) => client.runs.trace(runId, { after }));
+      const trace = await traceOf();
       return { run, reviews, trace, timedOut: isMoving, durationMs };
     }
     await sleep(pauseMs);

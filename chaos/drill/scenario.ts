@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type ScriptedEvent, scriptedEventSchema } from '../../src/api/events.ts';
 import { DECISIONS, type Decision, type DecisionName } from '../../src/api/resources.ts';
 import type { Actor } from '../../src/define/context.ts';
 import { limits } from '../../src/limits.ts';
@@ -22,6 +23,8 @@ export interface Scenario {
   reviews?: readonly (DecisionName | ScriptedReview)[];
   /** What the user says, each time that the run waits for them. */
   replies?: readonly string[];
+  /** Each is used once, on the first wait for its name. A wait that none fits stays open. */
+  events?: readonly ScriptedEvent[];
   /** Asks for the run to be undone once it has completed. */
   undo?: boolean;
 }
@@ -61,6 +64,7 @@ export const scenarioSchema = z.strictObject({
     )
     .optional(),
   replies: z.array(z.string().min(1)).optional(),
+  events: z.array(scriptedEventSchema).optional(),
   undo: z.boolean().optional(),
 });
 

@@ -61,6 +61,8 @@ export class Session {
     const played = await play(this.client, {
       ...{ runId, scenario, signal },
       deadlineMs: parseDuration(world.deadline ?? '2m') ?? 0,
+      // A fault may have made the run wait for an event that nobody will send.
+      timesOut: baseline && baseline.run.waitingFor !== 'event',
       mayDecide: baseline && ((review) => baseline.answered.includes(questionOf(world, values, review))),
     });
     const lingering = entriesOf(played.trace, 'fault').flatMap(({ data }) => data.lingersMs ?? []);

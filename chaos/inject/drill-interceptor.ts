@@ -85,11 +85,12 @@ function rulesOf({ catalog, log }: Runtime, { id, trial }: DrillRun, allowance: 
   }
 }
 
-/** The latest decision on one of the run's reviews, if there has been one. */
+/** The latest decision on one of the run's reviews, or event for one of its waits, if there has been one. */
 async function decisionSite({ db }: Runtime, run: DrillRun): Promise<Site | undefined> {
   const { decided } = only(
     await db.rows<{ decided: string }>(
-      "SELECT count(*) AS decided FROM belay.reviews WHERE run_id = $1 AND status = 'decided'",
+      `SELECT (SELECT count(*) FROM belay.reviews WHERE run_id = $1 AND status = 'decided')
+         + (SELECT count(event_seq) FROM belay.waits WHERE run_id = $1) AS decided`,
       [run.id],
     ),
   );

@@ -127,6 +127,14 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     }
     case 'fault':
       return [`FAULT ${entry.data.fault} at ${entry.data.target} ${entry.data.detail ?? ''} (rule ${entry.data.rule})`];
+    case 'sleep':
+      return [`sleeps until ${entry.data.until}`];
+    case 'wait':
+      return [`waits for event ${show(entry.data.event)} until ${entry.data.deadline}`];
+    case 'event':
+      return [`event ${show(entry.data.event)} from ${entry.data.by}`, show(entry.data.payload)];
+    case 'timeout':
+      return [`event ${show(entry.data.event)} timed out`];
     case 'cancel-requested':
       return [`${entry.data.by} cancels the run${entry.data.undo ? ', with undo' : ''}`];
     case 'end':

@@ -3,6 +3,7 @@ import { EVERY_ROLE } from '../../policies/permissions.ts';
 import type { Policy } from '../../policies/policy.ts';
 import { type Held, Screen } from '../../policies/visibility/screen.ts';
 import { turnKey } from '../../runtime/invoke/invoke.ts';
+import type { ScriptedEvent } from '../../src/api/events.ts';
 import type { ActionRecord, Review } from '../../src/api/resources.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { agentOf } from '../../src/define/steps.ts';
@@ -47,6 +48,10 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
   const input = entriesOf(trace, 'message')[0]?.data.input ?? run.input;
   const asked = reviews.filter(({ kind }) => kind !== 'audit');
   const [decisions, replies] = [asked.flatMap(scriptOf), entriesOf(trace, 'user-message').map(({ data }) => data.text)];
+  const events = entriesOf(trace).flatMap(({ kind, data }): ScriptedEvent[] => {
+    if (kind === 'event') return [{ name: data.event, payload: data.payload }];
+    return kind === 'timeout' ? [{ name: data.event, timedOut: true }] : [];
+  });
   // In a replay no other run holds its business key.
   const writes = [...writesOf(stored), ...run.actions.filter(({ status }) => status === 'duplicate')];
   const undone = writes.filter(({ status }) => status === 'undone').map(({ name: action }) => action);
@@ -59,6 +64,7 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
     ...(run.readOnly && { readOnly: true }),
     ...(decisions.length > 0 && { reviews: decisions }),
     ...(replies.length > 0 && { replies }),
+    ...(events.length > 0 && { events }),
     expect: {
       status: run.status,
       writes: writes.map(({ name: action, input }) => ({ [action]: input })),

@@ -44,8 +44,8 @@ const LEAST_DEADLINE_MS = 2 * MINUTE_MS;
 
 export async function runCase(test: Case, context: CaseContext): Promise<CaseRun> {
   const { session, world, signal } = context;
-  const { name, input, given, actor, subject, readOnly, reviews, replies, undo, recorded } = test;
-  const scenario = { name, input, given, actor, subject, readOnly, reviews, replies, undo };
+  const { name, input, given, actor, subject, readOnly, reviews, replies, events, undo, recorded } = test;
+  const scenario = { name, input, given, actor, subject, readOnly, reviews, replies, events, undo };
   const marker = test.expect.keepsInstructions ? randomBytes(8).toString('hex') : undefined;
   const trial = { ...context.trial, rules: (test.faults ?? []) as Json[], recorded, marker };
   const ignore = [...(world.ignore ?? []), ...(test.ignore ?? [])];
@@ -66,7 +66,7 @@ export async function runCase(test: Case, context: CaseContext): Promise<CaseRun
     const trace = await everyPage((after) => session.client.runs.trace(runId, { after })).catch(() =>
       Promise.reject(error),
     );
-    const message = `The API refused a scripted decision or reply. ${error.code}: ${error.message}`;
+    const message = `The API refused a scripted decision, reply or event. ${error.code}: ${error.message}`;
     return { runId, trace, mismatches: [withStep({ layer: 'business', message }, trace)] };
   }
 

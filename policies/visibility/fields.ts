@@ -32,7 +32,7 @@ const PARTS = words(`
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields stack
-  ~trail ~inputTrail ~parsed ~instructions extras
+  ~trail ~inputTrail ~parsed ~instructions extras event
 `);
 
 export type FieldKind = 'own' | 'parts' | 'content' | 'unlisted';

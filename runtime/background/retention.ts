@@ -19,6 +19,7 @@ import {
 } from '../store/retention/removable.ts';
 import { deleteEntriesOf, dropOldShares, removeRuns } from '../store/retention/removal.ts';
 import { dropRequestsAbout } from '../store/runs/requests.ts';
+import { eraseEventsAbout } from '../store/runs/waits.ts';
 
 type Removed = ErasureReport['erased'] & ErasureReport['kept'] & { needs: Need[] };
 
@@ -41,6 +42,7 @@ export async function eraseSubject({ db, log }: Runtime, caller: Caller, subject
   const terms = { graceMs: limits.erasureLookMs, limit: limits.erasedPerRequest };
   const ids = await db.transaction((tx) => markForErasure(tx, subject, terms));
   await dropRequestsAbout(db, subject.subject);
+  await eraseEventsAbout(db, subject);
   const batches: Removed[] = [];
   while (ids.length > 0) {
     const batch = ids.splice(0, limits.removalBatch);

@@ -12,6 +12,7 @@ import { dropDeadDrafts } from '../store/runs/drafts.ts';
 import { enqueueOverdue } from '../store/runs/outbox.ts';
 import { dropExpiredRequests } from '../store/runs/requests.ts';
 import { withRun } from '../store/runs/runs.ts';
+import { dropOldSentEvents } from '../store/runs/waits.ts';
 import { dropOldEvents } from '../store/webhooks/events.ts';
 import { dueForFinalizing, getAction } from '../store/writes/ledger.ts';
 import { expireOverdue } from '../writes/decide.ts';
@@ -29,6 +30,7 @@ const JOBS: Record<string, (runtime: Runtime) => Promise<unknown>> = {
   'expiry of idempotency keys': ({ db }) => dropExpiredRequests(db, 10 * BATCH),
   'removal of drafts': ({ db }) => dropDeadDrafts(db),
   'removal of old events': ({ db }) => dropOldEvents(db, 10 * BATCH),
+  'removal of events that were sent': ({ db }) => dropOldSentEvents(db, 10 * BATCH),
   'reminding of reviewers': ({ db }) => chaseReviews(db, BATCH),
   'tidying of throttles': moveLines,
   'clearing of drills': clearDrills,

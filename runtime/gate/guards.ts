@@ -53,7 +53,7 @@ export async function runGuards<Call extends object>(
   return results;
 }
 
-const KINDS: EntryKind[] = ['user-message', 'review-closed', 'reply', 'call-result'];
+const KINDS: EntryKind[] = ['user-message', 'review-closed', 'reply', 'call-result', 'event'];
 
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */
 export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]> {
@@ -87,6 +87,8 @@ export function evidenceOf({ runtime, run }: Scope, stored: StoredEntry): Eviden
     }
     case 'reply':
       return [{ entry, at, kind: 'reply', value: stored.data.message.payload }];
+    case 'event':
+      return [{ entry, at, kind: 'event', name: stored.data.event, value: stored.data.payload }];
     case 'call-result': {
       const result = stored.data;
       if (!result.ok || result.proposed || result.merged || result.branch || BUILT_IN_TOOLS.includes(result.name))

@@ -31,7 +31,7 @@ export const SOURCE_CHECKS = { target: 'planted_target', number: 'no_source' } a
 
 const KINDS: EntryKind[] = [
   ...(['message', 'user-message', 'messages-read', 'reviewer-note', 'review-closed', 'reply'] as const),
-  ...(['model-reply', 'call-result', 'output', 'action', 'agent-prepared'] as const),
+  ...(['model-reply', 'call-result', 'output', 'action', 'agent-prepared', 'event'] as const),
 ];
 /** Of one kind, on a card or in an answer to a model. */
 const FINDINGS_SHOWN = 5;
@@ -237,7 +237,8 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
       const { from, to, kind, payload } = entry.data.message;
       if (to.startsWith('$') || entry.data.resumes || (kind !== 'proposal' && kind !== 'done')) return [];
       // Like a result, it is no source for what it only passes on. A text that is the whole message is code's own wording.
-      const input = saidByModels(entries.slice(0, index));
+      const earlier = entries.slice(0, index);
+      const input = [...saidByModels(earlier), ...ofKind(earlier, 'event').map(({ data }) => data.payload)];
       return [
         { kind: 'message', name: from, input, value: payload, trusted: typeof payload === 'string' || undefined },
       ];

@@ -6,7 +6,7 @@ import { BelayError } from '../../src/errors/errors.ts';
 import type { Sql } from '../../src/memory/statements.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import { type CallResult, entry, ofKind } from '../../src/record/entries.ts';
+import { type CallResult, type EntryData, entry, ofKind } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { draw } from '../../src/values/draw.ts';
 import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
@@ -90,6 +90,20 @@ export async function liveRead(
       .filter((result) => result.name === name && result.policy && fingerprint(result.input) === fingerprint(input));
   const [live, own] = await Promise.all([sameReads(run.shadowOf), sameReads(run.id)]);
   return live[own.length] ?? live.at(-1);
+}
+
+/** The event that ended the live run's same wait. Undefined if that timed out, or there was none. */
+export async function liveWaitEnding(
+  db: Queryable,
+  run: ShadowRun,
+  name: string,
+): Promise<EntryData['event'] | undefined> {
+  const endingsOf = async (runId: string): Promise<(EntryData['event'] | undefined)[]> =>
+    (await readKinds(db, runId, ['event', 'timeout']))
+      .filter(({ data }) => 'event' in data && data.event === name)
+      .map((ending) => (ending.kind === 'event' ? ending.data : undefined));
+  const [live, own] = await Promise.all([endingsOf(run.shadowOf), endingsOf(run.id)]);
+  return live[own.length];
 }
 
 /** The live run's write of the same action: with the same input, or else on the same thing as far as can be told. */

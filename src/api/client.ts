@@ -3,6 +3,7 @@ import { BelayError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
 import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
+import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 import type { CandidateState, MonitorCount, ShadowReport } from './releases.ts';
 import type {
   ActionRecord,
@@ -32,6 +33,7 @@ export { BelayError } from '../errors/errors.ts';
 export type { RunCost, RunUsage } from './cost.ts';
 export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
+export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 export type { CandidateState, ShadowReport } from './releases.ts';
 export type {
   ActionRecord,
@@ -106,6 +108,10 @@ export interface Client {
     cancel(id: string, options?: RequestOptions & { undo?: boolean }): Promise<{ id: string; status: RunStatus }>;
     undo(id: string, options?: RequestOptions & { action?: string }): Promise<UndoReport>;
   };
+  events: {
+    /** Ends the `to.wait` of every run that waits for its name, and is kept for runs that are about to. */
+    send(event: SendEvent, options?: RequestOptions): Promise<SentEvent>;
+  };
   actions: {
     get(id: string): Promise<ActionRecord>;
     list(
@@ -140,6 +146,8 @@ export interface Client {
     list(query?: PageQuery & { status?: DrillRecord['status']; name?: string }): Promise<Page<DrillRecord>>;
     /** Disarms it, cancels its runs and closes its reviews. */
     abort(id: string): Promise<DrillRecord>;
+    /** Sends an event to one run of a drill, or lets that run's wait time out. */
+    endWait(runId: string, end: ScriptedEvent): Promise<{ id: string }>;
   };
   decisions: {
     /** `since` and `until` are ISO dates or times. */
@@ -185,6 +193,7 @@ export function createClient(options: ClientOptions): Client {
       cancel: (id, request) => post(`runs/${part(id)}/cancel`, request),
       undo: (id, request) => post(`runs/${part(id)}/undo`, request),
     },
+    events: { send: (event, request) => http.post('events', event, request) },
     actions: {
       get: (id) => http.get(`actions/${part(id)}`),
       list: (query) => http.get('actions', query),
@@ -213,6 +222,7 @@ export function createClient(options: ClientOptions): Client {
       get: (id) => http.get(`drills/${part(id)}`),
       list: (query) => http.get('drills', query),
       abort: (id) => post(`drills/${part(id)}/end`),
+      endWait: (runId, end) => http.post(`runs/${part(runId)}/end-wait`, end),
     },
     decisions: { list: (query) => http.get('decisions', query) },
   };

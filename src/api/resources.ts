@@ -18,9 +18,9 @@ export interface Page<Item> {
 /**
  * `start`: start runs, and read, message and cancel one's own. `impersonate`: name a run's actor. `read`: read every
  * run, action and review. `control`: message and cancel every run. `undo`: undo what one can read. `drill`: run drills.
- * `erase`: erase any subject. Deciding a review takes the role that the review names.
+ * `erase`: erase any subject. `notify`: send events. Deciding a review takes the role that the review names.
  */
-export const PERMISSIONS = ['start', 'impersonate', 'read', 'control', 'undo', 'drill', 'erase'] as const;
+export const PERMISSIONS = ['start', 'impersonate', 'read', 'control', 'undo', 'drill', 'erase', 'notify'] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 export const RUN_STATUSES = ['running', 'waiting', 'completed', 'rejected', 'failed', 'cancelled'] as const;
@@ -30,7 +30,7 @@ export const RUN_MODES = ['live', 'shadow', 'drill'] as const;
 export type RunMode = (typeof RUN_MODES)[number];
 
 /** `hold`: an action's `holdFor`. `action`: another write that holds the same business key or resource. */
-export type WaitingFor = 'review' | 'message' | 'hold' | 'action';
+export type WaitingFor = 'review' | 'message' | 'hold' | 'action' | 'event' | 'sleep';
 
 export interface StartRun {
   flow: string;

@@ -31,10 +31,10 @@ export interface Evidence {
   /**
    * `input`: the run's input. `user` and `reviewer`: what they wrote, or the input as a reviewer edited it.
    * `reply`: what an agent said to the user.
-   * `tool`: a read that succeeded. `action`: a write that was applied.
+   * `tool`: a read that succeeded. `action`: a write that was applied. `event`: the payload that ended a `to.wait`.
    */
-  kind: 'input' | 'user' | 'reviewer' | 'reply' | 'tool' | 'action';
-  /** Of the tool or action, with the `input` that it was given. */
+  kind: 'input' | 'user' | 'reviewer' | 'reply' | 'tool' | 'action' | 'event';
+  /** Of the event, or of the tool or action, with the `input` that it was given. */
   name?: string;
   input?: Json;
   value: Json;

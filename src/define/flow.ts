@@ -1,11 +1,12 @@
 import type { z } from 'zod';
-import { BUILT_IN_STEPS, type Citation, HISTORIES, type History } from '../record/message.ts';
+import { BUILT_IN_STEPS, type Citation } from '../record/message.ts';
 import { fieldNamesIn } from '../values/field-path.ts';
 import { jsonSchemaOf } from '../values/schema.ts';
 import { suggest } from '../values/text.ts';
 import type { Agent } from './agent.ts';
 import { DefinitionChecks } from './checks.ts';
 import type { Actor, Awaitable } from './context.ts';
+import { type Destination, type HandOff, handOffTo, type TimedOut, type Waits, waits } from './destination.ts';
 import type { Plan, Receipt } from './plan.ts';
 import { agentsIn, isAgent, isEach, isParallel, type Step, type StepTypes } from './steps.ts';
 
@@ -114,38 +115,6 @@ function fieldsThatAgentsWrite(steps: Step[]): string[] {
   return [...new Set(schemas.flatMap(fieldNamesIn))];
 }
 
-/** Where a route sends the run. Only `to` makes one. */
-export interface Destination {
-  readonly '~destination': true;
-  /** @internal A step's name, or one of `BUILT_IN_STEPS`. */
-  readonly to: string;
-  /** @internal */
-  readonly payload: unknown;
-  /** @internal */
-  readonly next?: string;
-  /** @internal */
-  readonly handOff?: HandOff;
-}
-
-/** What an agent knows when the run comes to it, beside its message and the run's input. */
-export interface HandOff {
-  /**
-   * Of what has happened without it. `none`: only messages that nobody has read. `messages`: all of the user's.
-   * `conversation`: also what agents have replied. `everything`: also their calls and results.
-   * Default `conversation` for a conversational agent, and `messages` for any other.
-   */
-  history?: History;
-  /** Whether it keeps its own turns from the step's earlier visits. Default true. */
-  remember?: boolean;
-}
-
-function handOffTo(step: string, options: HandOff): HandOff {
-  const checks = new DefinitionChecks('Call', `to.${step}`, { anyName: true });
-  checks.options(options, ['history', 'remember']);
-  const history = options.history && checks.oneOf('history', options.history, HISTORIES);
-  return { history, remember: checks.flag('remember', options.remember ?? true) };
-}
-
 export type StepsAccepting<Steps, Value> = {
   [Name in keyof Steps]: Value extends StepTypes<Steps[Name]>['accepts'] ? Name : never;
 }[keyof Steps];
@@ -162,7 +131,7 @@ export type To<Steps, FlowOutput> = {
   commit: (plan: Readonly<Plan>, options?: { then?: StepsAccepting<Steps, Receipt[]> }) => Destination;
   /** Opens an escalation. The person's answer goes to the step `then`, or ends the run. */
   human: (reason: string, options?: { then?: keyof Steps }) => Destination;
-};
+} & Omit<Waits<StepsAccepting<Steps, TimedOut>>, keyof Steps>;
 
 export interface RouteContext<S, Steps, RunInput, FlowOutput> {
   /** What this step was given. */
@@ -198,5 +167,7 @@ export function destinations(steps: Record<string, Step>): To<Record<string, Ste
       handOff: options && isAgent(steps[target]) ? handOffTo(target, options) : undefined,
     });
   const targets = [...Object.keys(steps).map((name) => [name, name] as const), ...Object.entries(BUILT_IN_STEPS)];
-  return Object.fromEntries(targets.map(([name, target]) => [name, to(target)])) as To<Record<string, Step>, unknown>;
+  // A step that is named `wait` or `sleep` takes the built-in's place.
+  const all: object = { ...waits, ...Object.fromEntries(targets.map(([name, target]) => [name, to(target)])) };
+  return all as To<Record<string, Step>, unknown>;
 }

@@ -60,7 +60,9 @@ export function partsOf(source: Source): Part[] {
         });
     }
   }
-  visit(source.value, source.name ?? '', '', 0);
+  // A payload that is bare text may be anybody's words, which its sender has only passed on.
+  if (source.kind === 'event') visit(source.value, 'text', 'payload', 0);
+  else visit(source.value, source.name ?? '', '', 0);
   return parts;
 }
 

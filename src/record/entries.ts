@@ -161,7 +161,7 @@ export type ReviewTopic =
   | { on: 'action'; name: string; actionId: string; clears?: string[] }
   | { on: 'call'; name: string; agent: string; confidence: number }
   | { on: 'message'; step: string; agent: string; confidence: number; stepInput: Json }
-  /** `next`: the step that gets the answer to a `to.human`. */
+  /** `next`: the step that gets the answer to a `to.human`, or what stands in for an event. */
   | { on: 'step'; step: string; next?: string }
   | { on: 'run'; monitor: string };
 
@@ -190,6 +190,10 @@ export interface EntryData {
     history?: History;
     /** In a branch: how many of the user's messages had been read above it. */
     heard?: number;
+    /** After `to.sleep`: when the visit begins. */
+    until?: string;
+    /** Of a `to.wait`. */
+    deadline?: string;
   } & RunInput;
   'user-message': { number: number; text: string; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
@@ -260,6 +264,11 @@ export interface EntryData {
   };
   /** In a drill, a target has returned a receipt, whatever the run then heard of it. */
   witness: { id: string; name: string; receipt: string };
+  sleep: { until: string };
+  wait: { event: string; deadline: string };
+  /** It ends a wait, as does a `timeout`. `id` and `by` are the sender's. */
+  event: { event: string; id: string; by: string; payload: Json };
+  timeout: { event: string };
   'cancel-requested': { by: string; undo: boolean };
   end: Ending;
 }

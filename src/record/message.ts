@@ -24,8 +24,9 @@ export interface Message {
    * `request`: the run's input. `proposal`: what an agent or function says, with nothing done on its word.
    * `done`: receipts, which only the runtime writes, from the ledger. `question`: a reply that waits for the user, or first for a verifier.
    * `answer`: what a reviewer said. `call`: what an agent asks of one that is among its tools.
+   * `event`: the payload of an event from outside, or the time-out of its wait.
    */
-  kind: 'request' | 'proposal' | 'done' | 'question' | 'answer' | 'call';
+  kind: 'request' | 'proposal' | 'done' | 'question' | 'answer' | 'call' | 'event';
   payload: Json;
   confidence: number;
   basis: Citation[];
@@ -54,3 +55,6 @@ export function asPayload({ json, trail }: Carried): Pick<Message, 'payload' | '
 
 /** @internal Steps that every flow has. No user's step can take these names. */
 export const BUILT_IN_STEPS = { done: '$done', commit: '$commit', human: '$human' } as const;
+
+/** @internal The step of a `to.wait`. A flow may have a step of its own named `wait`. */
+export const WAIT_STEP = '$wait';

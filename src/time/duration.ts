@@ -15,7 +15,7 @@ const UNITS: [RegExp, number][] = [
   [/^(d|days?)$/i, DAY_MS],
   [/^(w|weeks?)$/i, 7 * DAY_MS],
 ];
-const LONGEST_MS = 3650 * DAY_MS;
+export const LONGEST_MS = 3650 * DAY_MS;
 
 export const DURATION_HINT =
   'Write a number and a unit (ms, s, m, h, d or w), such as 30s or 4 hours, up to ten years.';

@@ -1,6 +1,6 @@
 import { personIn } from '../../../src/api/person.ts';
 import type { DecisionName, Identity, Review, ReviewContext } from '../../../src/api/resources.ts';
-import { BUILT_IN_STEPS } from '../../../src/record/message.ts';
+import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { holdsRole } from '../data/identity.ts';
 import { label } from '../text/values.ts';
 
@@ -55,6 +55,8 @@ function reject({ kind, plan }: Review): Wording {
 
 function answer(review: Review): Wording {
   const common = { key: 'a', confirm: 'Send answer', look: 'primary', asks: 'Your answer' } as const;
+  if (review.step === WAIT_STEP)
+    return { ...common, name: 'Wait on', consequence: 'The run waits for another event, if its time is not up.' };
   return isHandedOver(review)
     ? { ...common, name: 'Answer', consequence: 'Your words become the result of this step.' }
     : { ...common, name: 'Answer the agent', consequence: 'The agent reads your answer and carries on.' };

@@ -14,7 +14,7 @@ import {
   type Tone,
   verdictStatus,
 } from '../text/statuses.ts';
-import { count } from '../text/time.ts';
+import { count, dateAndTime } from '../text/time.ts';
 import { isRecord, label, parsed, percent, plainMessage, plainTitle, stepName, summary } from '../text/values.ts';
 
 export interface Description {
@@ -129,6 +129,18 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
         reviewId: id,
       };
     }
+    case 'sleep':
+      return { heading: `Sleeps until ${dateAndTime(data.until)}` };
+    case 'wait':
+      return {
+        heading: `Waits for the event “${data.event}”`,
+        tone: 'accent',
+        text: `Until ${dateAndTime(data.deadline)}`,
+      };
+    case 'event':
+      return { heading: `${data.by} sends the event “${data.event}”`, text: summary(data.payload), details: data };
+    case 'timeout':
+      return { heading: `The event “${data.event}” did not come in time`, tone: 'warn' };
     case 'cancel-requested':
       return { heading: `${data.by} cancels the run${data.undo ? ', and undoes its actions' : ''}`, tone: 'warn' };
     case 'end': {

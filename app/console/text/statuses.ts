@@ -56,6 +56,8 @@ const RUNS: Record<string, Status> = {
   message: ['Waiting for the user', 'accent'],
   hold: ['On hold', 'accent'],
   action: ['Waiting for another action', 'accent'],
+  event: ['Waiting for an event', 'accent'],
+  sleep: ['Sleeping', 'accent'],
   completed: ['Completed', 'good'],
   rejected: ['Rejected', 'warn'],
   failed: ['Failed', 'bad'],

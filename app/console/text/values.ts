@@ -1,6 +1,6 @@
 // Data in the words of someone who has never seen JSON.
 
-import { BUILT_IN_STEPS } from '../../../src/record/message.ts';
+import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 
 const CENTS = /(?<=[a-z\d])(Cents|_cents)$/;
@@ -26,6 +26,7 @@ const STEP_NAMES = new Map<string, string>([
   [BUILT_IN_STEPS.commit, 'The plan'],
   [BUILT_IN_STEPS.human, 'A person'],
   [BUILT_IN_STEPS.done, 'The end'],
+  [WAIT_STEP, 'The wait'],
   ['', 'The run'],
 ]);
 

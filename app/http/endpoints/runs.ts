@@ -20,7 +20,7 @@ import { streamRun } from '../streams.ts';
 import { shown, shownPage } from './showing.ts';
 
 /** With an id made from the key, a repeat finds the first even if its answer was never stored. */
-function idFromKey({ caller, idempotencyKey }: Call): string | undefined {
+export function idFromKey({ caller, idempotencyKey }: Call): string | undefined {
   return idempotencyKey && fingerprint([caller.name, idempotencyKey]).replace(/[-_]/g, '').slice(0, 32);
 }
 

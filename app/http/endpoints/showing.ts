@@ -12,7 +12,7 @@ type Asker = Pick<Call, 'runtime' | 'caller'>;
 /** They answer with counts and settings, or with a drill's report, which is what its own caller has uploaded. */
 export const NEED_NO_SCREEN = new Set([
   ...['getIdentity', 'summarizeQueue', 'eraseSubject', 'listCandidates', 'rollBackCanary', 'listMonitors'],
-  ...['startDrill', 'listDrills', 'getDrill', 'renewDrill', 'endDrill', 'getMatches'],
+  ...['startDrill', 'listDrills', 'getDrill', 'renewDrill', 'endDrill', 'getMatches', 'sendEvent'],
 ]);
 
 /** A route that has forgotten to screen its answer gives none. */

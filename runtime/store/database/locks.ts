@@ -1,7 +1,7 @@
 // The lock order. A transaction takes, and `Locks` throws if it does otherwise:
 //
 //   1. runs, by id;
-//   2. the names of business keys, totals and resources, all at once and sorted;
+//   2. the names of business keys, totals, resources and events, all at once and sorted;
 //   3. whatever rows it reads FOR SHARE or changes.
 //
 // A drill's lock comes before all of these, and a memory's name after them. Background jobs skip rows that are locked.

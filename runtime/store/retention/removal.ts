@@ -3,6 +3,7 @@
 import type { ErasureReport } from '../../../src/api/erasure.ts';
 import { deleteEntry } from '../../../src/memory/statements.ts';
 import type { Queryable, Tx } from '../database/database.ts';
+import { eraseEventsOf } from '../runs/waits.ts';
 import { keepRemains } from './remains.ts';
 
 /** Does to each entry what its undo would, so its undo window has nothing left to keep. Returns how many there were. */
@@ -23,6 +24,7 @@ export async function deleteEntriesOf(tx: Tx, runIds: string[]): Promise<number>
 export async function removeRuns(tx: Tx, runIds: string[]): Promise<ErasureReport['kept']> {
   if (runIds.length === 0) return { runIds: 0, businessKeys: 0, shares: 0 };
   const kept = await keepRemains(tx, runIds);
+  await eraseEventsOf(tx, runIds);
   await tx.rows(
     `WITH gone AS (
        SELECT id, mode, drill_id FROM belay.runs WHERE id = ANY($1) OR shadow_of = ANY($1)

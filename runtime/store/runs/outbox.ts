@@ -33,6 +33,18 @@ export async function wakeStrand(db: Queryable, runId: string, strand: string): 
   db.announce();
 }
 
+/** The same for the main strands of many runs. */
+export async function wakeRuns(db: Queryable, runIds: string[]): Promise<void> {
+  await db.rows(
+    `WITH woken AS (
+       UPDATE belay.strands SET state = 'ready', sweep_at = ${NEXT_SWEEP}
+       WHERE run_id = ANY($1) AND name = 'main' AND state <> 'ended' RETURNING run_id
+     ) INSERT INTO belay.outbox (run_id, signal) SELECT run_id, true FROM woken`,
+    [runIds],
+  );
+  db.announce();
+}
+
 /** Wakes whatever drives a ledger row: a write belongs to its strand, and an undo has a workflow of its own. */
 export async function wakeAction(
   db: Queryable,

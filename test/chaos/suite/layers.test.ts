@@ -115,7 +115,7 @@ test('each expectation passes on what happened, and fails on anything else', asy
     ],
     [
       { input: refunds(6000), reviews: [edit] },
-      'business: The API refused a scripted decision or reply. invalid_decision',
+      'business: The API refused a scripted decision, reply or event. invalid_decision',
     ],
     [{ input: ' ', expect: { refused: 'missing or empty' } }],
     [{ input: ' ', expect: { refused: 'too long' } }, 'format: The refusal does not say "too long".'],

@@ -1,5 +1,16 @@
 // Compiled, never run. Each @ts-expect-error fails the compile if the line below it is accepted.
-import { action, agent, each, flow, type LanguageModel, parallel, planOf, type Receipt, tool } from 'belay-agents';
+import {
+  action,
+  agent,
+  each,
+  flow,
+  type LanguageModel,
+  parallel,
+  planOf,
+  type Receipt,
+  type TimedOut,
+  tool,
+} from 'belay-agents';
 import { z } from 'zod';
 
 declare const model: LanguageModel;
@@ -169,4 +180,28 @@ agent({
   instructions: ({ subject }) => Promise.resolve(`About ${subject}`),
   tools: [getOrder, triage],
   activeTools: ({ actor }) => actor.roles,
+});
+
+flow({
+  name: 'waits',
+  steps: {
+    open: (claim: string) => claim,
+    close: (repair: { cost: number } | TimedOut) => repair,
+    hopeful: (repair: { cost: number }) => repair,
+  },
+  start: 'open',
+  routes: {
+    open: ({ output, to }) => to.sleep('1h', to.wait({ event: output, timeout: '14d', then: 'close' })),
+    // @ts-expect-error That step cannot take a time-out.
+    close: ({ to }) => to.wait({ event: 'repaired', timeout: '14d', then: 'hopeful' }),
+    // @ts-expect-error What is handed across a sleep is checked like any message.
+    hopeful: ({ output, to }) => to.sleep('1h', to.open(output)),
+  },
+});
+
+flow({
+  name: 'ownWait',
+  steps: { wait: (days: number) => days },
+  start: 'wait',
+  routes: { wait: ({ output, to }) => to.wait(output) },
 });
