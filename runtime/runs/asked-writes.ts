@@ -4,6 +4,7 @@ import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { byOutcome, type RunWrites, type WriteOutcome, type WriteSummary } from '../../src/api/writes.ts';
 import { agentsIn } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
+import { fieldCalled } from '../../src/guards/field-names.ts';
 import { type ActionRow, isInDoubt, isUnsent, stands } from '../../src/record/action-row.ts';
 import { branchOrder } from '../../src/record/branches.ts';
 import type { Place } from '../../src/record/entries.ts';
@@ -124,7 +125,7 @@ function fromCall(asked: OffLedgerCall, { rows, calls, isClosed }: WriteRecord):
 
 /**
  * A write that was not made gives way to a later one with the same input. A draft, whose input its author is expected
- * to correct, gives way to the next call of its action, unless that names another record. Any other write stays: that
+ * to correct, gives way to the next call of its action, unless that names another target. Any other write stays: that
  * 20 was paid does not make up for the 900 that was denied.
  */
 function replacedAmong(asked: AskedWrite[]): Set<AskedWrite> {
@@ -152,7 +153,7 @@ function replacedAmong(asked: AskedWrite[]): Set<AskedWrite> {
   for (const write of open.filter((one) => !successors.has(one) && isDraft(one))) {
     pair(write, (other, isFree) => {
       const isOwn = other.strand === write.strand || other.row?.inPlan === true;
-      return isFree && isOwn && other.batch !== write.batch && canFollow(write, other) && !differInId(write, other);
+      return isFree && isOwn && other.batch !== write.batch && canFollow(write, other) && !differInTarget(write, other);
     });
   }
   return new Set(successors.keys());
@@ -174,16 +175,27 @@ function canFollow(write: AskedWrite, other: AskedWrite): boolean {
   return inOrder(write, other) < 0 && (write.isProposal ?? other.batch !== write.batch);
 }
 
-const ID_FIELD = /(^i|_i|I)[dD]$/;
+/** Whether the later write goes to another record, person or place than the draft did. */
+function differInTarget(draft: AskedWrite, later: AskedWrite): boolean {
+  const [own, others] = [targetsOf(draft), targetsOf(later)];
+  const renamed = others.filter(({ field }) => !own.some((one) => one.field === field));
+  return own.some(({ field, value }) => {
+    const inField = others.filter((other) => other.field === field);
+    // The mistake may have been the field's name.
+    const rivals = inField.length > 0 ? inField : renamed;
+    return rivals.length > 0 && !rivals.some((other) => isSameTarget(value, other.value));
+  });
+}
 
-function differInId(one: AskedWrite, other: AskedWrite): boolean {
-  const idsOf = ({ input }: AskedWrite): Map<string, string> =>
-    new Map(
-      [...leavesOf(input)].flatMap(([leaf, key]) => (ID_FIELD.test(key) ? [[key, `${leaf}`.toLowerCase()]] : [])),
-    );
-  const others = idsOf(other);
-  // "1002" may be the very mistake that "A1002" corrects.
-  return [...idsOf(one)].some(([key, id]) => !(others.get(key) ?? id).endsWith(id));
+function targetsOf({ input }: AskedWrite): { field: string; value: string }[] {
+  return [...leavesOf(input)]
+    .filter(([, field]) => fieldCalled(field).isTarget)
+    .map(([leaf, field]) => ({ field, value: `${leaf}`.toLowerCase().replace(/[\s#]/g, '') }));
+}
+
+/** "1002" may be the very mistake that "A-1002" corrects. */
+function isSameTarget(drafted: string, later: string): boolean {
+  return drafted === later || (/^\d+$/.test(drafted) && drafted === later.replace(/^\D+/, ''));
 }
 
 /** A branch counts as part of the visit that opened it. */

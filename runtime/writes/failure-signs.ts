@@ -1,33 +1,68 @@
 // Many clients return a failure instead of throwing it. Where no `outputSchema` says what success looks like, this
 // keeps the usual forms of a failure from passing for a receipt.
+import { fieldCalled } from '../../src/guards/field-names.ts';
+import { leavesOf } from '../../src/values/field-path.ts';
 import { isRecord } from '../../src/values/json.ts';
 
 const ERROR_TEXT = /^\s*(?:error\s*:|<!doctype html|<html)/i;
 
+/** Each state that tells of a failure, with the stem by which a write may ask for it. */
+const FAILED_STATES = new Map([
+  ['failed', /fail/i],
+  ['failure', /fail/i],
+  ['declined', /declin/i],
+  ['denied', /deny|denied|denial/i],
+  ['rejected', /reject/i],
+  ['refused', /refus/i],
+  ['unsuccessful', /unsuccessful/i],
+]);
+
+/** The action's name, and the first argument of its `execute`. */
+export interface Asked {
+  name: string;
+  input: unknown;
+}
+
 /** What says that the write failed, to follow "The receipt". Only the top level counts: records hold errors as data. */
-export function signOfFailure(returned: unknown): string | undefined {
+export function signOfFailure(returned: unknown, asked: Asked): string | undefined {
   if (returned instanceof Error) return 'is an Error';
-  if (typeof returned === 'string') return ERROR_TEXT.test(returned) ? 'reads as an error' : signInJson(returned);
+  if (typeof returned === 'string')
+    return ERROR_TEXT.test(returned) ? 'reads as an error' : signInJson(returned, asked);
   if (!isRecord(returned)) return undefined;
   const status = ['status', 'statusCode'].find((key) => isErrorStatus(returned[key]));
   if (status) return `has the ${status} ${String(returned[status])}`;
+  const state = ['status', 'state', 'result', 'outcome'].find((key) => isFailedState(returned[key], asked));
+  if (state) return `has the ${state} ${String(returned[state])}`;
   const flag = ['ok', 'success'].find((key) => returned[key] === false);
   if (flag) return `has "${flag}": false`;
   const field = ['error', 'errors', 'isError'].find((key) => isFilled(returned[key]));
   return field && `has "${field}"`;
 }
 
-function signInJson(text: string): string | undefined {
+function signInJson(text: string, asked: Asked): string | undefined {
   try {
-    return text.trimStart().startsWith('{') ? signOfFailure(JSON.parse(text)) : undefined;
+    return text.trimStart().startsWith('{') ? signOfFailure(JSON.parse(text), asked) : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** Not "failed" or "declined", which may be the very state that the write was to set. */
 function isErrorStatus(status: unknown): boolean {
-  return status === 'error' || (typeof status === 'number' && status >= 400 && status < 600);
+  if (typeof status === 'string') return status.toLowerCase() === 'error';
+  return typeof status === 'number' && status >= 400 && status < 600;
+}
+
+/** Unless it is the very state that the write was to set. A note that tells of a declined card asks for no state. */
+function isFailedState(state: unknown, { name, input }: Asked): boolean {
+  const stem = typeof state === 'string' && FAILED_STATES.get(state.toLowerCase());
+  if (!stem) return false;
+  const chosen = [...leavesOf(input)].flatMap(([leaf, field]) => {
+    if (leaf === true) return field;
+    return typeof leaf === 'string' && !/\s/.test(leaf) && !fieldCalled(field).isFreeText ? leaf : [];
+  });
+  // "rejectClaim" asks for it, and "retryFailedPayment" does not.
+  const words = name.split(/[_-]|(?=[A-Z])/);
+  return ![words[0], words.at(-1), ...chosen].some((word = '') => stem.test(word));
 }
 
 /** Beside a success, APIs put `error: null`, `errors: []` or `error: {}`. */

@@ -24,7 +24,7 @@ import { errorFields } from '../telemetry/error-text.ts';
 import { runFields } from '../telemetry/logs.ts';
 import { apply, type Ledger, termsOf } from './engine.ts';
 import type { Landed, Outcome, Terms, WriteEvent } from './events.ts';
-import { signOfFailure } from './failure-signs.ts';
+import { type Asked, signOfFailure } from './failure-signs.ts';
 import { attemptEnd, currentKey, isSaved, keysOf, START_GRACE_MS } from './recovery.ts';
 
 /** An outcome exists only in this process until it is stored, so it is worth sitting out a restart of Postgres. */
@@ -211,7 +211,7 @@ export class Target {
       code: (signal) =>
         operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal), tx }),
       async read(returned, signal) {
-        const outcome = await receiptOf(operation, returned);
+        const outcome = await receiptOf(operation, returned, { name, input: argument.value });
         if (signal.aborted && outcome.status === 'applied') onLate?.(timed(outcome));
         return outcome;
       },
@@ -238,7 +238,7 @@ export class Target {
         const returned = await recovery.lookUp(argument.value as never, this.#context(argument, key, signal));
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
-        const receipt = await receiptOf(operation, returned);
+        const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value });
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
         return { result: receipt.result, exactResult: receipt.exactResult };
       }
@@ -252,8 +252,8 @@ export class Target {
   }
 }
 
-async function receiptOf({ outputSchema }: Operation, returned: unknown): Promise<Outcome> {
-  const sign = outputSchema ? undefined : signOfFailure(returned);
+async function receiptOf({ outputSchema }: Operation, returned: unknown, asked: Asked): Promise<Outcome> {
+  const sign = outputSchema ? undefined : signOfFailure(returned, asked);
   if (sign) {
     const fix = 'Throw Refused where nothing was written. If this is a success, give the action an outputSchema.';
     const error = failure('result_invalid', `The receipt ${sign}, so it does not show that the write was made.`, fix);

@@ -19,6 +19,7 @@ const unread = (at: string, write = refund('twenty')) => ({
 });
 const proposed = (at: string, write = refund(20)) => ({ ...place(at), ...write, isProposal: true });
 const discard = (at: string) => ({ ...place(at), name: 'discardPlan', input: {} });
+const pay = (input: object) => ({ name: 'pay', input: { amount: 20, ...input } });
 const move = { name: 'move', input: { amount: 'home' } };
 
 function told(history, more = {}) {
@@ -46,6 +47,8 @@ test.each([
   ['a call that is corrected at the third try', [unread('1.1'), unread('1.2', refund(-20)), row('1.3', 'applied')], 'made 20'],
   ['arguments that were no JSON', [unread('1.1', { name: 'refund', input: '{"amo' }), row('1.2', 'applied')], 'made 20'],
   ['an id whose form was corrected', [unread('1.1', refund(20, '1')), row('1.2', 'applied')], 'made 20'],
+  ['a target whose field was misnamed', [unread('1.1', pay({ recipient: 'al@x.com' })), row('1.2', 'applied', pay({ to: 'al@x.com' }))], 'made 20'],
+  ['a call that had an id too many', [unread('1.1', pay({ to: 'al@x.com', userId: 7 })), row('1.2', 'applied', pay({ to: 'al@x.com' }))], 'made 20'],
   ['a call that was declined as a loop', [row('1.1', 'denied'), unread('1.2', refund(20))], 'notMade 20'],
   ['a proposal that is made twice and committed', [proposed('1.1.0'), proposed('1.1.1'), row('2.0', 'applied')], 'made 20'],
   ['a proposal that a reviewer edits', [proposed('1.1', refund(60)), row('2.0', 'applied')], 'made 20'],
@@ -58,6 +61,10 @@ test.each([
 test.each([
   ['a smaller amount', [row('1.1', 'denied', refund(900)), row('1.2', 'applied')], 'notMade 900, made 20'],
   ['a write on another order', [unread('1.1'), row('1.2', 'applied', refund(20, 'A10'))], 'notMade twenty, made 20'],
+  ['a write on an order whose id ends alike', [unread('1.1', refund(5, '7')), row('1.2', 'applied', refund(20, '17'))], 'notMade 5, made 20'],
+  ['a payment to someone else', [unread('1.1', pay({ to: 'al@x.com' })), row('1.2', 'applied', pay({ to: 'hal@x.com' }))], 'notMade 20, made 20'],
+  ['that, where its field was misnamed', [unread('1.1', pay({ recipient: 'al@x.com' })), row('1.2', 'applied', pay({ to: 'bo@x.com' }))], 'notMade 20, made 20'],
+  ['a payment to only the last of its list', [unread('1.1', pay({ to: ['al', 'bo'] })), row('1.2', 'applied', pay({ to: ['bo'] }))], 'notMade 20, made 20'],
   ['another action', [unread('1.1'), row('1.2', 'applied', move)], 'notMade twenty, made home'],
   ['an earlier write', [row('1.1', 'applied'), row('1.2', 'rejected')], 'made 20, notMade 20'],
   ['its neighbour in the turn', [unread('1.1.0'), row('1.1.1', 'applied')], 'notMade twenty, made 20'],

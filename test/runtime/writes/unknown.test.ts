@@ -349,6 +349,7 @@ describe('at a target that saves the first answer for each key', () => {
 
 describe('a failure that is returned, with no outputSchema', () => {
   const expired = { error: 'invalid_token', message: 'The access token has expired.' };
+  const asked = { name: 'retryFailedPayment', input: { amount: 20, reason: 'declined', about: 'It failed twice' } };
 
   test.each([
     [expired],
@@ -357,22 +358,36 @@ describe('a failure that is returned, with no outputSchema', () => {
     [{ ok: false }],
     [{ success: false }],
     [{ status: 'error' }],
+    [{ id: 're_1', status: 'failed' }],
+    [{ status: 'DECLINED' }],
+    ['{"state": "rejected"}'],
     [{ statusCode: 503, body: '' }],
     [new Response('', { status: 500 })],
     [new Error('No funds')],
     ['Error: order not found'],
     ['<!DOCTYPE html><title>Bad Gateway</title>'],
     [JSON.stringify(expired)],
-  ])('%o is a sign of it', (returned) => expect(signOfFailure(returned)).toBeDefined());
+  ])('%o is a sign of it', (returned) => expect(signOfFailure(returned, asked)).toBeDefined());
 
   test.each([
     [undefined],
     [{ id: 1, error: null, errors: [], ok: true, status: 201 }],
-    [{ id: 'job-1', status: 'failed', last: { error: 'Out of memory' } }],
+    [{ id: 'job-1', status: 'queued', last: { status: 'failed', error: 'Out of memory' } }],
+    [{ status: 'cancelled' }],
     [{ error: 0, errors: {} }],
     ['Error report 7 was filed.'],
     ['{not JSON'],
-  ])('%o is none', (returned) => expect(signOfFailure(returned)).toBeUndefined());
+  ])('%o is none', (returned) => expect(signOfFailure(returned, asked)).toBeUndefined());
+
+  test.each([
+    ['failed', 'setJob', { id: 'job-1', status: 'failed' }],
+    ['declined', 'answerInvite', { choice: 'decline' }],
+    ['declined', 'answerInvite', { declined: true }],
+    ['rejected', 'rejectClaim', { id: 7 }],
+    ['denied', 'undoApproval', { input: { id: 7 }, before: { status: 'denied' } }],
+  ])('the status "%s" is none where %s has asked for it', (status, name, input) =>
+    expect(signOfFailure({ status }, { name, input })).toBeUndefined(),
+  );
 
   test('is no receipt: a person is asked, and the refund is made once it is known not to have been', async () => {
     const { shop, id } = await bankRun([() => expired, succeeds]);
