@@ -3,8 +3,8 @@ import type { z } from 'zod';
 import { roundingIn } from './exact-numbers.ts';
 import { isRecord, type Json } from './json.ts';
 import { unlistedFields, withoutIdleNulls } from './listed-fields.ts';
-import { type Checked, check, type JsonSchema, jsonSchemaOf, problemOf } from './schema.ts';
-import { memoized, strict, traitsOf, unrounding } from './zod-parts.ts';
+import { type Checked, check, problemOf } from './schema.ts';
+import { shownSchemaOf, strict, traitsOf, unrounding } from './zod-parts.ts';
 
 export interface Arguments {
   /** As they were written, without the nulls that stand for a field left out. */
@@ -37,15 +37,6 @@ export function checkValue(schema: z.ZodType | undefined, given: unknown, root =
   const value = holdsNull(given) ? withoutIdleNulls(given, shownSchemaOf(schema)) : given;
   return check(unrounding(schema) as z.ZodType, value, root);
 }
-
-const shownSchemaOf = memoized((schema): JsonSchema => {
-  try {
-    return jsonSchemaOf(schema as z.ZodType);
-  } catch {
-    // No model is shown it, and zod alone checks it.
-    return {};
-  }
-});
 
 function holdsNull(value: unknown): boolean {
   const reached = new Set([value]);

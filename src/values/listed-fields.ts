@@ -31,13 +31,21 @@ export function withDefaults(value: Json, root: JsonSchema): Json {
   }) as Json;
 }
 
-/** A line for each field, at any depth, that no alternative of the schema has a place for, and the value without those. */
-export function unlistedFields(value: unknown, root: JsonSchema, prefix: string[]): { lines: string[]; rest: unknown } {
+/**
+ * A line for each field, at any depth, that no alternative of the schema has a place for, and the value without those.
+ * `among`: the only names that get a line.
+ */
+export function unlistedFields(
+  value: unknown,
+  root: JsonSchema,
+  prefix: string[],
+  among?: Set<string>,
+): { lines: string[]; rest: unknown } {
   const lines: string[] = [];
   const rest = mapObjects(value, root, (object, shapes, path) => {
     if (shapes.some((shape) => isOpen(shape, path.length === 0))) return object;
     const names = [...new Set(shapes.flatMap(({ properties = {} }) => Object.keys(properties)))];
-    for (const key of Object.keys(object).filter((name) => !names.includes(name))) {
+    for (const key of Object.keys(object).filter((name) => !names.includes(name) && (among?.has(name) ?? true))) {
       lines.push(`${z.core.toDotPath([...prefix, ...path, clip(key, 64)])}: ${noSuchField(key, names)}`);
     }
     return Object.fromEntries(Object.entries(object).filter(([key]) => names.includes(key)));

@@ -2,7 +2,9 @@
 import { z } from 'zod';
 import { wouldBeRounded } from './exact-numbers.ts';
 import { fingerprint, isPlainRecord } from './json.ts';
-import { noSuchField } from './listed-fields.ts';
+import { keepLoosely, restore } from './kept.ts';
+import { noSuchField, unlistedFields } from './listed-fields.ts';
+import { type JsonSchema, jsonSchemaOf } from './schema.ts';
 
 export type Schema = z.core.$ZodType;
 
@@ -13,6 +15,7 @@ type Definition = z.core.$ZodTypeDef &
   Partial<Record<(typeof SINGLE)[number], Schema> & Record<(typeof SEVERAL)[number], Schema[]>> & {
     shape?: Record<string, Schema>;
     coerce?: boolean;
+    format?: string;
     /** False for a union of which exactly one alternative may fit. */
     inclusive?: boolean;
     transform?: () => unknown;
@@ -112,8 +115,19 @@ export function schemasAt(schema: Schema, key: string | number): Schema[] {
   return (def.type === 'lazy' ? [lazyInner(schema)] : same).flatMap((inner) => (inner ? schemasAt(inner, key) : []));
 }
 
+export const shownSchemaOf = memoized((schema): JsonSchema => {
+  try {
+    return jsonSchemaOf(schema as z.ZodType);
+  } catch {
+    // No model is shown it, and zod alone checks it.
+    return {};
+  }
+});
+
 /** For what code gives. Its coercions round no long id, and a union prefers an alternative that drops no field. */
-export const unrounding: (schema: Schema) => Schema = copier((schema, def, change) => {
+export const unrounding: (schema: Schema) => Schema = copier(unrounded);
+
+function unrounded(schema: Schema, def: Definition, change: Change): Schema {
   const objects = def.options?.filter((option) => holdsObject(option)) ?? [];
   if (objects.length > 1 && def.inclusive !== false) {
     const later = (change.options as Schema[]).map((option) => after(IN_ITS_TURN, option));
@@ -121,7 +135,7 @@ export const unrounding: (schema: Schema) => Schema = copier((schema, def, chang
   }
   const copy = copyOf(schema, change);
   return def.type === 'number' && def.coerce ? after(notTooLong, copy) : copy;
-});
+}
 
 /**
  * For what a model or a person writes. Its objects refuse fields that they would drop, its coercions make nothing up, and
@@ -135,20 +149,60 @@ export const strict: (schema: Schema) => Schema = copier((schema, def, change) =
         : def.error?.(issue as never);
     return copyOf(schema, { ...change, catchall: z.never(), error });
   }
-  // Each side of an intersection has to let the other's fields pass. So does an object that gets what an earlier one made.
-  if (def.type === 'intersection') return unrounding(schema);
-  if (def.in && def.out && holdsObject(def.in)) return copyOf(schema, { ...change, out: unrounding(def.out) });
-  if (def.coerce) return after(coercibleTo(def.type), schema);
-  if (def.type === 'date' || def.type === 'bigint') return after(SPELLINGS[def.type], copyOf(schema, { coerce: true }));
-  return copyOf(schema, change);
+  if (def.type === 'intersection') return afterCheck(listedBy(schema), lenient(schema));
+  if (def.in && def.out && holdsObject(def.in)) {
+    const out = traitsOf(def.in).converts ? unrounding(def.out) : lenient(def.out);
+    const piped = copyOf(schema, { ...change, out });
+    return holdsObject(def.out) ? afterCheck(keptThrough(def.in, def.out), piped) : piped;
+  }
+  return exactly(schema, def, change) ?? copyOf(schema, change);
 });
+
+/** As `strict`, for an object that has to let pass the fields of an intersection's other side, or of an earlier object. */
+const lenient = copier((schema, def, change) => exactly(schema, def, change) ?? unrounded(schema, def, change));
+
+/** Undefined for a part that coerces nothing. */
+function exactly(schema: Schema, def: Definition, change: Change): Schema | undefined {
+  if (def.type === 'date' || (def.type === 'bigint' && !def.coerce))
+    return after(SPELLINGS[def.type], copyOf(schema, { coerce: true }));
+  if (def.coerce) return after(coercibleTo(def.type), schema);
+  // Its author has said in which form a date comes.
+  const form = def.in && definitionOf(def.in);
+  const isDated = def.out && definitionOf(def.out).type === 'date' && (form?.type === 'number' || form?.format);
+  return isDated ? copyOf(schema, { ...change, out: def.out }) : undefined;
+}
+
+/** Refuses the fields that the schema does not show. */
+function listedBy(schema: Schema): Schema {
+  return z.unknown().superRefine((value, context) => {
+    for (const line of unlistedFields(value, shownSchemaOf(schema), []).lines) context.addIssue(line);
+  });
+}
+
+/** Refuses a field that `first` does not list and passes on, as a loose object does, and that `second` would drop. */
+function keptThrough(first: Schema, second: Schema): Schema {
+  const listed = new Set(partsOf(first).flatMap(({ shape = {} }) => Object.keys(shape)));
+  return z.unknown().superRefine((value, context) => {
+    const strays = new Set(keysIn(value).filter((key) => !listed.has(key)));
+    if (strays.size === 0) return undefined;
+    return z.safeParseAsync(lenient(first), restore(keepLoosely(value, 'The value'))).then(({ data }) => {
+      for (const line of unlistedFields(data, shownSchemaOf(second), [], strays).lines) context.addIssue(line);
+    });
+  });
+}
+
+function keysIn(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isPlainRecord(value) ? Object.entries(value).flatMap(([key, item]) => [key, ...keysIn(item)]) : [];
+}
 
 /** In a union, zod lets an alternative that answers at once overtake an earlier one that has to wait. */
 const IN_ITS_TURN = z.transform((value) => Promise.resolve(value));
 
-const ISO_DAY = z.iso.date();
+const NO_DATE = 'Expected a date that exists, in ISO form: 2026-03-01, or 2026-03-01T09:30:00Z with its zone';
+/** JavaScript makes 2 March of 30 February, 2001 of "5 March", and 1970 of seconds. */
 const SPELLINGS = {
-  date: z.union([z.date(), ISO_DAY, z.iso.datetime({ offset: true })], 'Expected a date in ISO form'),
+  date: z.union([z.date(), z.iso.date(), z.iso.datetime({ offset: true })], NO_DATE),
   bigint: z.union([z.bigint(), z.int(), z.string().regex(/^-?\d+$/)], 'Expected a whole number'),
 };
 
@@ -157,7 +211,7 @@ const notTooLong = z.custom(
   'It has too many digits to be read exactly as a number',
 );
 
-/** JavaScript makes 0 of null and of "", true of "false", and 2 March of 30 February. */
+/** JavaScript makes 0 of null and of "", and true of "false". */
 function coercibleTo(type: string): Schema {
   return z.custom((value) => {
     if (value == null || Array.isArray(value) || isPlainRecord(value)) return false;
@@ -165,13 +219,20 @@ function coercibleTo(type: string): Schema {
     if (type === 'boolean') return ([true, false, 0, 1, 'true'] as unknown[]).includes(value);
     if (typeof value !== 'string') return typeof value !== 'boolean';
     if (value.trim() === '') return false;
-    if (type === 'number') return Number.isNaN(Number(value)) || !wouldBeRounded(value.trim());
-    return type !== 'date' || !/^\d{4}-\d\d-\d\d/.test(value) || ISO_DAY.safeParse(value.slice(0, 10)).success;
+    return type !== 'number' || Number.isNaN(Number(value)) || !wouldBeRounded(value.trim());
   }, `It cannot be read exactly as a ${type}`);
 }
 
 function after(first: Schema, schema: Schema): Schema {
   return z.pipe(first, schema);
+}
+
+/** Puts a check in front of a schema, so that a discriminated union or an object can still tell what that takes. */
+function afterCheck(check: Schema, schema: Schema): Schema {
+  const checked = after(check, schema);
+  for (const trait of ['optin', 'propValues'] as const)
+    Object.defineProperty(checked._zod, trait, { get: () => schema._zod[trait], configurable: true });
+  return checked;
 }
 
 type Change = Record<string, unknown>;

@@ -98,6 +98,28 @@ describe('unknown arguments', () => {
     ['of another alternative', byKind, { kind: 'all', amount: 20 }, '"amount": there is no such field'],
     ['in an intersection', amount.and(z.object({ note: z.string() })), { orderId: 'A', note: '', x: 1 }, 'x:'],
     [
+      'in an intersection with a preprocess',
+      amount.extend({ note: z.preprocess(String, z.string()) }).and(z.object({})),
+      { orderId: 'A', note: '', x: 1 },
+      'x:',
+    ],
+    [
+      'that a loose object pipes to a plain one',
+      z.looseObject(amount.shape).pipe(amount),
+      { orderId: 'A', x: 1 },
+      'x:',
+    ],
+    ['that a record does', z.record(z.string(), z.unknown()).pipe(amount), { orderId: 'A', x: 1 }, 'x:'],
+    [
+      'that a transform passes on',
+      z
+        .looseObject({})
+        .transform((given) => given)
+        .pipe(amount),
+      { orderId: 'A', x: 1 },
+      'x:',
+    ],
+    [
       'where a fallback would hide it',
       z.object({ to: amount.catch({ orderId: '' }) }),
       { to: { orderId: 'A', x: 1 } },
@@ -130,6 +152,13 @@ describe('unknown arguments', () => {
       { o: { a: 1, b: 2 } },
     ],
     ['a schema that recurses', Tree, { name: 'a', children: [{ name: 'b' }] }],
+    ['two loose objects in a pipe', z.looseObject({}).pipe(z.looseObject({ a: z.int() })), { a: 1, b: 2 }],
+    ['a pipe that is left out', z.object({ o: amount.optional().pipe(amount.optional()) }), {}],
+    [
+      'a pipe in a discriminated union',
+      z.discriminatedUnion('kind', [byKind.options[0].pipe(byKind.options[0])]),
+      { kind: 'all' },
+    ],
     ['the parts of an allOf', fromJsonSchema(served), { item: { sku: 'a', count: 2 } }],
     ['an object that lists nothing', fromJsonSchema({ properties: { data: { type: 'object' } } }), { data: { b: 2 } }],
   ])('pass whole through %s', async (_, schema, given) => {
@@ -153,8 +182,6 @@ test.each([
   ['number', ''],
   ['number', []],
   ['number', '9007199254740993'],
-  ['date', null],
-  ['date', '2026-02-30'],
   ['boolean', 'false'],
   ['string', null],
   ['string', {}],
@@ -163,6 +190,20 @@ test.each([
   expect(await read(z.object({ value: z.coerce[type]() }), { value })).toBe(
     `value: It cannot be read exactly as a ${type}`,
   );
+});
+
+test.each([null, '2026-02-30', '30 February 2026', '5 March', '04/06/2026', '1', 1767225600, '2026-06-04T15:00'])(
+  'z.coerce.date() makes nothing up from %j, also in an intersection or a pipe',
+  async (on) => {
+    const dated = z.object({ on: z.coerce.date() });
+    for (const schema of [dated, dated.and(z.object({})), z.looseObject({}).pipe(dated)])
+      expect(await read(schema, { on })).toContain('on: Expected a date that exists, in ISO form');
+  },
+);
+
+test('z.coerce.date() takes another form where the schema names it, or from code', async () => {
+  expect(await read(z.number().pipe(z.coerce.date()), 5)).toEqual(new Date(5));
+  expect((await checkValue(z.coerce.date(), 5)).value).toEqual(new Date(5));
 });
 
 test('z.date() and z.bigint() take the text that JSON has for them, and nothing else', async () => {
