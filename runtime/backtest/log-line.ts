@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
-import { asText, isRecord } from '../../src/values/json.ts';
+import { asText, fingerprint, isRecord } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
-import { type LoggedMessage, messagesOf } from './log-message.ts';
+import { FORMATS, type LoggedMessage, messagesOf, unreadCallIn } from './log-message.ts';
 
 export interface LogLine extends z.output<typeof contextSchema> {
   /** The conversation so far, or a request's messages. */
@@ -17,6 +17,9 @@ export interface LogLine extends z.output<typeof contextSchema> {
 }
 
 const SHAPES = 'A line is { "messages": [...] }, a list of messages, or { "request": {...}, "response": {...} }.';
+/** What the model was offered or given. */
+const NO_CALLS = ['tools', 'functions', 'tool_choice', 'system', 'instructions', 'runInput', 'actor'];
+const BODIES = ['request', 'response', 'body'];
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d:?\d\d)?)?$/;
 /** As seconds, this is the year 5138, and as milliseconds 1973. */
 const LARGEST_SECONDS = 1e11;
@@ -61,12 +64,28 @@ export async function parseLogLine(text: string): Promise<LogLine> {
   const response = bodyOf(line.response) ?? line;
   const asked = isMessage(line) ? [line] : (request?.messages ?? request?.contents ?? request?.input ?? line.messages);
   const answered = response !== line && isMessage(response) ? [response] : answersIn(response);
-  const isPrompt = typeof asked === 'string' && answered !== undefined;
+  const beside = isMessage(line) ? [] : callsBeside(line);
+  const isPrompt = typeof asked === 'string' && (answered !== undefined || beside.length > 0);
   if (!Array.isArray(asked) && !isPrompt && (asked != null || !answered)) {
     return fail(`It has no list of messages. Its keys are: ${clip(Object.keys(line).join(', '), 200)}.`, SHAPES);
   }
   if (!answered && response !== line && response.error == null) {
     return fail('Its response has no "choices", "candidates", "output", "role" or "error".', SHAPES);
+  }
+  // Of several choices, only the first was acted on.
+  const read = new Set([
+    asked,
+    answered,
+    ...(answered ?? []),
+    ...beside.map(({ given }) => given),
+    response.choices,
+    response.candidates,
+  ]);
+  const isRead = (item: unknown, key: string): boolean =>
+    read.has(item) || NO_CALLS.includes(key) || (BODIES.includes(key) && isJsonText(item));
+  for (const part of isMessage(line) ? [] : new Set([line, request, response])) {
+    const path = !read.has(part) && unreadCallIn(part, isRead);
+    if (path) return fail(`It has a call under "${path}", where Belay does not read one.`, `${SHAPES} ${FORMATS}`);
   }
 
   const sources = [line, line.metadata, request, request?.metadata, response].filter(isRecord);
@@ -78,12 +97,48 @@ export async function parseLogLine(text: string): Promise<LogLine> {
     time: ['time', 'timestamp', 'created_at', 'created'].map(given).find((time) => time !== undefined),
   });
   if (!context.ok) return fail(`${context.problem}.`);
+  const history = (Array.isArray(asked) ? asked : []).flatMap((item, index) =>
+    messagesOf(item, `Message ${index + 1}`),
+  );
+  const answers = answered?.flatMap((item) => messagesOf(item, 'The response'));
+  const more = withoutRepeats(
+    beside.flatMap(({ key, message }) => messagesOf(message, `"${key}"`)),
+    [...history, ...(answers ?? [])],
+  );
   return {
     ...context.value,
     actorField: actorField === 'actor' ? undefined : actorField,
-    history: (Array.isArray(asked) ? asked : []).flatMap((item, index) => messagesOf(item, `Message ${index + 1}`)),
-    response: answered?.flatMap((item) => messagesOf(item, 'The response')),
+    history,
+    response: more.length > 0 ? [...more, ...(answers ?? [])] : answers,
   };
+}
+
+interface Beside {
+  key: string;
+  given: unknown;
+  message: unknown;
+}
+
+/** Loggers put the model's answer beside the messages that it was sent, or only the calls of that answer. */
+function callsBeside({ output, tool_calls }: Record<string, unknown>): Beside[] {
+  const found: Beside[] = [];
+  if (isRecord(output) && isMessage(output) && unreadCallIn(output, () => false))
+    found.push({ key: 'output', given: output, message: output });
+  if (Array.isArray(tool_calls))
+    found.push({ key: 'tool_calls', given: tool_calls, message: { role: 'assistant', tool_calls } });
+  return found;
+}
+
+/** A call may stand both among the messages and beside them. */
+function withoutRepeats(messages: LoggedMessage[], earlier: LoggedMessage[]): LoggedMessage[] {
+  const seen = new Set(
+    messages.length > 0 ? earlier.flatMap(({ calls }) => calls.map((call) => fingerprint(call))) : [],
+  );
+  return messages.flatMap((message) => {
+    const calls = message.calls.filter((call) => !seen.has(fingerprint(call)));
+    for (const call of calls) seen.add(fingerprint(call));
+    return calls.length > 0 ? [{ ...message, calls }] : [];
+  });
 }
 
 function parseJson(text: string): unknown {
@@ -100,9 +155,13 @@ function parseJson(text: string): unknown {
 
 /** Proxies store a body as text, and the Batch API puts it under "body". */
 function bodyOf(part: unknown): Record<string, unknown> | undefined {
-  const value = typeof part === 'string' && part.startsWith('{') ? parseJson(part) : part;
+  const value = isJsonText(part) ? parseJson(part) : part;
   if (!isRecord(value)) return undefined;
   return 'messages' in value ? value : (bodyOf(value.body) ?? value);
+}
+
+function isJsonText(part: unknown): part is string {
+  return typeof part === 'string' && part.startsWith('{');
 }
 
 /** LangChain's messages have a type in the place of a role. */

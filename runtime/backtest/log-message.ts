@@ -1,5 +1,6 @@
 // Finds the calls in one logged message. What looks like a call and cannot be read is an error: skipping it would hide it.
 import { BelayError } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 
@@ -51,6 +52,8 @@ export function messagesOf(item: unknown, label: string): LoggedMessage[] {
     callsInPart(part, label).filter((call) => !listed.some(({ id, name }) => id === call.id || name === call.name));
   const calls = [...listed, ...parts.flatMap(unlisted)];
   if (calls.length === 0) refuseHiddenCall({ ...message, content: undefined, parts: undefined }, label);
+  if (calls.length === 0 && typeof message.content === 'string' && unreadCallIn({ text }, () => false))
+    fail(`${label} has calls in "content" as JSON text, which Belay cannot read.`);
   if (!parts.some(isUiCall)) return [{ role, text, calls }];
 
   // A UI message is a whole turn, and grows from one line of a log to the next. Its reply is what follows its last call.
@@ -135,6 +138,44 @@ function refuseHiddenCall(value: unknown, label: string, depth = 0): void {
     if (isFilled && !isRead && CALL_FIELD.test(key))
       fail(`${label} has calls under "${key}", in a format that Belay cannot read.`);
     refuseHiddenCall(item, label, depth + 1);
+  }
+}
+
+/** The path of the first thing that looks like a call, outside what `isRead` takes. JSON text is looked into. */
+export function unreadCallIn(
+  value: unknown,
+  isRead: (item: unknown, key: string) => boolean,
+  path: string[] = [],
+): string | undefined {
+  if (typeof value !== 'object' || value === null || path.length > limits.jsonDepth) return undefined;
+  for (const [key, given] of Object.entries(value)) {
+    if (isRead(given, key)) continue;
+    const item = typeof given === 'string' ? jsonIn(given) : given;
+    const here = [...path, key];
+    if (looksLikeCall(key, item)) return clip(here.join('.'), 200);
+    const found = unreadCallIn(item, isRead, here);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function looksLikeCall(key: string, item: unknown): boolean {
+  if (Array.isArray(item)) return CALL_FIELD.test(key) && item.some(isRecord);
+  if (!isRecord(item)) return false;
+  // With a name alone, it is a request's choice of what the model is to call.
+  if (CALL_FIELD.test(key)) return Object.keys(item).some((field) => field !== 'name');
+  return (
+    CALL_PARTS.includes(asText(item.type ?? '')) ||
+    'toolCallId' in item ||
+    (isRecord(item.function) && 'arguments' in item.function)
+  );
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
   }
 }
 
