@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { UNSEALED } from '../../runtime/store/database/seals.ts';
 import type { ErasureReport, KeepReason } from '../../src/api/erasure.ts';
 import { count } from '../../src/values/text.ts';
 import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
@@ -27,7 +28,7 @@ export function addEraseCommand(program: Command): void {
     });
 }
 
-function printReport({ erased, kept, pending }: ErasureReport, tenant: string | undefined): void {
+function printReport({ erased, kept, confirmable, pending }: ErasureReport, tenant: string | undefined): void {
   if (erased.runs + pending.runs === 0) {
     const where = tenant ? `in the tenant "${tenant}".` : 'outside a tenant. If it has one, name it with --tenant.';
     return print(`No run on that subject is stored ${where}`);
@@ -41,7 +42,13 @@ function printReport({ erased, kept, pending }: ErasureReport, tenant: string | 
     ];
     print(`Kept as hashes, so that nothing is done twice and no total is passed: ${hashes.join(', ')}.`);
   }
-  if (pending.runs === 0) return;
+  if (pending.runs > 0) printPending(pending);
+  if (!confirmable || kept.runIds + pending.runs === 0) return;
+  print(UNSEALED.message);
+  print(UNSEALED.fix);
+}
+
+function printPending(pending: ErasureReport['pending']): void {
   print(`A worker will erase ${count(pending.runs, 'more run')}, each as soon as nothing needs it.`);
   if (pending.reasons.length === 0) return;
   printTable(

@@ -54,13 +54,14 @@ export async function eraseSubject({ db, log }: Runtime, caller: Caller, subject
   const report = {
     erased: { runs: sum('runs'), memoryEntries: sum('memoryEntries') },
     kept: { runIds: sum('runIds'), businessKeys: sum('businessKeys'), shares: sum('shares') },
+    confirmable: !(await db.seal()).hasSecret,
     pending: {
       runs: await countErasing(db, subject),
       reasons: needs.map(({ runId, reason, until }) => ({ runId, reason, until: until?.toISOString() })),
     },
   };
   log.info({ by: caller.name, erased: report.erased.runs, pending: report.pending.runs }, 'A subject was erased');
-  if (report.kept.runIds > 0 && !(await db.seal()).hasSecret)
+  if (report.kept.runIds > 0 && report.confirmable)
     log.warn({}, 'BELAY_SECRET is not set, so a dump can confirm a name that was part of a run id, a key or a group');
   return report;
 }

@@ -12,6 +12,8 @@ export interface ErasureReport {
   erased: { runs: number; memoryEntries: number };
   /** Kept as hashes, so that nothing runs or is written twice and no total is passed. */
   kept: { runIds: number; businessKeys: number; shares: number };
+  /** `BELAY_SECRET` is not set, so with a dump of the database, a guess at what a kept hash was made from can be confirmed. */
+  confirmable: boolean;
   /** Workers erase these runs once nothing needs them. The erasure is complete when `runs` is 0. */
   pending: {
     runs: number;

@@ -11,6 +11,7 @@ import {
   checkPostgres,
   checkReviews,
   checkSchema,
+  checkSecret,
   checkWebhooks,
 } from './postgres.ts';
 import { checkConfig, checkNode, checkVariables } from './project.ts';
@@ -43,7 +44,14 @@ export async function examine({ config, dataDir, env, limitMs }: Examination): P
   if (!url) {
     const fix = 'Set it to the Postgres URL of a deployment, or start "belay dev".';
     const none = fail(`DATABASE_URL is not set, and no "belay dev" is running on ${dataDir}.`, fix);
-    const rest = ['durability', 'schema', ...Object.keys(BACKLOG_CHECKS), 'temporal', ...Object.keys(QUEUE_CHECKS)];
+    const rest = [
+      'durability',
+      'schema',
+      'secret',
+      ...Object.keys(BACKLOG_CHECKS),
+      'temporal',
+      ...Object.keys(QUEUE_CHECKS),
+    ];
     return [...local, ...failAndSkip('postgres', none, rest)];
   }
   const dev = running?.databaseUrl === url ? running : undefined;
@@ -52,14 +60,19 @@ export async function examine({ config, dataDir, env, limitMs }: Examination): P
   const temporalEnv = isOwnTemporal
     ? { TEMPORAL_ADDRESS: dev.temporalAddress, BELAY_TASK_QUEUE: env.BELAY_TASK_QUEUE }
     : env;
-  const servers = await Promise.all([examinePostgres(url, Boolean(dev), ms), examineTemporal(temporalEnv, ms)]);
+  const servers = await Promise.all([examinePostgres(url, env, Boolean(dev), ms), examineTemporal(temporalEnv, ms)]);
   return [...local, ...servers.flat()];
 }
 
 const BACKLOG_CHECKS = { outbox: checkOutbox, outcomes: checkOutcomes, reviews: checkReviews, webhooks: checkWebhooks };
 const QUEUE_CHECKS = { workers: checkWorkers, writers: checkWriters };
 
-async function examinePostgres(url: string, isDev: boolean, ms: number): Promise<NamedResult[]> {
+async function examinePostgres(
+  url: string,
+  env: NodeJS.ProcessEnv,
+  isDev: boolean,
+  ms: number,
+): Promise<NamedResult[]> {
   const fix = isDev
     ? 'Start "belay dev" again.'
     : 'Check that Postgres is up, that DATABASE_URL names it, and that its user may read the schema "belay".';
@@ -71,8 +84,9 @@ async function examinePostgres(url: string, isDev: boolean, ms: number): Promise
     runCheck('schema', target, () => checkSchema(db), postgres),
   ]);
   const prerequisite = postgres.status === 'fail' ? postgres : schema;
+  const checks = { secret: () => checkSecret(db, env, isDev), ...BACKLOG_CHECKS };
   const record = await Promise.all(
-    Object.entries(BACKLOG_CHECKS).map(([name, check]) => runCheck(name, target, () => check(db), prerequisite)),
+    Object.entries(checks).map(([name, check]) => runCheck(name, target, () => check(db), prerequisite)),
   );
   // Closing waits for queries, also for one that has been given up.
   db.close().catch(() => {});

@@ -3,6 +3,7 @@
 import type { Queryable } from '../../../runtime/store/database/database.ts';
 import { countOverdueReviews, serverState } from '../../../runtime/store/database/diagnosis.ts';
 import { refuseNewer, schemaState } from '../../../runtime/store/database/schema.ts';
+import { readSeal, readSecret, refuseOtherSecret, UNSEALED } from '../../../runtime/store/database/seals.ts';
 import { type Backlog, type Gauges, readGauge } from '../../../runtime/store/telemetry/gauges.ts';
 import { DAY_MS, formatDuration, MINUTE_MS, SECOND_MS } from '../../../src/time/duration.ts';
 import { count } from '../../../src/values/text.ts';
@@ -38,6 +39,15 @@ export async function checkSchema(db: Queryable): Promise<CheckResult> {
       ? 'Belay has no tables in this database.'
       : `It is ${count(pending.length, 'migration')} behind.`;
   return fail(message, 'Run "belay migrate", if DATABASE_URL names the right database.');
+}
+
+export async function checkSecret(db: Queryable, env: NodeJS.ProcessEnv, isDev: boolean): Promise<CheckResult> {
+  const seal = await readSeal(db, readSecret(env));
+  await refuseOtherSecret(db, seal);
+  if (seal.hasSecret) return ok('BELAY_SECRET seals what outlives an erasure.');
+  return isDev
+    ? ok('BELAY_SECRET is not set. A deployment needs it, and development does not.')
+    : warn(UNSEALED.message, UNSEALED.fix);
 }
 
 /** The relay and the sweeper each run every second. */

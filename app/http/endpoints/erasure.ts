@@ -18,6 +18,7 @@ export const erasureEndpoint = endpoint({
     z.strictObject({
       erased: z.strictObject({ runs: count, memoryEntries: count }),
       kept: z.strictObject({ runIds: count, businessKeys: count, shares: count }),
+      confirmable: z.boolean(),
       pending: z.strictObject({ runs: count, reasons: z.array(reason) }),
     }),
   ),

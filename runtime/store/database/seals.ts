@@ -13,6 +13,13 @@ interface Sql {
   rows<Row>(sql: string, values?: unknown[]): Promise<Row[]>;
 }
 
+/** No default can stand in for the secret: every process needs the same one for ever, and Postgres must not hold it. */
+export const UNSEALED = {
+  message:
+    'BELAY_SECRET is not set, so a dump of the database can confirm an erased name or address that was part of a run id, a business key or the group of a total.',
+  fix: 'Make one with "openssl rand -hex 32", and set it on every process. Workers then seal what was erased before, though not in older backups.',
+};
+
 export class Seal {
   readonly #salt: string;
   readonly #secret: string | undefined;
@@ -63,8 +70,13 @@ export function readSecret({ BELAY_SECRET: secret }: NodeJS.ProcessEnv): string 
 }
 
 /** The first process that has a secret binds the database to it. Throws `invalid_config` in one that has another, or none. */
-export async function requireSecret(db: Sql, { check, hasSecret }: Seal): Promise<void> {
-  if (hasSecret) await db.rows('UPDATE belay.sealing SET secret_check = $1 WHERE secret_check IS NULL', [check]);
+export async function requireSecret(db: Sql, seal: Seal): Promise<void> {
+  if (seal.hasSecret)
+    await db.rows('UPDATE belay.sealing SET secret_check = $1 WHERE secret_check IS NULL', [seal.check]);
+  await refuseOtherSecret(db, seal);
+}
+
+export async function refuseOtherSecret(db: Sql, { check, hasSecret }: Seal): Promise<void> {
   if ((await db.rows('SELECT FROM belay.sealing WHERE secret_check <> $1', [check])).length === 0) return;
   const problem = hasSecret
     ? 'is not the one that this database is sealed with'

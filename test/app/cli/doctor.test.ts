@@ -54,7 +54,7 @@ test('the command passes the "belay dev" of its folder, and exits with 1 when a 
     user.belay(['doctor', '--data-dir', 'elsewhere']),
   ]);
   const names =
-    'node config variables postgres durability schema outbox outcomes reviews webhooks temporal workers writers';
+    'node config variables postgres durability schema secret outbox outcomes reviews webhooks temporal workers writers';
   expect(JSON.parse(good.stdout)).toMatchObject({
     ok: true,
     checks: names.split(' ').map((name) => ({ name, status: 'ok' })),
@@ -119,6 +119,15 @@ test('a schema that is missing, behind or newer is left as it is', async () => {
   expect((await doctor(env)).schema).toMatch(/^fail: It is \d+ migrations behind/);
   await db.rows("INSERT INTO belay.migrations VALUES ('9999_later')");
   expect((await doctor(env)).schema).toMatch(/^fail: .*newer Belay.*9999_later/);
+});
+
+test('the doctor says what a missing BELAY_SECRET gives away, and fails one that the database does not know', async () => {
+  const BELAY_SECRET = 'x'.repeat(32);
+  expect((await doctor()).secret).toMatch(/^warn: .*can confirm an erased name.*openssl rand/);
+  expect((await doctor({ BELAY_SECRET })).secret).toMatch(/^ok/);
+  onTestFinished(() => stage.db.rows('UPDATE belay.sealing SET secret_check = NULL'));
+  await stage.db.rows("UPDATE belay.sealing SET secret_check = 'of another secret'");
+  expect((await doctor({ BELAY_SECRET })).secret).toMatch(/^fail: BELAY_SECRET is not the one/);
 });
 
 test('the doctor reports a Postgres that can lose commits, is a standby or is too old', async () => {

@@ -119,6 +119,7 @@ describe('erasure', () => {
     expect(await erase({ tenant: 'acme', idempotencyKey: 'once' })).toEqual({
       erased: { runs: 2, memoryEntries: 1 },
       kept: { runIds: 1, businessKeys: 1, shares: 1 },
+      confirmable: true,
       pending: { runs: 0, reasons: [] },
     });
     expect(await tablesThatHold(subject)).toEqual([]);
@@ -342,6 +343,7 @@ describe('erasure', () => {
     expect(code).toBe(0);
     expect(stdout).toMatch(/^Erased 1 run .*\n.*1 run id, 1 business key, 0 shares.*\n.*erase 1 more run/);
     expect(stdout).toContain(`${moved.id}  a write can still be undone`);
+    expect(stdout).toMatch(/BELAY_SECRET is not set, so a dump .*\n.*openssl rand/);
   });
 });
 
