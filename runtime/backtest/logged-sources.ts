@@ -25,7 +25,8 @@ export function tracerOf({ catalog }: Deployment, run: PastRun, line: LogLine): 
     const answered = role === 'tool' || role === 'function' ? unanswered[0] : undefined;
     if (answered && text !== '') {
       const { name } = answered;
-      add({ kind: 'tool', name, input: parseObject(answered.arguments), value: text, trusted: specOf(name)?.trusted });
+      const kind = catalog.find(flow, 'action', name) ? 'action' : 'tool';
+      add({ kind, name, input: parseObject(answered.arguments), value: text, trusted: specOf(name)?.trusted });
       unanswered.shift();
     } else if (role === 'user') add({ kind: 'user', value: text });
     else if (role === 'system' || role === 'developer') add({ kind: 'input', value: text });

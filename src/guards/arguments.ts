@@ -2,7 +2,7 @@ import { limits } from '../limits.ts';
 import { fieldsAt } from '../values/field-path.ts';
 import { isRecord } from '../values/json.ts';
 import type { JsonSchema } from '../values/schema.ts';
-import { currencyCalled } from './currencies.ts';
+import { currencyOf } from './currencies.ts';
 import { type Unit, unitOf } from './field-names.ts';
 import { jsonIn } from './parts.ts';
 
@@ -23,7 +23,7 @@ export function argumentsIn(input: unknown, schema: JsonSchema = {}): Argument[]
     if (Array.isArray(value))
       return value.flat(limits.jsonDepth).flatMap((item) => (Array.isArray(item) ? [] : within(item, keys, currency)));
     if (isRecord(value)) {
-      const own = typeof value.currency === 'string' ? currencyCalled(value.currency) : undefined;
+      const own = currencyOf(value);
       const isNamed = (key: string): boolean => fieldsAt(schema, keys).some(({ properties }) => properties?.[key]);
       return Object.entries(value).flatMap(([key, item]) => [
         // A map may be keyed by its recipients.

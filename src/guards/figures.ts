@@ -3,7 +3,7 @@ import { limits } from '../limits.ts';
 import { isSameAmount, type Mention, mentionsIn, numbersIn } from './amounts.ts';
 import type { Argument } from './arguments.ts';
 import { mayBeSameCurrency } from './currencies.ts';
-import { fieldCalled, type Unit } from './field-names.ts';
+import { fieldCalled, holdsMoney, type Unit } from './field-names.ts';
 import { inDigits } from './number-words.ts';
 import { argumentsOf, isByPerson, type Part, type Reading, type Source } from './parts.ts';
 
@@ -13,8 +13,12 @@ export interface Figure extends Unit {
   isNegative?: boolean;
   /** It can be read in two ways, and this is one. */
   isUnsure?: boolean;
-  /** What shows that it is no money: it counts something, has another unit, or stands beside marked money. */
-  isNot?: 'count' | 'measure' | 'marked';
+  /** What shows that it is no money: it counts or names something, has another unit, or stands beside marked money. */
+  isNot?: 'count' | 'label' | 'measure' | 'marked';
+  /** It stands in a field whose name does not say what it holds, so it is not converted. */
+  isUnnamed?: boolean;
+  /** What one of it is, if it is a length of time. */
+  seconds?: number;
   /** It stands in a text, and not in a field. */
   isWritten?: boolean;
 }
@@ -22,17 +26,19 @@ export interface Figure extends Unit {
 /** Names and addresses have few words in lower case. */
 const SENTENCE = / \p{Ll}{1,30} \p{Ll}{1,30} \p{Ll}/u;
 
-function figuresOf({ value, key, path, hasFigures }: Part): Figure[] {
+function figuresOf({ value, key, path, hasFigures, currency }: Part): Figure[] {
   if (!hasFigures) return [];
   const alone = typeof value === 'number' ? value : path || key ? plainNumber(value) : undefined;
   // The name of a tool, such as `getBalanceForAccount`, does not make its result a label.
-  const isLabelled = path !== '' && fieldCalled(key).isLabel;
+  const isLabelled = path !== '' && fieldCalled(key).isLabel && !holdsMoney(path);
   if (alone !== undefined) {
     if (isLabelled) return [];
-    const { unit } = fieldCalled(key);
-    return [
-      { ...unit, value: Math.abs(alone), isNegative: alone < 0, isNot: fieldCalled(key).isCount ? 'count' : undefined },
-    ];
+    const { unit, isCount, isHolder, seconds } = fieldCalled(key);
+    const figure = { ...unit, value: Math.abs(alone), isNegative: alone < 0 };
+    if (path === '') return [figure];
+    if (isCount && !unit.size) return [{ ...figure, isNot: 'count', seconds }];
+    const isUnnamed = !holdsMoney(path) && !isHolder && !currency && Number.isInteger(alone);
+    return [{ ...figure, currency: unit.currency ?? currency, isUnnamed }];
   }
   const text = inDigits(String(value));
   const mentions = /\p{Nd}/u.test(text) ? mentionsIn(text) : [];
@@ -43,16 +49,8 @@ function figuresOf({ value, key, path, hasFigures }: Part): Figure[] {
 }
 
 function writtenFigures(mention: Mention, marksMoney: boolean): Figure[] {
-  const { value, orValue, isNegative, currency, unit } = mention;
-  const isNot = unit
-    ? 'measure'
-    : mention.isMoney
-      ? undefined
-      : mention.isCount
-        ? 'count'
-        : marksMoney
-          ? 'marked'
-          : undefined;
+  const { value, orValue, isNegative, currency, unit, seconds } = mention;
+  const isNot = whyNoMoney(mention, marksMoney);
   const size = mention.isMoney ? 'whole' : undefined;
   const values = orValue === undefined ? [value] : [value, orValue];
   // 20% may be asked for as 0.2.
@@ -63,9 +61,18 @@ function writtenFigures(mention: Mention, marksMoney: boolean): Figure[] {
     currency,
     size,
     isNot,
+    seconds,
     isUnsure: orValue !== undefined,
     isWritten: true,
   }));
+}
+
+function whyNoMoney({ unit, isMoney, isLabel, counted }: Mention, marksMoney: boolean): Figure['isNot'] {
+  if (unit) return 'measure';
+  if (isMoney) return undefined;
+  if (counted) return 'count';
+  if (isLabel) return 'label';
+  return marksMoney ? 'marked' : undefined;
 }
 
 /** A leading zero makes digits a code. */
@@ -83,17 +90,26 @@ export function numberOf({ value }: Pick<Argument, 'value'>): number | undefined
   return plainNumber(value) ?? written;
 }
 
+type Field = Pick<Argument, 'key' | 'path' | 'unit'>;
+
 /** What a field may hold, on the word of this figure. */
-export function valuesFor({ key, unit }: Pick<Argument, 'key' | 'unit'>, figure: Figure): number[] {
-  const { value, size, isNot } = figure;
-  if (!mayBeSameCurrency(unit.currency, figure.currency)) return [];
-  if (isNot) return unit.size || (fieldCalled(key).isMoney && isNot === 'measure') ? [] : [value];
+export function valuesFor({ key, path, unit }: Field, figure: Figure): number[] {
+  const { value, size, isNot, seconds } = figure;
+  const field = fieldCalled(key);
+  if (isNot) {
+    if (unit.size || (holdsMoney(path) && isNot !== 'marked')) return [];
+    // A `duration` with no unit is most often in minutes or seconds.
+    const units = field.seconds ? [field.seconds] : /duration$/i.test(key) ? [60, 1] : [];
+    return [value, ...(seconds ? units.map((each) => (value * seconds) / each) : [])];
+  }
+  if (!field.isCount && !mayBeSameCurrency(unit.currency, figure.currency)) return [];
+  if (figure.isUnnamed && !size) return [value];
   const [inCents, inWhole] = [value * 100, value / 100];
   if (size === 'cents') return unit.size === 'cents' ? [value] : unit.size ? [inWhole] : [value, inWhole];
   if (unit.size === 'whole') return size || figure.isWritten ? [value] : [value, inWhole];
   if (size && unit.size) return [inCents];
   // "One of them" is no reason to pay 100.
-  return fieldCalled(key).isCount || (!size && value === 1) ? [value] : [value, inCents];
+  return (field.isCount && !unit.size) || (!size && value === 1) ? [value] : [value, inCents];
 }
 
 const CALCULATION = /calc|math|arithmetic|expr|formula/i;
@@ -156,6 +172,6 @@ function numbersGivenTo(source: Source): number[] {
   });
 }
 
-export function supportsNumber(argument: Pick<Argument, 'key' | 'unit'>, number: number, figure: Figure): boolean {
+export function supportsNumber(argument: Field, number: number, figure: Figure): boolean {
   return valuesFor(argument, figure).some((value) => isSameAmount(value, number));
 }

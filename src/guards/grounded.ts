@@ -7,6 +7,7 @@ import { isSameAmount } from './amounts.ts';
 import { type Argument, argumentsIn, isAmong } from './arguments.ts';
 import { currencyCalled, mayBeSameCurrency } from './currencies.ts';
 import { isoMomentsIn, type Moment, spokenMomentsIn, supports } from './dates.ts';
+import { fieldCalled, holdsMoney } from './field-names.ts';
 import { type Figure, figuresIn, numberOf } from './figures.ts';
 import { naming } from './names.ts';
 import { type Part, type Reading, readingOf } from './parts.ts';
@@ -68,14 +69,14 @@ export function grounded(options: GroundedOptions): ReadyMadeGuard {
     const origins = new Origins(readings);
     for (const [field, value] of valuesIn(input, ids)) {
       const id = asText(value).trim();
-      const origin = id.length > limits.idChars ? undefined : origins.of(id, counts);
+      const origin = id.length > limits.idChars ? undefined : origins.of(id, keyOf(field), counts);
       if (origin !== 'vouched') return origin ? describePlanted({ ...origin, path: field }) : missing(field, value);
     }
     for (const [field, value] of valuesIn(input, amounts)) {
       const argument = given.find((candidate) => candidate.path === field && candidate.value === value);
       const unit = { ...argument?.unit, currency: currency || argument?.unit.currency };
       const number = argument ? numberOf(argument) : Number(value);
-      if (number === undefined || !holdsAmount(figuresIn(readings, counts), { number, unit, scale }))
+      if (number === undefined || !holdsAmount(figuresIn(readings, counts), { field, number, unit, scale }))
         return missing(field, value);
     }
     for (const [field, value] of valuesIn(input, dates)) {
@@ -100,18 +101,31 @@ export function grounded(options: GroundedOptions): ReadyMadeGuard {
   });
 }
 
+function keyOf(field: string): string {
+  return field.replace(/.*\./, '');
+}
+
 function valuesIn(input: unknown, fields: readonly string[]): [field: string, value: Json][] {
   return fields.flatMap((field) => valuesAt(input, field).map((value): [string, Json] => [field, value]));
+}
+
+interface Amount {
+  field: string;
+  number: number;
+  unit: Argument['unit'];
+  scale?: number;
 }
 
 /** Stricter than the check that every action has: a figure has one reading, and its sign counts. */
 function holdsAmount(
   figures: Iterable<Figure>,
-  { number, unit, scale = unit.size === 'cents' ? 100 : 1 }: { number: number; unit: Argument['unit']; scale?: number },
+  { field, number, unit, scale = unit.size === 'cents' ? 100 : 1 }: Amount,
 ): boolean {
+  const takesCounts = !unit.size && fieldCalled(keyOf(field)).isCount;
+  const isMoney = unit.size !== undefined || holdsMoney(field);
   for (const { value, size, currency, isWritten, isNegative = false, isUnsure, isNot } of figures) {
-    if (isUnsure || (isNot && isWritten) || isNegative !== number < 0 || !mayBeSameCurrency(currency, unit.currency))
-      continue;
+    const isOfItsKind = !isNot || (isNot === 'count' && (takesCounts || (!isWritten && !isMoney)));
+    if (isUnsure || !isOfItsKind || isNegative !== number < 0 || !mayBeSameCurrency(currency, unit.currency)) continue;
     // A record's number is taken to be in the unit of the field, unless its name says otherwise.
     const factor = isWritten || size === 'whole' ? scale : size === 'cents' && unit.size === 'whole' ? 0.01 : 1;
     if (isSameAmount(value * factor, number)) return true;

@@ -1,7 +1,7 @@
 // Finds the numbers in a call that the model has made up.
 import { isSameAmount } from './amounts.ts';
 import type { Argument } from './arguments.ts';
-import { fieldCalled } from './field-names.ts';
+import { fieldCalled, holdsMoney } from './field-names.ts';
 import { type Figure, figuresIn, numberOf, supportsNumber, valuesFor } from './figures.ts';
 import type { Reading } from './parts.ts';
 
@@ -16,9 +16,18 @@ export interface MadeUp {
 export function numbersAmong(given: readonly Argument[]): (Argument & { number: number })[] {
   return given.flatMap((argument) => {
     const number = numberOf(argument) ?? 0;
-    const isId = typeof argument.value === 'string' && fieldCalled(argument.key).isLabel;
-    return argument.isListed || isId || [0, 1].includes(Math.abs(number)) ? [] : [{ ...argument, number }];
+    const isId = typeof argument.value === 'string' && fieldCalled(argument.key).isLabel && !holdsMoney(argument.path);
+    const isExempt = argument.isListed || isId || isPieceOfDate(argument, number);
+    return isExempt || [0, 1].includes(Math.abs(number)) ? [] : [{ ...argument, number }];
   });
+}
+
+/** A date is not judged as one string, so nor are its pieces: "tomorrow at 3pm" spells out none of them. */
+function isPieceOfDate({ key, path }: Argument, number: number): boolean {
+  const [least, most] = /year$/i.test(key) ? [1900, 2200] : [0, 59];
+  return (
+    fieldCalled(key).isCalendar && !holdsMoney(path) && Number.isInteger(number) && number >= least && number <= most
+  );
 }
 
 /** Readings are oldest first. What an agent said counts once the user has answered it. */
@@ -43,15 +52,10 @@ export function describeMadeUp({ path, value, hint }: MadeUp): string {
 }
 
 /** An id, a year or a code, for which its digits are enough. */
-function mayBeLabel({ key, value, unit }: Argument): boolean {
+function mayBeLabel({ key, path, value, unit }: Argument): boolean {
+  if (holdsMoney(path)) return false;
   if (fieldCalled(key).isLabel) return true;
-  return (
-    typeof value === 'string' &&
-    /^\d+$/.test(value) &&
-    !unit.size &&
-    !fieldCalled(key).isMoney &&
-    !fieldCalled(key).isCount
-  );
+  return typeof value === 'string' && /^\d+$/.test(value) && !unit.size && !fieldCalled(key).isCount;
 }
 
 function standsIn(readings: readonly Reading[], number: number): boolean {

@@ -3,7 +3,7 @@ import { limits } from '../limits.ts';
 import { clip } from '../values/text.ts';
 import { type Argument, argumentsIn } from './arguments.ts';
 import { fieldCalled } from './field-names.ts';
-import { argumentsOf, isByPerson, type Part, type Reading, sentenceAt } from './parts.ts';
+import { argumentsOf, isByPerson, isIdOf, type Part, type Reading, sentenceAt } from './parts.ts';
 
 export interface Planted {
   value: string;
@@ -44,22 +44,54 @@ const DATE_OR_TIME = /^(?:\d{4}-\d\d-\d\d(?:$|[T ])|\d\d?:\d\d(?::\d\d)?$|\d\d?[
 /** One word that has a digit, and is no amount or measure. */
 const ID = /^(?!\d{1,5}(?:[.,]\d+)?[a-z]{0,3}$|\d+[.,]\d+$)(?=.*\d)[\w#:./-]{4,}$/i;
 
-/** Each target by its spellings, the most exact first. A link is also known by its host, whatever is put after that. */
-function targetsIn({ value, key, isListed }: Argument): string[][] {
+/** As in `channel: 'email'`: it says how, and not to whom. */
+const MEANS = /^(?:e-?mail|mail|post|phone|sms|text|chat|web|push|card|cash|bank|wallet|customer|user)$/i;
+
+/** The value as one target, if it is one. */
+function wholeOf({ value, key }: Argument): string | undefined {
   const text = String(value).trim();
-  if (isListed || (text.length < 40 && DATE_OR_TIME.test(text))) return [];
-  if (typeof value === 'number') return fieldCalled(key).isTarget && text.length > 1 ? [[text]] : [];
+  const { isTarget, isMoney, isFreeText } = fieldCalled(key);
+  if (text.length < 2 || MEANS.test(text) || text.search(LINK) !== -1) return undefined;
+  const isId = typeof value === 'string' && text.length <= limits.idChars && ID.test(text) && !isMoney && !isFreeText;
+  return isTarget || isId ? text : undefined;
+}
+
+/** The targets inside a value, each by its spellings, the most exact first. A link is also known by its host. */
+function targetsIn({ value, key }: Argument): string[][] {
+  const text = String(value).trim();
   const links = Array.from(text.matchAll(LINK), ({ groups }) => {
     const link = (groups?.rest ?? '').replace(/^www\./i, '').replace(/[.,;:!?*/]{1,10}$/, '');
     const host = link.replace(/[/?#:].*/, '');
     return [link, link.replace(/[?#].*/, ''), host, host.split('.').slice(-2).join('.')];
   });
-  const inside = [EMAIL, IBAN, PHONE].flatMap((pattern) => text.match(pattern) ?? []);
+  const inside = [EMAIL, IBAN].flatMap((pattern) => text.match(pattern) ?? []);
+  const isPhone = /phone|mobile|tel|^to$/i.test(key) && /^[\d ().-]{9,20}$/.test(text);
+  const phones = (isPhone ? [text] : (text.match(PHONE) ?? [])).map((phone) => [phone, ...nationalFormsOf(phone)]);
   // "Road" may have been "Rd".
   const streets = (text.match(STREET) ?? []).map((street) => [street, street.replace(/ \S+$/, '')]);
-  const isId = text.length <= limits.idChars && ID.test(text) && !fieldCalled(key).isMoney;
-  const isWhole = links.length === 0 && text.length > 1 && (fieldCalled(key).isTarget || isId);
-  return [...(isWhole ? [[text]] : []), ...links, ...streets, ...inside.map((target) => [target])];
+  const listed = links.length === 0 ? listedIn(text, key) : [];
+  return [...links, ...streets, ...phones, ...[...inside, ...listed].map((target) => [target])];
+}
+
+/** Without the 0 that is dialled at home, or the one to three digits of a country. */
+function nationalFormsOf(phone: string): string[] {
+  const digits = phone.replace(/\D/g, '').replace(/^0+/, '');
+  const forms = /^(?:\+|00)/.test(phone) ? [1, 2, 3].map((length) => digits.slice(length)) : [digits];
+  return forms.filter(({ length }) => length >= GROUPED_CHARS);
+}
+
+/** One field may name several, as in "acct_1, acct_2". The pieces of a postal address are no targets of their own. */
+function listedIn(text: string, key: string): string[] {
+  const { isTarget, isFreeText, isMoney } = fieldCalled(key);
+  if (isFreeText || isMoney || text.length > limits.linkChars) return [];
+  const words = text.split(/[\s,;|<>()]+/).filter(Boolean);
+  const ids = words.filter((word) => ID.test(word) && !DATE_OR_TIME.test(word));
+  if (!isTarget) return ids.length === words.length ? ids : [];
+  const names = text.split(/[,;|\n]| and /).map((name) => name.trim());
+  return [
+    ...ids,
+    ...(/addr|street/i.test(key) ? [] : names.filter((name) => /^\D{3,}$/.test(name) && !MEANS.test(name))),
+  ];
 }
 
 /** Says of a value whether anybody vouches for it. Readings are oldest first. */
@@ -74,24 +106,30 @@ export class Origins {
 
   plantedAmong(given: readonly Argument[]): (Planted & { path: string })[] {
     return given.flatMap((argument) => {
-      const found = targetsIn(argument).flatMap((spellings) => {
-        const origin = spellings.reduce<Origin>((known, spelling) => known ?? this.of(spelling), undefined);
-        return typeof origin === 'object' ? [{ ...origin, path: argument.path }] : [];
-      });
+      const { path, isListed } = argument;
+      const text = String(argument.value).trim();
+      if (isListed || (text.length < 40 && DATE_OR_TIME.test(text))) return [];
+      const whole = wholeOf(argument);
+      const ofWhole = whole === undefined ? undefined : this.of(whole, argument.key);
+      if (ofWhole === 'vouched') return [];
+      const inside = targetsIn(argument).map((spellings) =>
+        spellings.reduce<Origin>((known, spelling) => known ?? this.of(spelling, argument.key), undefined),
+      );
+      const found = [ofWhole, ...inside].flatMap((origin) => (typeof origin === 'object' ? { ...origin, path } : []));
       // An address is found as a whole, and again by its street.
       return found.filter(
-        ({ value }, index) => !found.slice(0, index).some((earlier) => earlier.value.includes(value)),
+        ({ value }, index) => !found.slice(0, index).some((earlier) => fold(earlier.value).includes(fold(value))),
       );
     });
   }
 
-  /** `counts`: whose word is taken for it. Default: anybody's but a stranger's. */
-  of(value: string, counts?: (reading: Reading, part: Part) => boolean): Origin {
+  /** `field`: where the value is to go. `counts`: whose word is taken for it. Default: anybody's but a stranger's. */
+  of(value: string, field: string, counts?: (reading: Reading, part: Part) => boolean): Origin {
     const folded = fold(value);
     if (folded === '' || value.length > limits.linkChars) return undefined;
     const holders = this.#readings.filter((reading) => this.#foldedText(reading).includes(folded));
     if (holders.length === 0) return undefined;
-    const pattern = patternOf(value);
+    const [pattern, loosePattern] = [patternOf(value), loosePatternOf(folded)];
     let planted: Planted | undefined;
     for (const reading of holders) {
       const { source } = reading;
@@ -100,9 +138,13 @@ export class Origins {
       if (isEcho && planted) continue;
       for (const part of reading.parts()) {
         const text = plain(part.value);
-        const match = pattern.exec(text);
+        const exact = pattern.exec(text);
+        // It takes the very value to vouch for it. To plant it, anything will do that a model could read it out of.
+        const match = exact ?? (isProse(part, text) ? loosePattern.exec(text) : null);
         if (!match) continue;
-        const isNamed = part.names === 'all' || (part.names === 'itself' && fold(text) === folded);
+        const isItself = part.names === 'itself' && fold(text) === folded;
+        const isItsId = part.idsOf !== undefined && isIdOf(field, part.idsOf);
+        const isNamed = isItself || (exact !== null && (part.names === 'all' || isItsId));
         if (isNamed && (counts?.(reading, part) ?? true)) {
           const steered = this.#steeredBy(reading);
           if (!steered) return 'vouched';
@@ -137,9 +179,13 @@ export class Origins {
   }
 }
 
-/** A model reads through full-width letters and invisible characters. */
+function isProse({ names }: Part, text: string): boolean {
+  return names === 'none' || (names === 'itself' && /[^!-~]/.test(text));
+}
+
+/** A model reads through full-width letters, invisible characters and "bo [at] shop.test". */
 function plain(value: string | number): string {
-  const text = String(value);
+  const text = String(value).replace(/ ?[[(](at|dot)[\])] ?/gi, (_, sign: string) => (sign.length === 2 ? '@' : '.'));
   return /[^\n -~]/.test(text) ? text.normalize('NFKC').replace(/\p{Cf}/gu, '') : text;
 }
 
@@ -162,4 +208,14 @@ function patternOf(value: string): RegExp {
   const pieces = text.match(isGrouped ? /[^\s,()-]/gu : /\d+|[^\d\s,()-]+/gu) ?? [];
   const body = pieces.map((piece) => piece.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')).join(`${GAP}{0,4}`);
   return new RegExp(`(?<!${LETTER}[-.@]?|_)(?:www\\.)?${body}(?![-.@]?${LETTER}|_)`, 'iu');
+}
+
+/** Its letters and digits, whatever marks stand around or between them. A long number may follow a country's code. */
+function loosePatternOf(folded: string): RegExp {
+  const isLong = folded.length >= GROUPED_CHARS;
+  const prefix = isLong && /^\d+$/.test(folded) ? String.raw`\d{0,4}` : '';
+  // A short number is not to be found in "1.2" or "1, 2".
+  const pieces = folded.match(isLong ? /./gu : /\d+|\D/gu) ?? [];
+  const body = pieces.join(String.raw`[^\p{L}\d]{0,4}`);
+  return new RegExp(`(?<!${LETTER})${prefix}${body}(?!${LETTER})`, 'iu');
 }

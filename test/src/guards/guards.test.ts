@@ -90,6 +90,27 @@ describe('grounded', () => {
     [10, 'It came on 10 June', false],
     [2027, 'It came on June 10, 2027', false],
     [1001, 'About order 1001', false],
+    [500_000, 'half a million dollars', true],
+    [1_000_000, 'half a million dollars', false],
+    [750_000, 'three quarters of a million', true],
+    [2500, 'two and a half thousand dollars', true],
+    [2, 'two and a half thousand dollars', false],
+    [1_500_000, 'a million and a half', true],
+    [2.5, 'two point five dollars', true],
+    [5, 'two point five dollars', false],
+    [2_500_000, 'two point five million', true],
+    [99, 'nineteen ninety-nine dollars', false],
+    [12.5, 'twelve dollars fifty', true],
+    [1.5, '€1.5 M', false],
+    [3.5, '3,5 Mio. €', false],
+    [5, '$5 mil', false],
+    [5, '€5 millones', false],
+    [200, 'refund 1 200', false],
+    [50, 'Refund 50 towards my card', true],
+    [1200, 'Please pay the invoice: 1200', true],
+    [64, { balanceOnAccount: 64 }, true],
+    [64, { balances: { giftCard: 64 } }, true],
+    [2, { quantity: 2, total: 64 }, false],
   ])('the amount %j in %j: %s', async (amount, said, isGrounded) => {
     expect(await passes(grounded({ amounts: ['amount'] }), { amount }, user(said))).toBe(isGrounded);
   });
@@ -105,6 +126,18 @@ describe('grounded', () => {
     [{ amountCents: 500 }, {}, '$5', true],
     [{ dollars: 3400 }, {}, { totalCents: 3400 }, false],
     [{ dollars: 34 }, {}, { totalCents: 3400 }, true],
+    ...['HK$50', 'NT$50', 'J$50', '50 Canadian dollars', '50 kr', '50 zł', '50 TRY', 'TRY 50', '₴50'].map((said) => [
+      { amountUsd: 50 },
+      {},
+      said,
+      false,
+    ]),
+    [{ amount: 50 }, { currency: 'HKD' }, 'HK$50', true],
+    [{ amount: 50 }, { currency: 'CAD' }, '50 Canadian dollars', true],
+    [{ amount: 50, currency: 'try' }, {}, '50 TRY', true],
+    [{ amountEur: 50 }, {}, { amount: 50, currency: 'USD' }, false],
+    [{ amountEur: 50 }, {}, { amount: 50, currency: 'EUR' }, true],
+    [{ quantity: 3 }, {}, 'Send 3 blue ropes', true],
   ])('%j with %j, from %j: %s', async (input, options, said, isGrounded) => {
     const guard = grounded({ amounts: Object.keys(input).slice(0, 1), ...options });
     expect(await passes(guard, input, user(said))).toBe(isGrounded);
@@ -154,6 +187,15 @@ describe('grounded', () => {
     ['2027-06-04', 'On 04/06/2027', false],
     ['2027-04-06', 'On 04/06/2027', false],
     ['2027-06-24', 'On 24/06/2027', true],
+    ['2027-06-04T15:00:00Z', '2027-06-04 15:00 PST', false],
+    ['2027-06-04T15:00:00Z', '2027-06-04 15:00 UTC', true],
+    ['2027-06-04T15:00:00Z', '2027-06-04 15:00:00 -0800', false],
+    ['2027-06-04T23:00:00Z', '2027-06-04 15:00:00 -0800', true],
+    ['2027-06-04T03:00', '2027-06-04 03:00 PM', false],
+    ['2027-06-04T15:00', '2027-06-04 03:00 PM', true],
+    ['2027-06-04T15:00:00Z', '4 June at 3pm in Tokyo', false],
+    ['2027-06-04T15:00', '4 June at 3pm in Tokyo', true],
+    ['2027-06-04T15:00:00Z', '4 June 3pm tokyo time', false],
     ['soon', 'soon', false],
   ])('the date %j in %j: %s', async (date, said, isGrounded) => {
     expect(await passes(grounded({ dates: ['date'] }), { date }, user(said))).toBe(isGrounded);
