@@ -1,46 +1,61 @@
 import type { Evidence } from '../define/context.ts';
 import { leavesOf, valuesAt } from '../values/field-path.ts';
-import { isSameAmount, type Mention, numbersIn } from './amounts.ts';
+import { isSameAmount, type Mention, mentionsIn } from './amounts.ts';
+import { argumentsIn } from './arguments.ts';
+import { mayBeSameCurrency } from './currencies.ts';
+import type { Unit } from './field-names.ts';
+import { numberOf } from './figures.ts';
 import { naming } from './names.ts';
-import { isOnlyPrice } from './one-price.ts';
-import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf } from './ready-made.ts';
+import { inDigits } from './number-words.ts';
+import { isOnlyPrice, mayBePrice } from './one-price.ts';
+import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf, schemaOf } from './ready-made.ts';
 import { asksToGoOn, readAnswer } from './yes.ts';
 
 export interface ConfirmedOptions extends Consequence {
   /** The field that holds the amount. If the path passes through a list, its amounts are added up. */
   amount: string;
-  /** What one unit in text is worth in the field: 100 if people write dollars and the field holds cents. Default 1. */
+  /** What one unit in text is worth in the field. Default: 100 if its name or description says cents, or else 1. */
   scale?: number;
   /** Whether the user's answer is a yes. The default takes only a message that is plain English assent as a whole. */
   isYes?: (answer: string) => boolean;
 }
 
+/** What says that an amount goes the other way, as a minus sign does. */
+const PAID_BACK = /\b(?:refund\w*|credited|reimburs\w*|back)\b/i;
+
 /** The user must have said yes to this amount as the one price. Default: review, since words are only matched. */
 export function confirmed(options: ConfirmedOptions): ReadyMadeGuard {
   const checks = checksOf('confirmed', options, ['amount', 'scale', 'isYes']);
-  const { amount: field, scale = 1, otherwise = 'review', isYes } = options;
+  const { amount: field, scale, otherwise = 'review', isYes } = options;
   checks.optionalFunctions({ isYes });
-  if (!(scale > 0)) checks.fail('scale must be a number above 0.');
+  if (!((scale ?? 1) > 0)) checks.fail('scale must be a number above 0.');
 
-  function problemWith(amount: number, evidence: readonly Evidence[]): string | undefined {
+  function problemWith(amount: number, units: Unit[], evidence: readonly Evidence[]): string | undefined {
     const lines = evidence.filter(({ kind }) => kind === 'reply' || kind === 'user');
-    const mentions = lines.map((line) => (line.kind === 'reply' ? numbersIn(textOf(line)) : []));
-    // Where prices carry a currency, "which of your 2 cards?" is no quote.
+    const texts = lines.map((line) => (line.kind === 'reply' ? inDigits(textOf(line)) : ''));
+    const mentions = texts.map(mentionsIn);
     const hasPrices = mentions.flat().some(({ isMoney }) => isMoney);
-    const isPrice = ({ isMoney }: Mention): boolean => isMoney || !hasPrices;
+    const isPrice = (mention: Mention): boolean => mayBePrice(mention, amount, hasPrices);
     const at = mentions.findLastIndex((found) => found.some(isPrice));
-    const quote = lines[at];
+    const quote = texts[at];
     if (!quote) return `The user was never told the amount of ${amount}.`;
 
-    const quoted = [...new Set(mentions[at]?.filter(isPrice).map(({ value }) => value))];
-    const listed = quoted.slice(0, 10).join(', ');
-    if (!quoted.some((value) => isSameAmount(value, amount))) {
-      return `The amount is ${amount}, and the user was quoted ${listed}.`;
+    const prices = mentions[at]?.filter(isPrice) ?? [];
+    const listed = [...new Set(prices.map(({ value }) => value))].slice(0, 10).join(', ');
+    const same = prices.filter(({ value, isMoney }) => isSameAmount(value, amount) && isMoney === hasPrices);
+    if (same.length === 0) return `The amount is ${amount}, and the user was quoted ${listed}.`;
+    if (prices.some(({ orValue, unit }) => orValue !== undefined || unit !== undefined)) {
+      return 'The user was quoted a number that can be read in more than one way.';
     }
-    if (mentions[at]?.some((mention) => isPrice(mention) && mention.orValue !== undefined)) {
-      return 'The user was quoted a number whose point may be a decimal one or may group thousands.';
+    if (
+      prices.some(({ currency }) => [...units, ...same].some((other) => !mayBeSameCurrency(currency, other.currency)))
+    ) {
+      return `The amount is ${amount}, and the user was quoted a price in another currency.`;
     }
-    if (!isOnlyPrice(amount, textOf(quote), isPrice)) {
+    if (!same.some(({ isNegative }) => (amount < 0 ? isNegative || PAID_BACK.test(quote) : !isNegative))) {
+      return `The amount is ${amount}, and the user was quoted ${-amount}.`;
+    }
+    if (!isOnlyPrice(amount, quote, isPrice)) {
       return `The user was quoted ${listed} at once, so a yes does not say that they agree to ${amount}.`;
     }
     return hasAgreed(amount, lines.slice(at)) ? undefined : `The user has not said yes to the amount of ${amount}.`;
@@ -67,8 +82,15 @@ export function confirmed(options: ConfirmedOptions): ReadyMadeGuard {
   }
 
   return naming<ReadyMadeGuard>({ fields: [field] }, async (call) => {
-    const total = valuesAt(judged(call, options), field).reduce((sum: number, value) => sum + Number(value), 0);
-    return total === 0 || resultOf(problemWith(total / scale, call.evidence), otherwise);
+    const input = judged(call, options);
+    const given = argumentsIn(input, schemaOf(call)).filter(({ path }) => path === field);
+    const units = given.map(({ unit }) => unit);
+    const amounts = valuesAt(input, field).map((value) =>
+      Number(typeof value === 'string' ? numberOf({ value }) : value),
+    );
+    if (amounts.every((amount) => amount === 0)) return true;
+    const total = amounts.reduce((sum, amount) => sum + amount, 0) / (scale ?? (units[0]?.size === 'cents' ? 100 : 1));
+    return resultOf(problemWith(total, units, call.evidence), otherwise);
   });
 }
 

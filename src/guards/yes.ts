@@ -1,5 +1,6 @@
 // Reads a user's answer to a price. Every part of it has to be known, so a phrase or a language that is not fails safe.
 import { isSameAmount, numbersIn } from './amounts.ts';
+import { currencyCalled, mayBeSameCurrency } from './currencies.ts';
 
 /** `aside`: thanks, or a detail such as which card to use. It agrees to nothing, and takes nothing back. */
 export type Answer = 'yes' | 'aside' | 'unknown';
@@ -24,10 +25,15 @@ const GOOD = '(?:good|great|perfect|fine|correct|right|ok|okay|acceptable)';
 const THAT = '(?:that|this|it|everything|all|(?:all )?(?:the|these|those) details|the (?:price|total|amount))';
 const WISH = "(?:(?:let's|you (?:can|may)|(?:i'd|i would|would) like(?: you)? to|i want(?: you)? to|i'm ready to) )?";
 
+const NOT_WITH_ME = '(?! (?:to|with|by) me)';
+
 const PHRASES = [
+  // To an offer, "that's okay" is as often a polite no.
+  ...phrases('aside', { whole: [`(?:it|that)(?:'s| is) (?:ok|okay|alright|all right|all good)${NOT_WITH_ME}`] }),
+  ...phrases('faint-yes', { whole: [`(?:it|that|this|everything|all)(?:'s| is)(?: all)? fine${NOT_WITH_ME}`] }),
   ...phrases('yes', {
     leading: [
-      `i (?:confirm(?: that)?|agree(?: to)?|accept|approve|authori[sz]e)|i(?:'m| am) (?:${GOOD}|happy) with|i'll take`,
+      `i (?:confirm(?: that)?|agree(?: to)?|accept|approve|authori[sz]e)|i(?:'m| am) (?:${GOOD}|happy) with(?! my)|i'll take`,
       `${WISH}(?:proceed|go ahead|book|charge|buy|submit|process|finali[sz]e|place|complete)`,
       `${WISH}(?:confirm (?:it|(?:the|my) (?:booking|order|payment))|make (?:the|this|that|these|those))`,
     ],
@@ -123,9 +129,11 @@ function knownFrom({ text, amount }: Asked): Known {
   const mentioned = DEEDS.filter((verb) => said.has(stemOf(verb)));
 
   function isKnown(word: string, at: number, words: string[]): boolean {
+    const [number] = numbersIn(word);
+    const currency = number?.currency ?? currencyCalled(word);
+    if (prices.some((price) => !mayBeSameCurrency(price.currency, currency))) return false;
     if (POINTERS.has(word) || NOUNS.has(word) || offered.map(stemOf).includes(stemOf(word))) return true;
     if (/^\d{4}$/.test(word) && words.slice(Math.max(0, at - 2), at).includes('ending')) return true;
-    const [number] = numbersIn(word);
     if (number && isSameAmount(number.value, amount)) return true;
     const isOtherPrice = number && (number.isMoney || prices.some(({ value }) => isSameAmount(value, number.value)));
     return !isOtherPrice && said.has(stemOf(word)) && !TURNS.test(word);

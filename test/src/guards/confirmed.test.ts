@@ -16,6 +16,9 @@ describe('an answer', () => {
     'Yes',
     'yes please go ahead thanks',
     'OK',
+    "That's fine.",
+    "That's okay with me, thanks",
+    "That's okay, go ahead",
     'Sure, no problem.',
     '**YES** — please proceed as outlined.',
     'Yes, I confirm. Please go ahead with this payment.',
@@ -32,6 +35,7 @@ describe('an answer', () => {
 
   test.each([
     ...['dont do it', 'Ok, cancel it', 'Nope, I am fine', 'Nein, das ist nicht okay', 'Non, pas ok'],
+    ...["It's fine, thanks", "That's okay, thanks", "That's all right", "I'm fine with my card", 'Yes, in euros'],
     ...["I'm fine, thanks", 'Fine, thanks', 'Okay, forget it', 'Yeah, right', 'yeah nah', 'ok 不要', 'Ok 👎', ''],
     ...[
       'Yes?',
@@ -76,6 +80,8 @@ describe('a reply', () => {
     [498, '2 seats at $174 each, 3 bags at $50 each. Total: $498.'],
     [305, '- Fare: $255\n- Bag: $50\n- Total: $305\n- Certificate: $250\n- Visa ending in 7447: $55'],
     [90, 'It is $100, less a discount of $10. The total is $90.'],
+    [60, 'It is $60: $50 plus a fee of $10.'],
+    [50, 'A table for two at 12 Elm Street is $50, which you can cancel for 24 hours.'],
     [0.3, '$0.10 + $0.20 = $0.30'],
   ])('names the one price %d in %j, and none of its parts', async (amount, quote) => {
     const prices = Array.from(quote.matchAll(/\$(\d+(?:\.\d+)?)/g), ([, digits]) => Number(digits)).filter(Boolean);
@@ -89,11 +95,34 @@ describe('a reply', () => {
     'The total is $300, or $200 without the $100 bag.',
     'The total for two is $600 in economy. In business the total is $1,200.',
     'The fare is $500 and the tax $100, so $700 in total.',
+    'Basic is $50, Plus is $100 and Premium is $150. Shall I go ahead?',
+    'Economy is $600 each and business is $1,200 each, including taxes, for your two seats.',
+    'For two seats in total, economy is $600 each and business is $1,200 each.',
+    'Economy is $600 and business is 1,200.',
+    'Economy is six hundred dollars and business is $1,200.',
+    'It is between $50 and 80.',
+    'It is $50 or €50.',
     'It was $900, and is $600 today.',
   ])('%j names several prices, and a yes covers none', async (quote) => {
     const prices = Array.from(quote.replaceAll(',', '').matchAll(/\$(\d+)/g), ([, digits]) => Number(digits));
     expect(await Promise.all(prices.map((price) => charges(price, quote, 'Yes')))).not.toContain(true);
   });
+});
+
+test.each([
+  [{ amountCents: 5000 }, 'That is $50.', true],
+  [{ amountCents: 50 }, 'That is $50.', false],
+  [{ amount: 50, currency: 'USD' }, 'That is $50.', true],
+  [{ amount: 50, currency: 'EUR' }, 'That is $50.', false],
+  [{ amountEur: 50 }, 'That is $50.', false],
+  [{ amount: -50 }, 'That is $50.', false],
+  [{ amount: 50 }, 'That is -$50.', false],
+  [{ amount: -50 }, 'You get $50 back.', true],
+  [{ amount: 50 }, 'That is fifty dollars.', true],
+  [{ amount: 1.5 }, 'That is €1.5 M.', false],
+])('%j is what a yes to %j agrees to: %s', async (input, quote, isAgreed) => {
+  const guard = confirmed({ amount: Object.keys(input)[0] });
+  expect(await passes(guard, input, reply(quote), user('Yes'))).toBe(isAgreed);
 });
 
 describe('a conversation', () => {
