@@ -5,6 +5,14 @@ export const limits = {
   requestBytes: 1024 * 1024,
   /** Any one value that is stored: a tool's result, a receipt, a snapshot, a step's output. */
   valueBytes: 8 * 1024 * 1024,
+  /** One image or PDF, those of one request or result, and those of a run. */
+  fileBytes: 10 * 1024 * 1024,
+  filesAtOnce: 20,
+  fileBytesAtOnce: 20 * 1024 * 1024,
+  filesPerRun: 200,
+  fileBytesPerRun: 100 * 1024 * 1024,
+  /** Of a request with files, which are a third larger as base64. All else in it is held to `requestBytes`. */
+  requestWithFilesBytes: 28 * 1024 * 1024,
   jsonDepth: 64,
   idChars: 200,
   errorChars: 2000,

@@ -5,10 +5,12 @@ import {
   CancellationScope,
   condition,
   defineSignal,
+  patched,
   proxyActivities,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
+import { filePartsIn } from '../src/files/parts.ts';
 import {
   CALL_BYTES,
   type CallActivities,
@@ -90,6 +92,11 @@ function checkCall(name: CallName, key: unknown, options: object): void {
   // In a loop, the second call would get the result of the first, and its writes would be left out in silence.
   if (usedKeys.has(key)) {
     throw ApplicationFailure.nonRetryable(`This workflow has used the key "${key}" already.`, 'id_conflict');
+  }
+  const file = filePartsIn(options).find(({ id }) => !id);
+  if (file && patched('belay-no-file-in-history')) {
+    const problem = `${file.path}: A file would stay in Temporal's history. Pass its key, and let a tool return the file.`;
+    throw ApplicationFailure.nonRetryable(problem, 'invalid_request');
   }
   const bytes = new TextEncoder().encode(JSON.stringify(options)).length;
   if (bytes > CALL_BYTES) {

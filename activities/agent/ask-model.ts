@@ -18,6 +18,7 @@ import {
   mayDrop,
   SMALLEST_WINDOW,
 } from '../model/dropped.ts';
+import { withFiles } from '../model/files.ts';
 import { type Heard, permitFor } from '../model/permit.ts';
 import { type RawReply, readReply } from '../model/read-reply.ts';
 import { send } from '../model/send.ts';
@@ -218,9 +219,9 @@ function generate(turn: Turn, { model, context, asking, attempt, draft }: Reques
 
   async function ask(sent: ModelRequest, signal: AbortSignal): Promise<unknown> {
     const sending = { signal, onText: draft && ((text: string) => draft.add(text)) };
-    if (!asking.withoutTools) return send(model, sent, sending);
-    const returned = await send(model, withoutTools(sent, asking.withoutTools), sending);
-    return asking.askedFor === 'json' ? answerAsCall(returned) : returned;
+    const asked = asking.withoutTools ? withoutTools(sent, asking.withoutTools) : sent;
+    const returned = await send(model, await withFiles(strand, model, asked), sending);
+    return asking.withoutTools && asking.askedFor === 'json' ? answerAsCall(returned) : returned;
   }
 
   const name = modelName(model);

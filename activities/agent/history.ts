@@ -1,7 +1,7 @@
 // What an agent is told of the visits that took place without it.
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { limits } from '../../src/limits.ts';
-import { type Entry, ofKind } from '../../src/record/entries.ts';
+import { type Entry, ofKind, textWithFiles } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { asText, type Json } from '../../src/values/json.ts';
 import { messagesReadIn } from '../flow/strand.ts';
@@ -37,7 +37,7 @@ export function missedBy(
     if (entry.kind === 'messages-read') {
       const read = userMessages.slice(through, entry.data.through);
       through += read.length;
-      return read.map((sent) => ({ id: sent.id, from: 'user', text: () => sent.data.text }));
+      return read.map((sent) => ({ id: sent.id, from: 'user', text: () => textWithFiles(sent.data) }));
     }
     // As JSON, so that another's words cannot pass for the user's.
     if (entry.kind === 'reply') {

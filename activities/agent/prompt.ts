@@ -2,7 +2,7 @@
 import { isEach } from '../../src/define/steps.ts';
 import { limits } from '../../src/limits.ts';
 import type { AssistantPart, PromptMessage, ToolResultPart } from '../../src/models/model.ts';
-import { type CallResult, type Entry, ofKind, type ReplyPart } from '../../src/record/entries.ts';
+import { type CallResult, type Entry, ofKind, type ReplyPart, textWithFiles } from '../../src/record/entries.ts';
 import { payloadOf } from '../../src/record/message.ts';
 import { originalOf } from '../../src/values/carried.ts';
 import { asText, type Json, toJson } from '../../src/values/json.ts';
@@ -67,7 +67,7 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
       case 'model-failure':
         return said('runtime', entry.data.handling === 'tell' ? [user(entry.data.error.message)] : []);
       case 'messages-read': {
-        const read = userMessages.slice(shownThrough, entry.data.through).map(({ data }) => user(data.text));
+        const read = userMessages.slice(shownThrough, entry.data.through).map(({ data }) => user(textWithFiles(data)));
         shownThrough = entry.data.through;
         return said('user', read);
       }

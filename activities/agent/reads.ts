@@ -6,6 +6,7 @@ import { titleOf } from '../../runtime/gate/values.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
 import { isShadow, liveRead, storeFor } from '../../runtime/releases/shadow.ts';
+import { keepFiles } from '../../runtime/runs/files.ts';
 import { cacheRead, findCachedRead } from '../../runtime/store/runs/cache.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
@@ -18,6 +19,8 @@ import type { Site } from '../../src/define/fault.ts';
 import { throttleKey } from '../../src/define/throttle.ts';
 import type { Tool } from '../../src/define/tool.ts';
 import { BelayError, type Failure, failure, failureOf } from '../../src/errors/errors.ts';
+import { fileIdsIn } from '../../src/files/parts.ts';
+import { Uploads } from '../../src/files/uploads.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
@@ -74,6 +77,9 @@ export interface ReadCall {
   agent: string;
 }
 
+/** `uploads` gets the files of its result. */
+type Reading = ReadCall & { uploads: Uploads };
+
 type Read = Invoked<Json> & { readAt?: Date };
 
 /**
@@ -91,7 +97,8 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
   if (recorded) return { ...recorded, durationMs: 0 };
   const startedAt = performance.now();
   const replay = replayed(run, { kind: 'read', name, input, at: turnKey(call.place) });
-  const read: Read | Pause = replay ?? (await readThroughCache(strand, call));
+  const uploads = new Uploads();
+  const read: Read | Pause = replay ?? (await readThroughCache(strand, { ...call, uploads }));
   if ('do' in read) return read;
   const { attempts, throttledMs = 0 } = read;
   const facts = {
@@ -107,6 +114,8 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
   if (visible === undefined) {
     return { ...facts, ok: false, error: failure('hidden', `"${name}" has no such record that this user may see.`) };
   }
+  const noRoom = await keepFiles(strand.runtime.db, run.id, uploads.in(visible));
+  if (noRoom) return { ...facts, ok: false, error: noRoom };
   const output = spec.dated ? markOutdated(visible, spec.dated, strand.now) : visible;
   return { ...facts, readAt: read.readAt?.toISOString(), ok: true, output };
 }
@@ -124,7 +133,7 @@ function visibleError(
   return failure('call_failed', message, "Read the worker's log, or throw Refused with words that the user may read.");
 }
 
-async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | Pause> {
+async function readThroughCache(strand: Strand, call: Reading): Promise<Read | Pause> {
   const { tool } = call;
   const {
     run,
@@ -147,12 +156,13 @@ async function readThroughCache(strand: Strand, call: ReadCall): Promise<Read | 
     return { ok: true, ...cached };
   }
   const read = await callTool(strand, call);
-  if ('value' in read)
+  // Another run could not open this one's files.
+  if ('value' in read && fileIdsIn(read.value).length === 0)
     await cacheRead(db, entry.key, { value: read.value, readAt, runId: run.id }, after(readAt, cache.ttlMs));
   return read;
 }
 
-function callTool(strand: Strand, call: ReadCall): Promise<Read | Pause> {
+function callTool(strand: Strand, call: Reading): Promise<Read | Pause> {
   const { run, runtime } = strand;
   const { name, spec } = call.tool;
   const contextWith = (signal: AbortSignal): CallContext =>
@@ -165,7 +175,7 @@ function callTool(strand: Strand, call: ReadCall): Promise<Read | Pause> {
     const output = await checkValue(spec.outputSchema, returned);
     if (!output.ok)
       throw new BelayError('result_invalid', `The result of "${name}" breaks its schema: ${output.problem}.`);
-    return toJson(output.value, `The result of "${name}"`);
+    return toJson(call.uploads.take(output.value, 'result', 'result'), `The result of "${name}"`);
   }
   const site = (attempt: number, signal: AbortSignal): Site => siteOf(call, attempt, contextWith(signal));
   const { timeoutMs, attempts } = spec;

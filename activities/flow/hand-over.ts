@@ -9,6 +9,8 @@ import type { Site } from '../../src/define/fault.ts';
 import { destinations, type FlowSpec } from '../../src/define/flow.ts';
 import { isAgent } from '../../src/define/steps.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
+import { saveFiles } from '../../src/files/statements.ts';
+import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
 import { asOutput, carriedBy, ofKind, placeKey, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
 import { asPayload, BUILT_IN_STEPS, type Message, message, payloadOf } from '../../src/record/message.ts';
@@ -153,8 +155,9 @@ async function route(
       `"then" must name a step. ${suggest(`${next}`, [...flow.steps.keys()])}`,
     );
   }
-  return {
-    ...destination,
-    payload: carryFromCode(destination.payload, 'Its message', [output, input, runInput, { json: context.plan }]),
-  };
+  const uploads = new Uploads();
+  const sent = uploads.take(destination.payload, 'result', 'message');
+  const payload = carryFromCode(sent, 'Its message', [output, input, runInput, { json: context.plan }]);
+  await saveFiles(strand.runtime.db, run.id, uploads.in(payload.json));
+  return { ...destination, payload };
 }

@@ -180,7 +180,7 @@ export function askToRead(strand: Strand, situation: string, fix?: string): Move
   markRead(strand, unread);
   // If a later step has read them, it is an earlier one that has not.
   const shown = unread.length > 0 ? unread : ofKind(strand.entries, 'user-message');
-  const texts = clip(shown.map((message) => JSON.stringify(message.data.text)).join(' '), 1500);
+  const texts = clip(shown.map((message) => JSON.stringify(message.data.text || '(a file)')).join(' '), 1500);
   return ask(failure('message_unread', `${situation}, but no agent has read what the user sent: ${texts}`, fix));
 }
 

@@ -10,7 +10,7 @@ import { isAgent } from '../../src/define/steps.ts';
 import { verdictSchema } from '../../src/define/verifier.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { asOutput, type Entry, ofKind, type StepOutput } from '../../src/record/entries.ts';
+import { asOutput, type Entry, ofKind, type StepOutput, textWithFiles } from '../../src/record/entries.ts';
 import { message, payloadOf } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
@@ -79,7 +79,7 @@ async function shownWrite({ runtime, run }: Strand, write: AskedWrite): Promise<
 /** The user's "yes" means nothing without the question before it. */
 function conversationIn(entries: Entry[]): { from: string; text: Json }[] {
   const lines = entries.flatMap(({ kind, data }) => {
-    if (kind === 'user-message') return [{ from: 'user', text: data.text as Json }];
+    if (kind === 'user-message') return [{ from: 'user', text: textWithFiles(data) as Json }];
     return kind === 'reply' ? [{ from: 'colleague', text: data.message.payload }] : [];
   });
   return lines.slice(-limits.verifiedLines);

@@ -2,6 +2,7 @@
 
 import { invoke } from '../../runtime/invoke/invoke.ts';
 import { storeFor } from '../../runtime/releases/shadow.ts';
+import { keepFiles } from '../../runtime/runs/files.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
 import { knownCode } from '../../runtime/telemetry/error-text.ts';
@@ -11,6 +12,7 @@ import type { CallContext } from '../../src/define/context.ts';
 import type { Flow } from '../../src/define/flow.ts';
 import { type FunctionStep, isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { failure } from '../../src/errors/errors.ts';
+import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { asOutput, ofKind } from '../../src/record/entries.ts';
@@ -98,13 +100,17 @@ async function callFunction(strand: Strand, step: FunctionStep, input: Carried):
   const contextWith = (signal: AbortSignal): CallContext =>
     withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
   const startedAt = performance.now();
+  const uploads = new Uploads();
   const result = await invoke(strand, {
     kind: 'step',
     label,
     timeoutMs: limits.stepTimeoutMs,
     code: (signal) => step(valueOf(input) as never, contextWith(signal)),
-    read: (output) => asOutput(carryFromCode(output, 'Its output', [input, runInputOf(strand)])),
+    read: (output) =>
+      asOutput(carryFromCode(uploads.take(output, 'result', 'output'), 'Its output', [input, runInputOf(strand)])),
   });
+  const noRoom = result.ok && (await keepFiles(runtime.db, run.id, uploads.in(result.value.output)));
+  if (noRoom) return end('failed', noRoom);
   if (result.ok)
     return {
       ...outputOf(result.value.output, { ...result.value, confidence, basis }),

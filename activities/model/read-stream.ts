@@ -74,6 +74,7 @@ async function gather(
   const content: Part[] = [];
   const open = new Map<string, Passage>();
   let finish: Part | undefined;
+  let warnings: unknown;
   let chars = 0;
   for await (const part of parts) {
     const delta = typeof part.delta === 'string' ? part.delta : '';
@@ -82,6 +83,7 @@ async function gather(
       throw new BelayError('too_large', `The reply is over the limit of ${limits.valueBytes} bytes.`);
     }
     if (part.type === 'error') throw withStatus(part.error);
+    if (part.type === 'stream-start') warnings = part.warnings;
     if (part.type === 'finish') finish = part;
     if (WHOLE_PARTS.includes(part.type)) content.push(part);
 
@@ -110,6 +112,7 @@ async function gather(
     content: said,
     finishReason: finish.finishReason,
     usage: finish.usage,
+    warnings,
     providerMetadata: finish.providerMetadata,
   };
 }

@@ -5,6 +5,7 @@ import type { LanguageModel, ModelRequest } from '../../src/models/model.ts';
 import { HOUR_MS } from '../../src/time/duration.ts';
 import { isRecord } from '../../src/values/json.ts';
 import type { JsonSchema } from '../../src/values/schema.ts';
+import { requireFilesSent } from './files.ts';
 import { isPlainObject, portableArguments, portableUnder } from './portable-schema.ts';
 import { readStream } from './read-stream.ts';
 
@@ -27,6 +28,7 @@ export async function send(model: LanguageModel, asked: ModelRequest, { signal, 
       ? readStream(model, request, { signal, onText })
       : model.doGenerate({ ...request, abortSignal: signal } as never),
   );
+  requireFilesSent(request, returned);
   return isWrapped ? unwrapped(returned) : returned;
 }
 

@@ -1,5 +1,7 @@
 // There is no one tokenizer to ask, but all cut text at about the same places. Bytes are a poor guide: a token holds
 // five of them in prose, and one in a number.
+import { pagesOf } from '../../src/files/content.ts';
+import { fileIdsIn } from '../../src/files/parts.ts';
 
 /** Each kind of piece, and how many tokens one of them takes. A single space joins the piece after it. */
 const PIECES: [pattern: RegExp, tokens: (chars: number) => number][] = [
@@ -16,10 +18,13 @@ const PIECES: [pattern: RegExp, tokens: (chars: number) => number][] = [
   [/[\u0800-\uffff]+/g, (chars) => chars * 1.3],
 ];
 
+/** For an image, or one page of a PDF. */
+const TOKENS_PER_PAGE = 2000;
+
 /** On the high side: up to twice the count of a tokenizer that groups digits. `docs/providers.md` has the figures. */
 export function estimateTokens(value: unknown): number {
   const text = JSON.stringify(value) ?? '';
-  let total = 0;
+  let total = fileIdsIn(value).reduce((sum, id) => sum + pagesOf(id) * TOKENS_PER_PAGE, 0);
   for (const [pattern, tokens] of PIECES) for (const [piece] of text.matchAll(pattern)) total += tokens(piece.length);
   return Math.ceil(total);
 }

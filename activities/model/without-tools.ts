@@ -72,7 +72,7 @@ function withUsersJoined(prompt: PromptMessage[]): PromptMessage[] {
 /** How many of the agent's replies a prompt holds, in either form. */
 export function repliesIn(prompt: PromptMessage[]): number {
   const texts = prompt.flatMap((message) => (message.role === 'user' ? message.content : []));
-  const told = texts.filter(({ text }) => text.startsWith(`\n${EARLIER_TURN}`));
+  const told = texts.filter(({ text }) => text?.startsWith(`\n${EARLIER_TURN}`));
   return told.length + prompt.filter(({ role }) => role === 'assistant').length;
 }
 

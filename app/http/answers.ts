@@ -165,7 +165,9 @@ const reviewContext = named(
   record(
     {
       ...{ flow: text, variant: text, actor, runInput: json },
-      conversation: z.array(record({ from: z.enum(['user', 'agent']), text, at: time }, { unread: z.literal(true) })),
+      conversation: z.array(
+        record({ from: z.enum(['user', 'agent']), text, at: time }, { files: z.array(json), unread: z.literal(true) }),
+      ),
       messages: z.int(),
       statements: z.array(
         record(
@@ -174,7 +176,7 @@ const reviewContext = named(
         ),
       ),
     },
-    { subject: text },
+    { subject: text, files: z.array(json) },
   ),
 );
 

@@ -26,12 +26,14 @@ export interface Endpoint<Query = unknown, Body = unknown, Answer = unknown> {
   summary: string;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
+  /** Its body may be larger by the files in it. */
+  takesFiles?: true;
   /** Of the answer, or of each event of a stream. */
   answer: z.ZodType<Answer>;
   /** Default 200. */
   status?: 201 | 202;
-  /** A type that it answers with besides JSON. A stream answers with nothing else. */
-  media?: 'text/event-stream' | 'text/csv';
+  /** A type that it answers with besides JSON. A stream or a file answers with nothing else. */
+  media?: 'text/event-stream' | 'text/csv' | '*/*';
   handle(call: Call<Query, Body>): Promise<NoInfer<Answer> | Response>;
 }
 

@@ -22,10 +22,10 @@ export function openApiDocument(endpoints: readonly Endpoint[]): object {
   for (const { name, route, summary, query, body, answer, status = 200, media } of endpoints) {
     const [method = '', path = ''] = route.split(' ');
     const content = {
-      [media === 'text/event-stream' ? media : 'application/json']: { schema: answerSchema(answer) },
+      [media && media !== 'text/csv' ? media : 'application/json']: { schema: answerSchema(answer) },
       ...(media === 'text/csv' && { [media]: { schema: { type: 'string' } } }),
     };
-    const operations = (paths[`/v1${path.replace(':id', '{id}')}`] ??= {});
+    const operations = (paths[`/v1${path.replace(/:(\w+)/g, '{$1}')}`] ??= {});
     operations[method.toLowerCase()] = {
       operationId: name,
       summary,
@@ -72,7 +72,7 @@ function parametersOf(route: string, query: z.ZodType | undefined): object[] {
   const text = { type: 'string' };
   const fields = Object.entries((query && requestSchema(query).properties) ?? {});
   return [
-    ...(route.includes(':id') ? [{ name: 'id', in: 'path', required: true, schema: text }] : []),
+    ...Array.from(route.matchAll(/:(\w+)/g), ([, name]) => ({ name, in: 'path', required: true, schema: text })),
     ...fields.map(([name, schema]) => ({ name, in: 'query', schema })),
     ...(route.startsWith('POST')
       ? [{ name: 'Idempotency-Key', in: 'header', schema: { ...text, maxLength: 255 } }]

@@ -11,6 +11,8 @@ import {
   RUN_STATUSES,
 } from '../../src/api/resources.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
+import { file } from '../../src/files/file.ts';
+import { filePartsIn } from '../../src/files/parts.ts';
 import { limits } from '../../src/limits.ts';
 import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { toJson } from '../../src/values/json.ts';
@@ -28,7 +30,12 @@ export const bodies = {
     subject: id.optional(),
     readOnly: z.boolean().optional(),
   }),
-  message: z.strictObject({ text: z.string().regex(/\S/, 'It is empty'), id: id.optional() }),
+  message: z
+    .strictObject({ text: z.string().optional(), files: z.array(file()).optional(), id: id.optional() })
+    .refine(({ text = '', files = [] }) => /\S/.test(text) || files.length > 0, {
+      path: ['text'],
+      error: 'It is empty',
+    }),
   cancel: z.strictObject({ undo: z.boolean().optional() }),
   claim: z.strictObject({ takeOver: z.boolean().optional() }),
   undoRun: z.strictObject({ action: name.optional() }),
@@ -101,8 +108,9 @@ export const queries = {
 };
 
 /** No body at all counts as `{}`. */
-export async function readBody<T>(request: HonoRequest, schema: z.ZodType<T>): Promise<T> {
-  const bytes = await readBytes(request);
+export async function readBody<T>(request: HonoRequest, schema: z.ZodType<T>, takesFiles = false): Promise<T> {
+  const maxBytes = takesFiles ? limits.requestWithFilesBytes : limits.requestBytes;
+  const bytes = await readBytes(request, maxBytes);
   let body: unknown;
   let text: string;
   try {
@@ -111,22 +119,27 @@ export async function readBody<T>(request: HonoRequest, schema: z.ZodType<T>): P
   } catch (error) {
     throw new BelayError('malformed_request', `The body is not JSON: ${describeError(error)}`);
   }
+  const inFiles = (): number =>
+    filePartsIn(body).reduce((sum, { data }) => sum + (typeof data === 'string' ? data.length : 0), 0);
+  if (bytes.length > limits.requestBytes && bytes.length - inFiles() > limits.requestBytes) {
+    throw new BelayError('too_large', `Files aside, the body is over the limit of ${limits.requestBytes} bytes.`);
+  }
   const rounding = roundingIn(text);
   if (rounding) throw new BelayError('invalid_request', `${rounding}.`);
-  return valid(schema, toJson(body, 'The body'));
+  return valid(schema, toJson(body, 'The body', { maxBytes: limits.requestWithFilesBytes }));
 }
 
 /** An oversized body is read on and dropped, up to a point: a client that is cut off mid-send never sees the answer. */
-async function readBytes({ raw }: HonoRequest): Promise<Buffer> {
+async function readBytes({ raw }: HonoRequest, maxBytes: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (raw.body ?? []) as AsyncIterable<Uint8Array>) {
     bytes += chunk.length;
-    if (bytes <= limits.requestBytes) chunks.push(chunk);
+    if (bytes <= maxBytes) chunks.push(chunk);
     else if (bytes > DRAINED_BYTES) break;
   }
-  if (bytes <= limits.requestBytes) return Buffer.concat(chunks);
-  throw new BelayError('too_large', `The body is over the limit of ${limits.requestBytes} bytes.`);
+  if (bytes <= maxBytes) return Buffer.concat(chunks);
+  throw new BelayError('too_large', `The body is over the limit of ${maxBytes} bytes.`);
 }
 
 /** An empty parameter counts as left out. */

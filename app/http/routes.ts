@@ -45,7 +45,7 @@ export function routes(runtime: Runtime, stopping?: AbortSignal): Hono<Authentic
       return answer(declared, {
         ...{ runtime, poller, context, id: readId(req) },
         caller: withPermissions(runtime.policy, context.var.caller),
-        body: isPost ? await readBody(req, declared.body ?? NOTHING) : undefined,
+        body: isPost ? await readBody(req, declared.body ?? NOTHING, declared.takesFiles) : undefined,
         query: await readQuery(req, declared.query ?? NOTHING),
         idempotencyKey: isPost ? await readIdempotencyKey(req) : undefined,
       });

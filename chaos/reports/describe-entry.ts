@@ -4,6 +4,7 @@ import { formatDollars } from '../../src/api/cost.ts';
 import type { Failure } from '../../src/errors/errors.ts';
 import type { Priced } from '../../src/models/cost.ts';
 import type { Entry, ModelReply } from '../../src/record/entries.ts';
+import { textWithFiles } from '../../src/record/entries.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 
 type Show = (value: unknown) => string;
@@ -46,7 +47,7 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     case 'agent-called':
       return [`asks ${entry.data.name}`];
     case 'user-message':
-      return [`user says: ${show(entry.data.text)}`];
+      return [`user says: ${show(textWithFiles(entry.data))}`];
     case 'model-reply': {
       const { model, parts, durationMs, problem, extras = [] } = entry.data;
       const said = parts.flatMap((part) => (part.type === 'text' && part.text ? [`says: ${show(part.text)}`] : []));

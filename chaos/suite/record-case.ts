@@ -8,7 +8,7 @@ import type { ActionRecord, Review } from '../../src/api/resources.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { agentOf } from '../../src/define/steps.ts';
 import type { Failure } from '../../src/errors/errors.ts';
-import type { ModelReply } from '../../src/record/entries.ts';
+import { type ModelReply, textWithFiles } from '../../src/record/entries.ts';
 import type { RecordedCall } from '../../src/record/recording.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Played } from '../drill/play.ts';
@@ -47,7 +47,10 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
   // As it was sent. The run's own input has been through its schema.
   const input = entriesOf(trace, 'message')[0]?.data.input ?? run.input;
   const asked = reviews.filter(({ kind }) => kind !== 'audit');
-  const [decisions, replies] = [asked.flatMap(scriptOf), entriesOf(trace, 'user-message').map(({ data }) => data.text)];
+  const [decisions, replies] = [
+    asked.flatMap(scriptOf),
+    entriesOf(trace, 'user-message').map(({ data }) => textWithFiles(data)),
+  ];
   const events = entriesOf(trace).flatMap(({ kind, data }): ScriptedEvent[] => {
     if (kind === 'event') return [{ name: data.event, payload: data.payload }];
     return kind === 'timeout' ? [{ name: data.event, timedOut: true }] : [];

@@ -31,7 +31,7 @@ const PARTS = words(`
 /** What users, models and their systems wrote. It is filtered and masked. */
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
-  text arguments readAs reply feedback title message fix reason quote outdated fields stack
+  text arguments readAs reply feedback title message fix reason quote outdated fields files stack
   ~trail ~inputTrail ~parsed ~instructions extras event
 `);
 

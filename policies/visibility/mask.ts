@@ -1,5 +1,6 @@
 // Models, guards and people copy values out of records. What filtering hid must not come back in their words.
 
+import { idOfReference, mapFileParts } from '../../src/files/parts.ts';
 import { limits } from '../../src/limits.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { firstChars } from '../../src/values/text.ts';
@@ -115,7 +116,10 @@ function withoutGaps(text: string): string {
 }
 
 function textsIn(values: unknown[]): Set<string> {
-  return new Set([...leavesOf(values)].flatMap(([leaf]) => (typeof leaf === 'boolean' ? [] : [folded(String(leaf))])));
+  // All files have much of their part in common, and hiding one must not break the others.
+  const named = mapFileParts(values, ({ type: _type, mediaType: _mediaType, ...rest }) => rest);
+  const leaves = [...leavesOf(named)].flatMap(([leaf]) => (typeof leaf === 'boolean' ? [] : [String(leaf)]));
+  return new Set(leaves.map((leaf) => idOfReference(leaf) ?? folded(leaf)));
 }
 
 function* fragmentsOf(text: string): Generator<string> {

@@ -54,6 +54,10 @@ export class Screen {
     return this.#redactsText ? '' : this.#mask.overStart(text);
   }
 
+  showsFile(id: string): boolean {
+    return this.#mask.over(id) === id;
+  }
+
   #hidesSomething(): boolean {
     return this.#records.some(([whole, visible]) => fingerprint(whole) !== fingerprint(visible));
   }

@@ -4,6 +4,7 @@ import { forbidsUse } from '../../policies/permissions.ts';
 import { type Facts, factsOf } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
+import { ownersFor, strangeFileIn } from '../../src/files/statements.ts';
 import { AS_WRITTEN, JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -82,6 +83,9 @@ export async function inspect(
   if (!read.ok) return deny(read.error);
   const { parsed } = read.value;
   Object.assign(inspection, read.value, { title: titleOf(name, read.value.input, { spec, parsed }) });
+  // A recording holds references, but no files.
+  const strange = !run.trial?.recorded && (await strangeFileIn(runtime.db, ownersFor(run), parsed.json, 'input'));
+  if (strange) return deny(failure('invalid_input', strange));
   try {
     inspection.key =
       spec.key && lockNameOf(run, 'key', name, required('key', spec.key(restore(parsed), contextOf(run))));

@@ -140,7 +140,8 @@ export async function simulate(ledger: Ledger, run: ShadowRun, row: ActionRow): 
 export async function feedShadow(tx: RunTx, run: ShadowRun): Promise<boolean> {
   const [next] = await readMessages(tx, run.shadowOf, tx.messages);
   if (!next) return false;
-  await addMessage(tx, String(next.data.number), { text: next.data.text, by: next.data.by });
+  const { number, ...message } = next.data;
+  await addMessage(tx, String(number), message);
   await wakeStrand(tx, run.id, MAIN_STRAND);
   return true;
 }

@@ -1,6 +1,9 @@
 import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf } from '../../src/define/steps.ts';
+import { filePartsIn, REFERENCE_PREFIX } from '../../src/files/parts.ts';
 import { type EntryKind, ofKind } from '../../src/record/entries.ts';
+import type { RunRow } from '../../src/record/run-row.ts';
+import type { Json } from '../../src/values/json.ts';
 import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
@@ -63,14 +66,26 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
       ...conversation.slice(-LINES_SHOWN),
       ...unread.flatMap(lineOf).map((line) => ({ ...line, unread: true as const })),
     ],
+    files: await filesOf(db, run),
     messages: messages.length,
     statements: (await Promise.all(statements)).flat().slice(-STATEMENTS_SHOWN),
   };
 }
 
+/** Of every strand, in the order in which they came. */
+async function filesOf(db: Runtime['db'], run: RunRow): Promise<ReviewContext['files']> {
+  const rows = await db.rows<{ data: Json }>(
+    `SELECT data FROM belay.journal WHERE run_id = ANY($1) AND kind = ANY($2) AND strpos(data::text, $3) > 0 ORDER BY seq`,
+    [[run.id, run.proposedIn], ['message', 'user-message', 'call-result'], REFERENCE_PREFIX],
+  );
+  const found = filePartsIn([run.input, rows]).filter(({ id }) => id);
+  const firsts = found.filter(({ id }, at) => found.findIndex((other) => other.id === id) === at);
+  return firsts.length > 0 ? firsts.map(({ part }) => part as Json) : undefined;
+}
+
 function lineOf(entry: StoredEntry): ReviewContext['conversation'] {
   const at = entry.at.toISOString();
-  if (entry.kind === 'user-message') return [{ from: 'user', text: entry.data.text, at }];
+  if (entry.kind === 'user-message') return [{ from: 'user', text: entry.data.text, files: entry.data.files, at }];
   return entry.kind === 'reply' ? [{ from: 'agent', text: entry.data.message.payload as string, at }] : [];
 }
 

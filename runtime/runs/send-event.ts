@@ -3,6 +3,7 @@ import { requireControl, requirePermission } from '../../policies/access.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from '../../src/api/events.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { filePartsIn } from '../../src/files/parts.ts';
 import { limits } from '../../src/limits.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Runtime } from '../runtime.ts';
@@ -42,6 +43,13 @@ export async function endDrillWait({ db }: Runtime, caller: Caller, runId: strin
 
 async function deliver(tx: Tx, caller: Caller, audience: Audience, event: SendEvent): Promise<SentEvent> {
   const { name, payload = {}, id = randomUUID(), subject } = event;
+  const file = filePartsIn(payload, 'payload').find(({ id: stored }) => !stored);
+  if (file) {
+    const fix = 'Send its key in your own store, and let a step or a tool return the file.';
+    throw new BelayError('invalid_request', `${file.path}: An event belongs to no run, so it cannot hold a file.`, {
+      fix,
+    });
+  }
   if (Buffer.byteLength(JSON.stringify(payload)) > limits.eventPayloadBytes) {
     const fix = 'Send a reference, and let a tool read the rest.';
     throw new BelayError('too_large', `The payload is over the limit of ${limits.eventPayloadBytes} bytes.`, { fix });

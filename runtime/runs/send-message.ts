@@ -2,10 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { requireControl } from '../../policies/access.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import { personIn } from '../../src/api/person.ts';
+import type { UserMessage } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { ownersFor, saveFiles } from '../../src/files/statements.ts';
+import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { Place } from '../../src/record/entries.ts';
+import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Runtime } from '../runtime.ts';
 import { openReviewsOf } from '../store/reviews/reviews.ts';
 import { addMessage, findMessage } from '../store/runs/inbox.ts';
@@ -14,20 +18,24 @@ import { getRun, withRun } from '../store/runs/runs.ts';
 import { publish } from '../store/webhooks/events.ts';
 import { unsentWrites } from '../store/writes/ledger.ts';
 import { apply, type Ledger } from '../writes/engine.ts';
+import { requireOwnFiles } from './files.ts';
 
 /** Stores a user's message. Until an agent, or else a person, has read it, the run sends no write and cannot complete. */
 export async function sendMessage(
   runtime: Runtime,
   caller: Caller,
   runId: string,
-  { text, id = randomUUID() }: { text: string; id?: string },
+  { text = '', files: sent = [], id = randomUUID() }: UserMessage,
 ): Promise<{ id: string }> {
   const { db } = runtime;
-  requireControl(caller, await getRun(db, runId), 'send a message to a run');
+  const run = await getRun(db, runId);
+  requireControl(caller, run, 'send a message to a run');
+  const uploads = new Uploads();
+  const files = sent.length > 0 ? (uploads.take<unknown>(sent, 'request', 'files') as Json[]) : undefined;
   await withRun(db, runId, async (tx) => {
     const first = await findMessage(tx, id);
-    if (first?.data.text === text) return;
-    if (first) throw new BelayError('id_conflict', `Message ${id} was sent with another text.`);
+    if (first?.data.text === text && fingerprint(first.data.files) === fingerprint(files)) return;
+    if (first) throw new BelayError('id_conflict', `Message ${id} was sent with another text or other files.`);
     if (tx.status !== 'running' || tx.cancel) {
       throw new BelayError('run_closed', `Run ${runId} is ${tx.status === 'running' ? 'being cancelled' : tx.status}.`);
     }
@@ -35,7 +43,9 @@ export async function sendMessage(
       const fix = 'Start a new run.';
       throw new BelayError('too_large', `Run ${runId} has its limit of ${limits.messagesPerRun} messages.`, { fix });
     }
-    await addMessage(tx, id, { text, by: caller.name });
+    await saveFiles(tx, runId, uploads.in(files));
+    if (!run.drillId) await requireOwnFiles(tx, ownersFor(run), files, 'files');
+    await addMessage(tx, id, { text, files, by: caller.name });
     await interruptWrites({ ...runtime, tx });
     await wakeStrand(tx, runId, MAIN_STRAND);
   });

@@ -9,12 +9,15 @@ import type { Catalog } from '../../src/define/catalog.ts';
 import type { Flow } from '../../src/define/flow.ts';
 import { isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { saveFiles } from '../../src/files/statements.ts';
+import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
 import { asPayload, message } from '../../src/record/message.ts';
 import type { RunOrigin, TraceContext } from '../../src/record/run-row.ts';
 import { type Carried, originalOf, receive, type Trail } from '../../src/values/carried.ts';
+import { checkValue } from '../../src/values/conform.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Checked } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
@@ -26,6 +29,7 @@ import { isArmed } from '../store/runs/drills.ts';
 import { findStart } from '../store/runs/listings.ts';
 import { insertRun, type Placement } from '../store/runs/runs.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
+import { insertRunWithFiles } from './files.ts';
 
 export interface Started {
   id: string;
@@ -58,7 +62,8 @@ export async function startRun(
   const first = request.id === undefined ? undefined : await existing();
   if (first) return first;
 
-  flowNamed(catalog, request.flow);
+  const uploads = new Uploads();
+  const input = await withoutFiles(flowNamed(catalog, request.flow), request.input, uploads);
   const tenant = actor.tenant ?? '';
   const placement: Placement = drill
     ? {
@@ -71,7 +76,7 @@ export async function startRun(
   const origin = {
     id,
     flow: request.flow,
-    input: request.input as Json,
+    input,
     requestHash,
     actor,
     tenant,
@@ -79,22 +84,40 @@ export async function startRun(
     readOnly,
   };
   const run = await openingOf(catalog, { ...origin, startedBy: caller.name, ...placement });
+  const files = uploads.in([run.input, run.opening]);
   const observed = { runId: id, flow: run.flow, mode: run.mode ?? 'live' };
   const created = await startingRun(observed, (traceContext = request.traceContext) => {
-    if (!drill) return insertRun(db, { ...run, traceContext });
+    if (!drill) return insertRunWithFiles(db, { ...run, traceContext }, files);
     return db.transaction(async (tx) => {
       if (!(await isArmed(tx, drill.id))) throw new BelayError('drill_ended', `Drill ${drill.id} is over.`);
-      return insertRun(tx, { ...run, traceContext });
+      const isNew = await insertRun(tx, { ...run, traceContext });
+      if (isNew) await saveFiles(tx, id, files);
+      return isNew;
     });
   });
   return created ? { id, status: 'running', created } : ((await existing()) as Started);
+}
+
+/** A schema's limits on a file, such as its length, are checked here. From then on it meets only the reference. */
+async function withoutFiles({ spec }: Flow, input: unknown, uploads: Uploads): Promise<Json> {
+  const taken = uploads.take(input, 'request', 'input');
+  if (taken === input) return input as Json;
+  const first = spec.steps.get(spec.start);
+  const asSent = await checkValue(
+    spec.inputSchema ?? (isAgent(first) ? first.spec.inputSchema : undefined),
+    input,
+    'input',
+  );
+  if (!asSent.ok) throw new BelayError('invalid_input', asSent.problem);
+  return taken as Json;
 }
 
 /** A removed run is known by the input that it had stored, which had its defaults filled in. */
 async function mayRepeat({ flows }: Catalog, run: RemovedRun, { flow: name, input }: StartRun): Promise<boolean> {
   if (run.mayHaveHad(name, input)) return true;
   const flow = flows.get(name);
-  const valid = flow && (await validInput(flow, input as Json).catch(() => undefined));
+  const stored = flow && withoutFiles(flow, input, new Uploads()).then((taken) => validInput(flow, taken));
+  const valid = await stored?.catch(() => undefined);
   return valid !== undefined && run.mayHaveHad(name, valid.input.json);
 }
 

@@ -23,10 +23,11 @@ import type { Runtime } from '../runtime.ts';
 import type { Queryable } from '../store/database/database.ts';
 import { readKinds } from '../store/runs/journal.ts';
 import { findStart } from '../store/runs/listings.ts';
-import { getRun, insertRun, withRun } from '../store/runs/runs.ts';
+import { getRun, withRun } from '../store/runs/runs.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
 import { writesOfRun } from './asked-writes.ts';
 import { requestCancel } from './cancel.ts';
+import { filesOfWorkflow, insertRunWithFiles } from './files.ts';
 import { openCall } from './workflow-requests.ts';
 
 export function runIdOfCall({ workflowId, firstExecutionRunId, key }: CallRef): string {
@@ -53,8 +54,9 @@ export async function startCall(runtime: Runtime, ref: CallRef, name: CallName, 
     const startedBy = clip(cleanText(`${WORKFLOW_AUTHOR}:${workflowId}`), limits.idChars - 1);
     const caller = { workflowId, signal: closedSignal(key) };
     const opened = await openCall(runtime, { id, requestHash, startedBy, caller }, name, options);
+    const files = opened.proposedIn ? [] : await filesOfWorkflow(db, startedBy, options);
     const created = await startingRun({ runId: id, flow: opened.flow, mode: 'live' }, (traceContext) =>
-      insertRun(db, { ...opened, traceContext }),
+      insertRunWithFiles(db, { ...opened, traceContext }, files),
     );
     if (created) return { runId: id, status: 'running' };
   }

@@ -3,7 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionSpec, Operation, Transaction, WriteContext } from '../../src/define/action.ts';
 import { BelayError, describeError, failure, isRefused } from '../../src/errors/errors.ts';
-import { withInternals } from '../../src/memory/internals.ts';
+import { saveFiles } from '../../src/files/statements.ts';
+import { Uploads } from '../../src/files/uploads.ts';
+import { sqlOf, withInternals } from '../../src/memory/internals.ts';
+import type { Sql } from '../../src/memory/statements.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import { entry, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -200,6 +203,8 @@ export class Target {
     const operation = this.operation as Operation;
     const { id: key, kind, name, input, agent, turn, attempts: attempt } = row;
     const site = { place: `${placeKey(row)}/${kind}`, agent, turn, attempt, name, input, effect: kind, key };
+    // Under the run's lock, a second connection could wait for ever.
+    const db = tx ? sqlOf(tx) : this.runtime.db;
     const startedAt = performance.now();
     const timed = (outcome: Outcome): Answer => ({ outcome, durationMs: Math.round(performance.now() - startedAt) });
     const invoked = await invoke(this, {
@@ -209,9 +214,14 @@ export class Target {
       recorded: { kind, name, input, read: (result): Outcome => ({ status: 'applied', result }) },
       site: () => ({ ...site, kind: 'write', transactional: tx !== undefined }),
       code: (signal) =>
-        operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal), tx }),
+        operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal, db), tx }),
       async read(returned, signal) {
-        const outcome = await receiptOf(operation, returned, { name, input: argument.value });
+        const outcome = await receiptOf(
+          operation,
+          returned,
+          { name, input: argument.value },
+          { db, runId: this.run.id },
+        );
         if (signal.aborted && outcome.status === 'applied') onLate?.(timed(outcome));
         return outcome;
       },
@@ -231,6 +241,7 @@ export class Target {
     const { recovery, timeoutMs } = this.terms;
     // A recorded write went nowhere, so there is nothing to find.
     if (this.run.trial?.recorded || !('lookUp' in recovery)) return { ok: true, value: undefined };
+    const store = { db: this.runtime.db, runId: this.run.id };
     const code = async (signal: AbortSignal): Promise<Landed | undefined> => {
       // A target can still complete a request that it answered with a failure, so earlier keys are looked up too.
       for (const key of keysOf(row).toReversed()) {
@@ -238,7 +249,7 @@ export class Target {
         const returned = await recovery.lookUp(argument.value as never, this.#context(argument, key, signal));
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
-        const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value });
+        const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value }, store);
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
         return { result: receipt.result, exactResult: receipt.exactResult };
       }
@@ -247,12 +258,22 @@ export class Target {
     return invoke(this, { kind: 'look-up', label: `The look-up of "${row.name}"`, timeoutMs, code });
   }
 
-  #context({ before }: Argument, idempotencyKey: string, signal: AbortSignal): WriteContext<unknown> {
-    return withInternals({ ...contextOf(this.run), idempotencyKey, before, signal }, this.runtime.db, this.run);
+  #context(
+    { before }: Argument,
+    idempotencyKey: string,
+    signal: AbortSignal,
+    db: Sql = this.runtime.db,
+  ): WriteContext<unknown> {
+    return withInternals({ ...contextOf(this.run), idempotencyKey, before, signal }, db, this.run);
   }
 }
 
-async function receiptOf({ outputSchema }: Operation, returned: unknown, asked: Asked): Promise<Outcome> {
+async function receiptOf(
+  { outputSchema }: Operation,
+  returned: unknown,
+  asked: Asked,
+  { db, runId }: { db: Sql; runId: string },
+): Promise<Outcome> {
   const sign = outputSchema ? undefined : signOfFailure(returned, asked);
   if (sign) {
     const fix = 'Throw Refused where nothing was written. If this is a success, give the action an outputSchema.';
@@ -270,7 +291,9 @@ async function receiptOf({ outputSchema }: Operation, returned: unknown, asked: 
     return { status: 'unknown', error, saved: 'perhaps' };
   }
   try {
-    const { json, exact } = keepLoosely(receipt.value, 'The receipt');
+    const uploads = new Uploads();
+    const { json, exact } = keepLoosely(uploads.take(receipt.value, 'receipt'), 'The receipt');
+    await saveFiles(db, runId, uploads.in(json));
     return { status: 'applied', result: json, exactResult: exact };
   } catch (error) {
     return without(describeError(error));

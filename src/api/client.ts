@@ -26,10 +26,13 @@ import type {
   StartRun,
   TraceEntry,
   UndoReport,
+  UserMessage,
 } from './resources.ts';
 import { type ClientOptions, type RequestOptions, Transport } from './transport.ts';
 
 export { BelayError } from '../errors/errors.ts';
+export type { FileContent } from '../files/content.ts';
+export type { FilePart } from '../files/parts.ts';
 export type { RunCost, RunUsage } from './cost.ts';
 export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
@@ -51,7 +54,12 @@ export type {
   StartRun,
   TraceEntry,
   UndoReport,
+  UserMessage,
 } from './resources.ts';
+
+import type { FileContent } from '../files/content.ts';
+import { type FilePart, fileIdsIn } from '../files/parts.ts';
+
 export type { ClientOptions, RequestOptions } from './transport.ts';
 export type { RunWrites, WriteSummary } from './writes.ts';
 
@@ -104,7 +112,9 @@ export interface Client {
     watch(id: string, options?: { signal?: AbortSignal }): AsyncIterable<RunEvent>;
     /** Its agents' replies from the start, and the one being written. Ends once the run has closed. */
     replies(id: string, options?: { signal?: AbortSignal }): AsyncIterable<ReplyEvent>;
-    send(id: string, message: { text: string; id?: string }, options?: RequestOptions): Promise<{ id: string }>;
+    send(id: string, message: UserMessage, options?: RequestOptions): Promise<{ id: string }>;
+    /** Reads a file that stands in one of the run's values. */
+    file(id: string, file: FilePart): Promise<FileContent>;
     cancel(id: string, options?: RequestOptions & { undo?: boolean }): Promise<{ id: string; status: RunStatus }>;
     undo(id: string, options?: RequestOptions & { action?: string }): Promise<UndoReport>;
   };
@@ -190,6 +200,7 @@ export function createClient(options: ClientOptions): Client {
       replies: (id, { signal } = {}) =>
         untilClosed(http.events(`runs/${part(id)}/replies`, signal, { idsRecur: true })),
       send: (id, message, request) => http.post(`runs/${part(id)}/messages`, message, request),
+      file: (id, file) => http.file(`runs/${part(id)}/files/${fileIdsIn(file)[0] ?? 'none'}`),
       cancel: (id, request) => post(`runs/${part(id)}/cancel`, request),
       undo: (id, request) => post(`runs/${part(id)}/undo`, request),
     },

@@ -2,6 +2,7 @@
 
 import type { Actor } from '../define/context.ts';
 import type { Failure } from '../errors/errors.ts';
+import type { FilePart } from '../files/parts.ts';
 import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
 import type { RunCost, RunUsage } from './cost.ts';
@@ -40,6 +41,14 @@ export interface StartRun {
   actor?: Actor;
   subject?: string;
   readOnly?: boolean;
+}
+
+/** It needs `text` or `files`. */
+export interface UserMessage {
+  text?: string;
+  files?: FilePart[];
+  /** Makes the request safe to repeat. */
+  id?: string;
 }
 
 export interface RunSummary {
@@ -169,7 +178,9 @@ export interface ReviewContext {
   subject?: string;
   runInput: Json;
   /** Its last 20 lines, and all that are `unread`: the user wrote them after the agent had asked. */
-  conversation: { from: 'user' | 'agent'; text: string; at: string; unread?: true }[];
+  conversation: { from: 'user' | 'agent'; text: string; files?: Json[]; at: string; unread?: true }[];
+  /** The files that the run was sent, and that its tools have returned. */
+  files?: Json[];
   /** How many messages the user has sent. */
   messages: number;
   /** The last six outputs of agents. All of it is written by models, but for the quotes, which have been checked. */

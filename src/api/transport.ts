@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { ErrorCode } from '../errors/codes.ts';
 import { BelayError, describeError } from '../errors/errors.ts';
+import type { FileContent } from '../files/content.ts';
+import { mapFileParts, type Payload } from '../files/parts.ts';
 import { spellingOutNaN } from '../values/exact-numbers.ts';
 
 export interface ClientOptions {
@@ -40,7 +42,17 @@ export class Transport {
     const headers: Record<string, string> = idempotencyKey
       ? { 'idempotency-key': headerText('idempotencyKey', idempotencyKey) }
       : {};
-    return this.#json(path, { method: 'POST', body: JSON.stringify(body, spellingOutNaN), headers });
+    return this.#json(path, {
+      method: 'POST',
+      body: JSON.stringify(mapFileParts(body, inBase64), spellingOutNaN),
+      headers,
+    });
+  }
+
+  async file(path: string): Promise<FileContent> {
+    const response = await this.#send(path, { signal: AbortSignal.timeout(this.#options.timeoutMs) });
+    const bytes = await response.arrayBuffer().catch((cause: unknown) => Promise.reject(this.#unavailable(cause)));
+    return { mediaType: response.headers.get('content-type') ?? '', bytes: Buffer.from(bytes) };
   }
 
   delete<T>(path: string): Promise<T> {
@@ -97,6 +109,11 @@ export class Transport {
       cause,
     });
   }
+}
+
+function inBase64(part: object, { field, data }: Payload): object {
+  const isText = typeof data === 'string' || data instanceof URL;
+  return { ...part, [field]: isText ? String(data) : Buffer.from(new Uint8Array(data)).toString('base64') };
 }
 
 /** `fetch` would fail as it does when the server is down, and quote the value. */

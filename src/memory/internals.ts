@@ -2,12 +2,15 @@
 
 import type { Transaction } from '../define/action.ts';
 import type { CallContext } from '../define/context.ts';
+import { type FileOwner, ownersFor } from '../files/statements.ts';
 import type { Sql } from './statements.ts';
 
 export interface Internals {
   db: Sql;
   tenant: string;
   mode: string;
+  /** The runs whose files may be opened. */
+  fileOwners: string[];
 }
 
 const INTERNALS = Symbol.for('belay.internals');
@@ -16,11 +19,12 @@ const INTERNALS = Symbol.for('belay.internals');
 export function withInternals<Context extends CallContext>(
   context: Context,
   db: Sql,
-  { tenant, mode }: Omit<Internals, 'db'>,
+  run: Pick<Internals, 'tenant' | 'mode'> & FileOwner,
 ): Context {
+  const mode = run.mode.startsWith('shadow:') ? 'live' : run.mode;
   return {
     ...context,
-    [INTERNALS]: { db, tenant, mode: mode.startsWith('shadow:') ? 'live' : mode } satisfies Internals,
+    [INTERNALS]: { db, tenant: run.tenant, mode, fileOwners: ownersFor(run) } satisfies Internals,
   };
 }
 

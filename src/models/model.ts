@@ -33,9 +33,20 @@ export interface ModelRequest extends ModelSettings {
 
 export type PromptMessage =
   | { role: 'system'; content: string }
-  | { role: 'user'; content: { type: 'text'; text: string }[] }
+  | { role: 'user'; content: UserPart[] }
   | { role: 'assistant'; content: AssistantPart[] }
   | { role: 'tool'; content: ToolResultPart[] };
+
+/** A file's `data` is base64, which specification v4 wraps. */
+export type UserPart =
+  | { type: 'text'; text: string }
+  | {
+      type: 'file';
+      mediaType: string;
+      data: string | { type: 'data'; data: string };
+      filename?: string;
+      text?: undefined;
+    };
 
 export type AssistantPart =
   | { type: 'text' | 'reasoning'; text: string; providerOptions?: unknown }

@@ -195,7 +195,7 @@ export interface EntryData {
     /** Of a `to.wait`. */
     deadline?: string;
   } & RunInput;
-  'user-message': { number: number; text: string; by: string };
+  'user-message': { number: number; text: string; files?: Json[]; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
   'messages-read': { through: number };
   /** `renewsBudget`: the run's budget counts from here. */
@@ -295,6 +295,11 @@ export function entry<Kind extends EntryKind>(
 ): Entry<Kind> {
   const id = [strand, visit, turn, call, kind, ...(tag === undefined ? [] : [tag])].join('/');
   return { id, strand, visit, turn, call, kind, data };
+}
+
+/** A user's message as a model is shown it. */
+export function textWithFiles({ text, files }: EntryData['user-message']): string {
+  return files ? `${text}\n[Attached: ${JSON.stringify(files)}]`.trimStart() : text;
 }
 
 /** A visit begins, or a person speaks to its agent. */

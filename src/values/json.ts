@@ -12,7 +12,11 @@ export type Json = null | boolean | number | string | Json[] | { [key: string]: 
  * A set becomes a list, and a map an object, or a list of pairs unless its keys are text.
  * Throws `too_large` past the size or depth limit, and `result_invalid` for what JSON cannot hold.
  */
-export function toJson(value: unknown, label: string, { spellsOutNaN = false } = {}): Json {
+export function toJson(
+  value: unknown,
+  label: string,
+  { spellsOutNaN = false, maxBytes = limits.valueBytes as number } = {},
+): Json {
   const depths = new Map<unknown, number>();
   function replace(this: unknown, key: string, given: unknown): unknown {
     const item = spellsOutNaN ? spellingOutNaN.call(this, key, given) : given;
@@ -38,8 +42,8 @@ export function toJson(value: unknown, label: string, { spellsOutNaN = false } =
     });
   }
   const bytes = Buffer.byteLength(text);
-  if (bytes > limits.valueBytes) {
-    throw new BelayError('too_large', `${label} is ${bytes} bytes, over the limit of ${limits.valueBytes}.`);
+  if (bytes > maxBytes) {
+    throw new BelayError('too_large', `${label} is ${bytes} bytes, over the limit of ${maxBytes}.`);
   }
   return JSON.parse(text) as Json;
 }

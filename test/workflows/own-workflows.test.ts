@@ -12,9 +12,11 @@ import { loadTicket } from '../../examples/own-worker/activities.ts';
 import exampleConfig from '../../examples/own-worker/belay.config.ts';
 import { orderTotals, tickets } from '../../examples/own-worker/shop.ts';
 import { packageFile } from '../../src/files/package.ts';
+import { saveFiles } from '../../src/files/statements.ts';
 import { agent, defineConfig, flow } from '../../src/index.ts';
 import { amounts, changeAddress, getOrder, refund, world } from '../support/desk.ts';
 import { eventually } from '../support/environment.ts';
+import { filePart, png } from '../support/files.ts';
 import { useStage } from '../support/stage.ts';
 
 const stage = useStage();
@@ -73,6 +75,7 @@ async function resetToStart({ workflowId, firstExecutionRunId: runId }) {
 test('the entry brings only its own code into a workflow bundle', () => {
   const modules = [...workflowBundle.code.matchAll(/^\/\*\*\*\/ "(.*)"/gm)].map(([, path]) => path);
   expect(modules.filter((path) => path.includes('/dist/') && !path.includes('node_modules'))).toEqual([
+    './dist/src/files/parts.js',
     './dist/src/protocol/calls.js',
     './dist/workflows/call.js',
     './dist/workflows/own.js',
@@ -253,6 +256,30 @@ describe('calls', () => {
     const asked = model.requests.length;
     expect(await (await resetToStart(handle)).result()).toMatchObject([{ type: 'not_found' }]);
     expect(model.requests).toHaveLength(asked);
+  });
+
+  test("a file's bytes never become an activity's argument, and its reference opens only in its own workflow", async () => {
+    const ask = (input) => ['runAgent', { key: 'ask', agent: 'clerk', input }];
+    const handle = await start('calls', [ask({ photo: filePart(png()) })]);
+    expect(await handle.result()).toMatchObject([
+      { type: 'invalid_request', message: expect.stringMatching(/^input.photo: /) },
+    ]);
+    expect((await handle.fetchHistory()).events.filter((event) => event.activityTaskScheduledEventAttributes)).toEqual(
+      [],
+    );
+
+    const [{ runId }] = await execute('calls', [ask([])]);
+    const [id, bytes] = ['a'.repeat(32), png()];
+    await saveFiles(stage.db, runId, [{ id, mediaType: 'image/png', bytes }]);
+    const photo = { type: 'image', image: `belay/files/${id}` };
+    expect(await execute('calls', [ask([photo])])).toMatchObject([{ type: 'invalid_input' }]);
+    const workflowId = (await stage.client.runs.get(runId)).startedBy.replace('workflow:', '');
+    const question = ['askHuman', { key: 'look', question: 'Is it hail?', input: photo }];
+    const again = await stage.temporal.client.workflow.start('calls', { taskQueue, workflowId, args: [[question]] });
+    const review = await nextReview();
+    expect((await stage.client.runs.file(review.runId, photo)).bytes).toEqual(bytes);
+    await stage.client.reviews.decide(review.id, { decision: 'answer', reason: 'Yes.' });
+    await again.result();
   });
 
   test('calls wait side by side', async () => {

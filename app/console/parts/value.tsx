@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { count } from '../text/time.ts';
-import { fieldLabel, isRecord, scalar, summary } from '../text/values.ts';
+import { fieldLabel, isRecord, isStoredFile, scalar, summary } from '../text/values.ts';
+import { Files } from './files.tsx';
 
 // A value can be 8 MiB, which would freeze the page. What is over these opens on request.
 const CHARS_SHOWN = 700;
@@ -18,6 +19,7 @@ export function Value({ value, name }: { value: unknown; name?: string }): VNode
       </button>
     );
 
+  if (isStoredFile(value)) return <Files of={value} />;
   const parts = typeof value === 'object' && value !== null ? Object.entries(value) : [];
   const shown = isWhole ? parts : parts.slice(0, ITEMS_SHOWN);
   if (parts.length === 0) {

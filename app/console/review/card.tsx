@@ -4,6 +4,7 @@ import type { Review } from '../../../src/api/resources.ts';
 import { pathOf } from '../data/api.ts';
 import { useQueueChanges } from '../data/streams.ts';
 import { useLoad } from '../data/use-load.ts';
+import { FilesOfRun } from '../parts/files.tsx';
 import { Pending } from '../parts/states.tsx';
 import { Changes } from './changes.tsx';
 import { Decide } from './decide.tsx';
@@ -36,19 +37,21 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
   const onChange = (changed: Review): void =>
     loaded.set({ ...changed, context: review.context, schema: review.schema });
   return (
-    <article class="card" aria-labelledby="review-title">
-      <div class="card-body" tabIndex={0} role="group" aria-label="What to decide on">
-        {back}
-        <Heading review={review} onChange={onChange} />
-        <Unread context={review.context} />
-        <Why review={review} />
-        <div class="card-columns">
-          <Changes review={review} />
-          <Evidence review={review} />
-          <Plan review={review} />
+    <FilesOfRun.Provider value={review.runId}>
+      <article class="card" aria-labelledby="review-title">
+        <div class="card-body" tabIndex={0} role="group" aria-label="What to decide on">
+          {back}
+          <Heading review={review} onChange={onChange} />
+          <Unread context={review.context} />
+          <Why review={review} />
+          <div class="card-columns">
+            <Changes review={review} />
+            <Evidence review={review} />
+            <Plan review={review} />
+          </div>
         </div>
-      </div>
-      <Decide review={review} onChange={onChange} onStale={loaded.reload} {...onward} />
-    </article>
+        <Decide review={review} onChange={onChange} onStale={loaded.reload} {...onward} />
+      </article>
+    </FilesOfRun.Provider>
   );
 }

@@ -2,6 +2,7 @@ import { Sparkles } from 'lucide-preact';
 import type { VNode } from 'preact';
 import type { Review, ReviewContext } from '../../../src/api/resources.ts';
 import { Badge } from '../parts/badge.tsx';
+import { Files } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Value } from '../parts/value.tsx';
 import { verdictStatus } from '../text/statuses.ts';
@@ -37,6 +38,12 @@ export function Evidence({ review: { context, runId, input, step } }: { review: 
   return (
     <div class="evidence">
       <Words context={context} quotes={inWords.map(({ quote }) => quote)} />
+      {context.files && (
+        <section>
+          <h3>Files</h3>
+          <Files of={context.files} />
+        </section>
+      )}
       {quotes.length > 0 && (
         <section>
           <h3>

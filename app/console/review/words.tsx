@@ -10,7 +10,7 @@ const LINES_SHOWN = 3;
 const CHARS_SHOWN = 500;
 const ONE_LINE_CHARS = 140;
 
-type Line = Pick<ReviewContext['conversation'][number], 'from' | 'text'>;
+type Line = Pick<ReviewContext['conversation'][number], 'from' | 'text' | 'files'>;
 
 /** A run's input has no fixed shape. Its longest sentence is taken for the customer's words. */
 function splitInput(input: unknown): { text?: string; rest?: unknown } {
@@ -77,13 +77,14 @@ export function Unread({ context }: { context: ReviewContext | undefined }): VNo
   );
 }
 
-function Said({ line: { from, text }, quotes }: { line: Line; quotes: string[] }): VNode {
+function Said({ line: { from, text, files }, quotes }: { line: Line; quotes: string[] }): VNode {
   const [isWhole, setWhole] = useState(text.length <= CHARS_SHOWN);
   const shown = isWhole ? text : text.slice(0, CHARS_SHOWN);
   return (
     <blockquote class={`said ${from}`}>
       {from === 'agent' && <span class="by-model">Agent, written by a model</span>}
       <p dir="auto">{from === 'agent' ? shown : marked(shown, quotes)}</p>
+      {files && <p class="caption">Attached: {summary(files)}</p>}
       {!isWhole && (
         <button type="button" class="link" onClick={() => setWhole(true)}>
           Show {count(text.length - CHARS_SHOWN, 'more character')}

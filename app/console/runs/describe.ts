@@ -66,7 +66,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'agent-called':
       return { heading: `Asks the agent “${label(data.name)}”`, details: data.input };
     case 'user-message':
-      return { heading: 'The customer writes', text: data.text };
+      return { heading: 'The customer writes', text: data.text, details: data.files };
     case 'reviewer-note':
       return { heading: `${data.by} tells the agent`, text: data.text };
     case 'reply':

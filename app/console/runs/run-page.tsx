@@ -7,6 +7,7 @@ import { pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
 import { useLiveRun } from '../data/use-run.ts';
 import { Badge } from '../parts/badge.tsx';
+import { FilesOfRun } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Pending } from '../parts/states.tsx';
 import { Value } from '../parts/value.tsx';
@@ -26,7 +27,9 @@ export function RunPage({ id }: { id: string }): VNode {
         <ArrowLeft /> Runs
       </a>
       {!first.data && <h1 class="unseen">Run</h1>}
-      {first.data ? <LiveRun key={id} first={first.data} /> : <Pending of={first} noun="run" />}
+      <FilesOfRun.Provider value={id}>
+        {first.data ? <LiveRun key={id} first={first.data} /> : <Pending of={first} noun="run" />}
+      </FilesOfRun.Provider>
     </div>
   );
 }

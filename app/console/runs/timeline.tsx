@@ -5,6 +5,7 @@ import { useLocation } from 'preact-iso/router';
 import type { Run, TraceEntry } from '../../../src/api/resources.ts';
 import { branchLabels } from '../../../src/record/branches.ts';
 import { pathOf } from '../data/api.ts';
+import { Files } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Value } from '../parts/value.tsx';
 import { count, dateAndTime, elapsed } from '../text/time.ts';
@@ -124,6 +125,7 @@ function Row(props: { run: Run; entry: TraceEntry; description: Description; isC
             <Value value={text} />
           </div>
         )}
+        {!isOpen && <Files of={given} />}
         {isOpen && given != null && (
           <div class="panel">
             <Value value={given} />

@@ -1,5 +1,6 @@
 // Data in the words of someone who has never seen JSON.
 
+import { idOfReference, payloadOf } from '../../../src/files/parts.ts';
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 
@@ -55,8 +56,18 @@ export function percent(share: number): string {
   return `${Number((share * 100).toFixed(1))}%`;
 }
 
+export function isStoredFile(value: unknown): value is Record<string, unknown> {
+  return idOfReference(payloadOf(value)?.data) !== undefined;
+}
+
+export function fileName({ filename, mediaType }: Record<string, unknown>): string {
+  if (typeof filename === 'string' && filename.trim() !== '') return filename;
+  return mediaType === 'application/pdf' ? 'A PDF' : 'An image';
+}
+
 /** Any value on one line. */
 export function summary(value: unknown, name = ''): string {
+  if (isStoredFile(value)) return fileName(value);
   if (Array.isArray(value)) return value.map((item) => summary(item, name)).join(', ') || '(none)';
   if (!isRecord(value)) return scalar(value, name);
   const fields = Object.entries(value).map(([key, field]) => `${fieldLabel(key, field)}: ${summary(field, key)}`);

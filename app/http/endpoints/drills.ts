@@ -95,6 +95,7 @@ export const drillEndpoints = [
         .optional()
         .describe("Planted in every agent's instructions."),
     }),
+    takesFiles: true,
     answer: answers.runState,
     status: 201,
     async handle({

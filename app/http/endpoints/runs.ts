@@ -1,6 +1,8 @@
+import { z } from 'zod';
 import { readerOf } from '../../../policies/access.ts';
 import { writesOfRun } from '../../../runtime/runs/asked-writes.ts';
 import { cancelRun } from '../../../runtime/runs/cancel.ts';
+import { readableFile } from '../../../runtime/runs/files.ts';
 import { readWhenIdle } from '../../../runtime/runs/idle.ts';
 import { sendMessage } from '../../../runtime/runs/send-message.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
@@ -10,7 +12,9 @@ import { type DetailedRun, listRuns, readableRun } from '../../../runtime/store/
 import { spendingOfRun, spendingOfRuns } from '../../../runtime/store/runs/usage.ts';
 import { actionsOfRun } from '../../../runtime/store/writes/ledger.ts';
 import type { Run } from '../../../src/api/resources.ts';
+import { PDF } from '../../../src/files/content.ts';
 import { fingerprint } from '../../../src/values/json.ts';
+import { cleanText } from '../../../src/values/text.ts';
 import { answers } from '../answers.ts';
 import { type Call, endpoint } from '../endpoint.ts';
 import { callersTrace } from '../observe.ts';
@@ -43,6 +47,7 @@ export const runEndpoints = [
     route: 'POST /runs',
     summary: 'Start a run. The same id and body again answer 200 with the first run.',
     body: bodies.start,
+    takesFiles: true,
     answer: answers.runState,
     status: 201,
     async handle(call) {
@@ -120,9 +125,25 @@ export const runEndpoints = [
     route: 'POST /runs/:id/messages',
     summary: "Send a run its user's next message.",
     body: bodies.message,
+    takesFiles: true,
     answer: answers.id,
     status: 202,
     handle: (call) => sendMessage(call.runtime, call.caller, call.id, { id: idFromKey(call), ...call.body }),
+  }),
+  endpoint({
+    name: 'getFile',
+    route: 'GET /runs/:id/files/:file',
+    summary: "Read one of a run's files, by the id that its reference ends in.",
+    answer: z.string().meta({ format: 'binary' }),
+    media: '*/*',
+    async handle({ runtime, caller, id, context }) {
+      const file = await readableFile(runtime, caller, id, cleanText(context.req.param('file') ?? ''));
+      // A PDF can hold scripts, so it is not opened on the console's origin.
+      const disposition = file.mediaType === PDF ? `attachment; filename="${file.id}.pdf"` : 'inline';
+      return new Response(file.bytes, {
+        headers: { 'content-type': file.mediaType, 'content-disposition': disposition },
+      });
+    },
   }),
   endpoint({
     name: 'cancelRun',

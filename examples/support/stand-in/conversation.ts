@@ -54,7 +54,7 @@ export function readConversation(prompt: Prompt): Conversation {
 
 /** What the user says, or the errors among a turn's results. */
 function textsIn(message: Prompt[number]): string[] {
-  if (message.role === 'user') return message.content.map(({ text }) => text);
+  if (message.role === 'user') return message.content.flatMap(({ text }) => text ?? []);
   if (message.role !== 'tool') return [];
   return message.content.flatMap(({ output }) => (output.type === 'error-text' ? [output.value] : []));
 }

@@ -15,7 +15,7 @@ export async function findMessage(tx: RunTx, id: string): Promise<UserMessage | 
   return (await tx.rows<UserMessage>(`${SELECT_ENTRIES} WHERE run_id = $1 AND id = $2`, [tx.runId, key]))[0];
 }
 
-export async function addMessage(tx: RunTx, id: string, message: { text: string; by: string }): Promise<void> {
+export async function addMessage(tx: RunTx, id: string, message: Omit<UserMessage['data'], 'number'>): Promise<void> {
   const added = entry(RUN_PLACE, 'user-message', { number: tx.messages + 1, ...message }, id);
   await tx.rows(
     `WITH counted AS (UPDATE belay.runs SET messages = messages + 1 WHERE id = $1) ${insertEntries('$1', '$2')}`,

@@ -7,7 +7,7 @@ import { conformingTo, fromJsonSchema, shownAs, withoutUnlisted } from '../../va
 import { type JsonSchema, jsonSchemaOf } from '../../values/schema.ts';
 import type { Arguments, Keyed, McpActionOptions, McpToolOptions, Overrides } from './options.ts';
 import type { RemoteTool } from './remote-tool.ts';
-import { parsedIfJson, type Reply, withoutBinary } from './result.ts';
+import { parsedIfJson, type Reply, withFileParts } from './result.ts';
 
 export function toolOf(remote: RemoteTool, options: McpToolOptions<Arguments> = {}): Tool {
   const { refusedIf, ...rest } = options;
@@ -64,7 +64,7 @@ function partsOf(
     description: description ?? listed.description ?? '',
     inputSchema: inputSchema?.superRefine(conformingTo(served)) ?? (fromJsonSchema(served) as z.ZodType<Arguments>),
     isDescribed: description === undefined,
-    resultOf: (reply) => (expectsJson ? parsedIfJson(withoutBinary(reply)) : withoutBinary(reply)),
+    resultOf: (reply) => (expectsJson ? parsedIfJson(withFileParts(reply)) : withFileParts(reply)),
   };
 }
 

@@ -1,9 +1,18 @@
 // From the reply of an MCP tool to a value.
+
+import { isSupported } from '../../files/content.ts';
+import { type FilePart, filePartsIn } from '../../files/parts.ts';
 import { withLongNumbersQuoted } from '../../values/exact-numbers.ts';
 import { asText, isRecord } from '../../values/json.ts';
 
 export interface Reply {
-  content: { type: string; text?: string; data?: string; resource?: { uri: string; blob?: string } }[];
+  content: {
+    type: string;
+    text?: string;
+    data?: string;
+    mimeType?: string;
+    resource?: { uri: string; mimeType?: string; blob?: string };
+  }[];
   structuredContent?: Record<string, unknown>;
 }
 
@@ -18,16 +27,33 @@ export function errorText({ content, structuredContent }: Reply): string {
   return text || (structuredContent ? asText(structuredContent) : 'It gave no reason.');
 }
 
-/** A model is shown results as text, where base64 only costs tokens. Structured content may repeat the parts. */
-export function withoutBinary(reply: Reply): unknown {
+/** An image, or a resource that is an image or a PDF, as a file part. */
+function asFile(part: unknown): FilePart | undefined {
+  const { type, data, mimeType, resource } = Object(part) as Reply['content'][number];
+  const [bytes, mediaType] = type === 'resource' ? [resource?.blob, resource?.mimeType] : [data, mimeType];
+  if (!['image', 'resource'].includes(type) || typeof bytes !== 'string' || !isSupported(mediaType)) return undefined;
+  return { type: 'file', mediaType, data: bytes, ...(resource && { filename: resource.uri }) };
+}
+
+/**
+ * Images and PDFs become file parts. Other binary data would reach a model as base64, which only costs tokens.
+ * Structured content may repeat the parts, and gets those that it lacks as `files`.
+ */
+export function withFileParts(reply: Reply): unknown {
   const binary = new Set(reply.content.flatMap(({ data, resource }) => (data ?? resource?.blob) || []));
   const strip = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(strip);
-    if (isRecord(value)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, strip(item)]));
+    if (isRecord(value))
+      return asFile(value) ?? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, strip(item)]));
     const isBinary = typeof value === 'string' && binary.has(value);
     return isBinary ? `[${Buffer.byteLength(value, 'base64')} bytes left out]` : value;
   };
-  return binary.size > 0 ? strip(valueOf(reply)) : valueOf(reply);
+  if (binary.size === 0) return valueOf(reply);
+  const value = strip(valueOf(reply));
+  const held = new Set(filePartsIn(value).map(({ data }) => data));
+  const files = reply.content.flatMap((part) => asFile(part) ?? []).filter(({ data }) => !held.has(data as string));
+  if (files.length === 0 || !isRecord(value)) return value;
+  return { ...value, ['files' in value ? 'attachedFiles' : 'files']: files };
 }
 
 /** Many servers send JSON as text. What does not parse stays text, for the schema to refuse. */

@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { accessibilityFaults } from '../../support/browser.ts';
+import { filePart, pdf, png } from '../../support/files.ts';
 import { finish, SHIPMENT } from './office.ts';
 import { button, cardOf, sees, useConsole } from './visit.ts';
 
@@ -39,6 +40,20 @@ test('a live update moves no row and no card, and deadlines run on the clock of 
   await page.keyboard.press('/');
   await page.keyboard.type('three');
   await expect.poll(() => rowsOf(page), { timeout: 60_000 }).toEqual([6003]);
+});
+
+test("a customer's files are on the card and in the timeline, and their names stay text", async () => {
+  const { ask, refundOf } = await openOffice();
+  const { id, runId } = await ask('It came broken.', refundOf(6001));
+  await stage.client.runs.send(runId, { files: [filePart(png(), '<b>crack</b>.png'), filePart(pdf(), 'invoice.pdf')] });
+  const page = await visit(`/reviews/${id}`);
+  for (const path of [`/reviews/${id}`, `/runs/${runId}`]) {
+    await page.goto(stage.api.url + path);
+    const picture = page.getByRole('link', { name: '<b>crack</b>.png' }).locator('img');
+    await picture.scrollIntoViewIfNeeded();
+    await expect.poll(() => picture.evaluate((image) => image.naturalWidth), { timeout: 60_000 }).toBe(1);
+    await page.getByRole('link', { name: 'invoice.pdf' }).waitFor();
+  }
 });
 
 test('a long queue is read page by page', async () => {

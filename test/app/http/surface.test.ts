@@ -53,7 +53,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     decideReview: { decision: 'approve' },
   };
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
-  const order = endpoints.filter(({ media }) => media !== 'text/event-stream');
+  const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
     const [method, path] = route.split(' ');
     const url = `/v1${path.replace(':id', ids[path.split('/')[1]])}`;

@@ -143,7 +143,11 @@ describe('the MCP reference servers', () => {
     const [, image] = await everything.read('get-tiny-image', {}, { signal });
     const bytes = Buffer.from(image.data, 'base64');
     expect(bytes.toString('latin1', 1, 4)).toBe('PNG');
-    expect(shown[2].value[1]).toEqual({ ...image, data: `[${bytes.length} bytes left out]` });
+    expect(shown[2].value[1]).toEqual({
+      type: 'file',
+      mediaType: 'image/png',
+      data: expect.stringMatching(/^belay\/files\//),
+    });
 
     expect(sessions.size).toBe(1);
     sessions.clear();
