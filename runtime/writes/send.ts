@@ -215,7 +215,7 @@ export class Target {
       site: () => ({ ...site, kind: 'write', transactional: tx !== undefined }),
       code: (signal) =>
         operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal, db), tx }),
-      async read(returned, signal) {
+      read: async (returned, signal) => {
         const outcome = await receiptOf(
           operation,
           returned,
