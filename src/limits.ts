@@ -37,6 +37,7 @@ export const limits = {
   /** Earlier calls of a user's workflow whose output is known again when it is handed on. */
   callsRecalled: 100,
   undosPerRequest: 1000,
+  retriesPerRun: 100,
   /** How much of one result a model is shown: at first, and when the prompt has to shrink. */
   shownResultChars: [64_000, 8000, 1000],
   /** What a verifier is shown: of a write's input, receipt or error, and of the conversation's last lines. */

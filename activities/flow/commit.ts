@@ -1,16 +1,18 @@
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { relatedView } from '../../runtime/runs/views.ts';
 import { proposalIn } from '../../runtime/runs/workflow-calls.ts';
-import { batchAt } from '../../runtime/store/writes/ledger.ts';
+import { actionsOfRun, batchAt } from '../../runtime/store/writes/ledger.ts';
 import { askAbout } from '../../runtime/writes/engine.ts';
 import { awaitsVerdict, brokenStep } from '../../runtime/writes/next.ts';
 import type { Receipt } from '../../src/define/plan.ts';
 import { agentOf, isAgent } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
-import { type ActionRow, isInDoubt, isOpen, wasInterrupted } from '../../src/record/action-row.ts';
+import { type ActionRow, isInDoubt, isOpen, stands, wasInterrupted } from '../../src/record/action-row.ts';
 import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
 import { asPayload, BUILT_IN_STEPS } from '../../src/record/message.ts';
+import { isMade, stepsOfPlan, THE_PLAN } from '../../src/record/plans.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
+import { fail } from './failing.ts';
 import { readPlan } from './read-plan.ts';
 import { reviewsIn } from './reviews.ts';
 import { ask, askToRead, end, type Move, messagesReadIn, outputOf, resume, type Strand } from './strand.ts';
@@ -19,7 +21,17 @@ import { distinctWrites, draftOf, gateWrites, haltFor, inCurrentVisit, unwind } 
 /** Every approval first, then the writes in order. A step in doubt holds up the rest, and a failure undoes them. */
 export async function commitPlan(strand: Strand): Promise<Move> {
   let plan = await batchAt(strand.runtime.db, strand.run.id, strand.place());
-  if (plan.length === 0) {
+  const before = await stepsBeforeRetry(strand);
+  if (plan.length === 0 && before.length > 0) {
+    // Each is a new write, with a key and a verdict of its own. No approval is carried over.
+    const drafts = before
+      .filter((row) => !isMade(row))
+      .map(({ name: action, call, messagesRead, ...row }) => ({
+        ...draftOf(strand, strand.place(0, call), { ...row, action }),
+        messagesRead,
+      }));
+    plan = await gateWrites(strand, [], drafts);
+  } else if (plan.length === 0) {
     const { proposedIn } = strand.run;
     const proposed = (proposedIn && (await proposalIn(strand.runtime.db, proposedIn))?.plan) || [];
     const steps = await readPlan(strand, proposed);
@@ -39,16 +51,23 @@ export async function commitPlan(strand: Strand): Promise<Move> {
   }
 
   const broken = brokenStep(plan);
-  if (broken) return wasInterrupted(broken) ? handBack(strand, plan, broken) : stopPlan(strand, plan, broken);
+  const whole = [...before.filter(isMade), ...plan].sort((a, b) => a.call - b.call);
+  if (broken) return wasInterrupted(broken) ? handBack(strand, whole, broken) : stopPlan(strand, whole, broken);
   const { now } = strand;
   const current = plan.find((row) => isOpen(row) || row.afterDue);
   if (!current) {
     const earlier = ofKind(sinceLastPlan(strand), 'message').flatMap(({ data }) => data.made ?? []);
-    return outputOf([...earlier, ...plan.map((row) => receiptOf(strand, row))] as unknown as Json, { confidence: 1 });
+    return outputOf([...earlier, ...whole.map((row) => receiptOf(strand, row))] as unknown as Json, { confidence: 1 });
   }
   const undecided = plan.filter((row) => awaitsVerdict(row, now));
   const mustWait = undecided.length > 0 && isOpen(current) && !isInDoubt(current);
   return haltFor(mustWait ? undecided : [current], now) as Move;
+}
+
+/** The plan as it stood when its run failed. Empty unless a retry has opened this visit. */
+async function stepsBeforeRetry({ runtime, run, opening }: Strand): Promise<ActionRow[]> {
+  if (!opening.data.retries) return [];
+  return stepsOfPlan(await actionsOfRun(runtime.db, run.id), { ...opening, visit: opening.visit - 1 });
 }
 
 /** The latest output that proposed this action. The journal says so, not the plan, which a model may have rewritten. */
@@ -133,30 +152,37 @@ function receiptOf({ runtime, run }: Strand, row: ActionRow): Receipt {
 async function stopPlan(strand: Strand, plan: ActionRow[], broken: ActionRow): Promise<Move> {
   const cause = `"${broken.title}" was ${broken.undoId ? 'taken back' : broken.status}`;
   const error = failure('not_run', `Its plan stopped, because ${cause}.`);
-  const unwound = await unwind(strand, { covers: inCurrentVisit(strand), error, undoBy: 'the plan' });
+  const unwound = await unwind(strand, { covers: inCurrentVisit(strand), error, undoBy: THE_PLAN });
   if ('do' in unwound) return unwound;
-  const reviews = reviewsIn(strand.entries).filter(({ visit }) => visit === broken.visit);
+  const reviews = reviewsIn(strand.entries);
 
   if (plan.every(({ attempts }) => attempts === 0) && broken.error?.class !== 'environment') {
-    const sentBack = reviews.find(({ closed }) => closed?.decision?.decision === 'send_back')?.closed?.decision?.reason;
+    const decisions = reviews.flatMap(({ visit, closed }) => (visit === broken.visit && closed?.decision) || []);
+    const sentBack = decisions.find(({ decision }) => decision === 'send_back')?.reason;
     const author = proposalOf(strand, broken.name);
     const again = sentBack && author ? resume(strand, author.visit, { text: sentBack }) : undefined;
     return again ?? end('rejected', broken.error ?? error);
   }
 
-  const stuck = unwound.undos.filter(
-    ({ error: why, write }) => why && !reviews.some(({ kind, call }) => kind === 'undo_failed' && call === write.call),
+  // A retry has closed the reviews of the steps that it kept, which could not be undone.
+  const kept = plan.filter((row) => row.visit < broken.visit && stands(row));
+  const asked = reviews.filter(
+    ({ kind, closed }) => kind === 'undo_failed' && (!closed || closed.decision?.decision === 'resolve'),
   );
+  const stuck = [
+    ...kept.map((write) => ({ write, error: failure('not_undoable', `"${write.title}" could not be undone.`) })),
+    ...unwound.undos.filter(({ error: why }) => why),
+  ].filter(({ write }) => !asked.some(({ visit, call }) => visit === write.visit && call === write.call));
   await strand.transaction(async (tx) => {
-    const related = (await batchAt(tx, tx.runId, broken)).map(relatedView);
+    const related = stepsOfPlan(await actionsOfRun(tx, tx.runId), strand.opening).map(relatedView);
     for (const { write, error: why = error } of stuck) {
       const reason = { ...why, message: `${why.message} It stands, though its plan stopped: ${cause}.` };
       const content = { kind: 'undo_failed' as const, details: { before: write.before ?? undefined, related } };
       await askAbout({ ...strand.runtime, tx }, write, reason, { ...content, allowed: ['resolve'] });
     }
   });
-  return end(
-    'failed',
+  return fail(
+    strand,
     failure('plan_failed', `The plan stopped, because ${cause}. ${broken.error?.message ?? ''}`.trim()),
   );
 }

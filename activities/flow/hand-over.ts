@@ -17,6 +17,7 @@ import { asPayload, BUILT_IN_STEPS, type Message, message, payloadOf } from '../
 import { type Carried, carry, carryFromCode, originalOf, valueOf } from '../../src/values/carried.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
+import { fail } from './failing.ts';
 import { passRules } from './reviews.ts';
 import { end, type Move, resume, runInputOf, type Strand } from './strand.ts';
 import { followVerdict, isReplyCheck, verifierOf } from './verification.ts';
@@ -53,7 +54,8 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   const label = `The route from "${from}"`;
   const code = (): ReturnType<typeof route> => route(strand, flow, input, passed);
   const routed = await invoke(strand, { kind: 'route', label, timeoutMs: limits.stepTimeoutMs, code });
-  if (!routed.ok) return end('failed', failure('step_failed', `${label} failed: ${routed.error.message}`));
+  if (!routed.ok)
+    return fail(strand, failure('step_failed', `${label} failed: ${routed.error.message}`), routed.thrown);
   const { to, next: then, handOff } = routed.value;
   const site = (): Site => ({ kind: 'message', place: placeKey(strand.place()), agent: from, turn: 0, attempt: 1, to });
   const sent = routed.value.payload;

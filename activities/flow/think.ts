@@ -137,7 +137,9 @@ async function answerShadow(strand: Strand, run: ShadowRun): Promise<Halt | unde
 function close(strand: Strand, ending: Ending): Promise<Halt | undefined> {
   return strand.transaction(async (tx, { hasNews }) => {
     if (hasNews) return undefined;
-    await endStrand(tx, strand.claim, entry(strand.place(), 'end', ending));
+    // After a retry, a strand can end at the same place again.
+    const earlierEnds = strand.here('end').length;
+    await endStrand(tx, strand.claim, entry(strand.place(), 'end', ending, earlierEnds || undefined));
     if (!strand.isMain) return { do: 'stop' };
     await closeRun(tx, ending);
     if (strand.run.caller) await wakeCaller(tx, tx.runId, strand.run.caller);

@@ -21,6 +21,7 @@ import { asShownFor, type Carried, carryFromCode, receive, valueOf } from '../..
 import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
+import { fail } from './failing.ts';
 import { runEach, runParallel } from './fan-out.ts';
 import {
   ask,
@@ -89,7 +90,7 @@ function visitsSinceAPerson({ entries }: Strand): number {
     firstRead,
     entries.findLastIndex(({ kind }) => kind === 'reviewer-note'),
   );
-  return ofKind(entries.slice(since + 1), 'message').filter((opening) => !isReplyCheck(opening)).length;
+  return ofKind(entries.slice(since + 1), 'message').filter((one) => !isReplyCheck(one) && !one.data.retries).length;
 }
 
 async function callFunction(strand: Strand, step: FunctionStep, input: Carried): Promise<Move> {
@@ -117,7 +118,10 @@ async function callFunction(strand: Strand, step: FunctionStep, input: Carried):
       durationMs: Math.round(performance.now() - startedAt),
     };
   const { code, message } = result.error;
-  return end('failed', failure(code === 'call_failed' ? 'step_failed' : code, `${label} failed: ${message}`));
+  // The usual advice for a refusal says that nothing was written, which an earlier step may have.
+  const fix = code === 'refused' ? 'Deal with the reason that the step gives.' : undefined;
+  const error = failure(code === 'call_failed' ? 'step_failed' : code, `${label} failed: ${message}`, fix);
+  return fail(strand, error, result.thrown);
 }
 
 /** Covers one stretch of work on a step. A step that waits has another span when it goes on. */

@@ -5,6 +5,7 @@ import { inWords, type RunWrites } from '../../src/api/writes.ts';
 import { printActions } from './actions.ts';
 import { jsonArgument } from './options.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
+import { addRetryCommand } from './retry.ts';
 import { brief, print, printFields, printPiece, printTable, relativeTime } from './terminal.ts';
 import { timeline } from './timeline.ts';
 
@@ -19,7 +20,7 @@ type StartOptions = RemoteOptions & {
 };
 
 export function addRunCommands(program: Command): void {
-  const runs = program.command('runs').description('start, follow and cancel runs');
+  const runs = program.command('runs').description('start, follow, cancel and retry runs');
 
   listCommand(runs, 'list runs, newest first')
     .option('--flow <name>')
@@ -95,6 +96,8 @@ export function addRunCommands(program: Command): void {
         ),
       );
     });
+
+  addRetryCommand(runs);
 }
 
 function replyPrinter(): (event: ReplyEvent) => void {
@@ -140,6 +143,7 @@ function printRun(run: Run): void {
     ['Output', run.output === undefined ? undefined : brief(run.output, 2000)],
     ...writeFields(run.writes),
     ['Error', run.error && `${run.error.code} (${run.error.class}): ${run.error.message}`],
+    ...(run.stack ?? []).map((frame): [string, string] => ['', `at ${frame}`]),
     ['Fix', run.error?.fix],
   ]);
 }

@@ -14,7 +14,7 @@ export function timeline(trace: TraceEntry[], { full }: { full: boolean }): stri
     if (first === undefined) return [];
     const time = `+${formatDuration(Math.max(0, Date.parse(traced.at) - startedAt))}`.padStart(8);
     const branch = traced.strand === 'main' ? '' : `[${branchLabels(traced.strand).join(' > ')}] `;
-    const indent = traced.kind === 'message' || traced.kind === 'end' ? '' : '  ';
+    const indent = ['message', 'end', 'retry'].includes(traced.kind) ? '' : '  ';
     return [`${time}  ${branch}${indent}${first}`, ...rest.map((line) => `${' '.repeat(14)}${line}`)];
   });
   const replies = trace

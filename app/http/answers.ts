@@ -38,7 +38,7 @@ function pageOf<Item extends z.ZodType>(item: Item) {
   return record({ items: z.array(item) }, { next: text.describe('Pass it as "after" to get the next page.') });
 }
 
-const failure = named('Failure', z.strictObject({ code: text, class: errorClass, message: text, fix: text }));
+export const failure = named('Failure', z.strictObject({ code: text, class: errorClass, message: text, fix: text }));
 const actor = named('Actor', record({ id: text, roles: texts }, { tenant: text, attributes: z.record(text, json) }));
 
 const action = named(
@@ -134,7 +134,12 @@ const run = named(
       writes,
       actions: z.array(action),
     },
-    { output: json, reply: text, confirmations: z.array(z.strictObject({ reviewId: text, title: text })) },
+    {
+      output: json,
+      stack: texts,
+      reply: text,
+      confirmations: z.array(z.strictObject({ reviewId: text, title: text })),
+    },
   ),
 );
 

@@ -8,6 +8,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   forbidden: 403,
   not_found: 404,
   run_closed: 409,
+  not_retryable: 409,
   drill_ended: 409,
   already_decided: 409,
   claimed: 409,

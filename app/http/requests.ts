@@ -10,6 +10,7 @@ import {
   RUN_MODES,
   RUN_STATUSES,
 } from '../../src/api/resources.ts';
+import { errorCodes } from '../../src/errors/codes.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { file } from '../../src/files/file.ts';
 import { filePartsIn } from '../../src/files/parts.ts';
@@ -20,6 +21,18 @@ import { check } from '../../src/values/schema.ts';
 import { cleanText } from '../../src/values/text.ts';
 
 const DRAINED_BYTES = 64 * limits.requestBytes;
+
+const page = z.strictObject({
+  after: z
+    .string()
+    .regex(/^\d{1,18}$/, 'It must be the "next" of an earlier page')
+    .optional(),
+  limit: z.coerce.number().int().min(1).max(limits.pageItems).default(limits.pageItems),
+});
+
+const time = z
+  .union([z.iso.date(), z.iso.datetime({ offset: true })], 'It must be a date, or a time with its zone, in ISO form')
+  .transform((text) => new Date(text));
 
 export const bodies = {
   start: z.strictObject({
@@ -37,6 +50,20 @@ export const bodies = {
       error: 'It is empty',
     }),
   cancel: z.strictObject({ undo: z.boolean().optional() }),
+  retryRuns: page
+    .extend({
+      flow: name.optional(),
+      code: z.enum(Object.keys(errorCodes)).optional().describe("Of the run's error."),
+      subject: name.optional(),
+      tenant: name.optional(),
+      since: time.optional().describe('When the run failed.'),
+      until: time.optional(),
+      dryRun: z.boolean().optional(),
+    })
+    .refine(
+      ({ flow, code, subject, since, until }) => flow ?? code ?? subject ?? since ?? until,
+      'It must narrow the runs by flow, code, subject, since or until',
+    ),
   claim: z.strictObject({ takeOver: z.boolean().optional() }),
   undoRun: z.strictObject({ action: name.optional() }),
   eraseSubject: z.strictObject({ tenant: name.optional() }),
@@ -50,18 +77,6 @@ export const bodies = {
     onBehalfOf: z.string().max(limits.idChars).optional(),
   }),
 };
-
-const page = z.strictObject({
-  after: z
-    .string()
-    .regex(/^\d{1,18}$/, 'It must be the "next" of an earlier page')
-    .optional(),
-  limit: z.coerce.number().int().min(1).max(limits.pageItems).default(limits.pageItems),
-});
-
-const time = z
-  .union([z.iso.date(), z.iso.datetime({ offset: true })], 'It must be a date, or a time with its zone, in ISO form')
-  .transform((text) => new Date(text));
 
 export const queries = {
   page,

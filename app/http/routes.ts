@@ -13,6 +13,7 @@ import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
 import { eventEndpoints } from './endpoints/events.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
+import { retryEndpoints } from './endpoints/retries.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
 import { runEndpoints } from './endpoints/runs.ts';
 import { requireScreened } from './endpoints/showing.ts';
@@ -23,6 +24,7 @@ import { whatItTellsOf } from './stored-answers.ts';
 export const endpoints: readonly Endpoint[] = [
   ...runEndpoints,
   ...eventEndpoints,
+  ...retryEndpoints,
   ...actionEndpoints,
   erasureEndpoint,
   ...reviewEndpoints,

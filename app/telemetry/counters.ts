@@ -25,6 +25,7 @@ export function createInstruments(registry: Registry) {
   return {
     runsStarted: counter('runs_started', 'Live runs started.', ['flow']),
     runsClosed: counter('runs_closed', 'Live runs closed.', ['flow', 'status']),
+    runsRetried: counter('runs_retried', 'Failed runs that were opened again. Each closes once more.', ['flow']),
     runSeconds: histogram('run', 'From the start of a run to its close, waits included.', ['flow'], WAIT_SECONDS),
     stepSeconds: histogram('step', 'Time that a step spent in its calls, waits left out.', ['flow', 'step']),
     modelCalls: counter('model_calls', 'Requests to models. The outcome is "ok" or an error code.', [
@@ -96,6 +97,7 @@ export function countFact(meters: Instruments, catalog: Catalog, fact: Fact): vo
       if (fact.status === 'decided') meters.reviewSeconds.observe({ kind: fact.kind }, seconds(fact.durationMs));
       return meters.reviewsClosed.inc({ flow, kind: fact.kind, outcome: fact.outcome });
     case 'requested':
+      if (fact.what === 'retry') meters.runsRetried.inc({ flow });
       return;
   }
 }

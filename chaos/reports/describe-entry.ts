@@ -30,6 +30,7 @@ export function describeEntry(entry: Entry, show: Show): string[] {
   switch (entry.kind) {
     case 'message': {
       const { from, to, kind, payload } = entry.data.message;
+      if (entry.data.retries) return [`${to} again, for the steps that do not stand`];
       if (entry.data.resumes) return [`${to} again${entry.data.feedback ? `: ${show(entry.data.feedback)}` : ''}`];
       const { history, remembers } = entry.data;
       const notes = [kind, ...(history ? [`history: ${history}`] : []), ...(remembers ? ['remembers'] : [])];
@@ -138,8 +139,13 @@ export function describeEntry(entry: Entry, show: Show): string[] {
       return [`event ${show(entry.data.event)} timed out`];
     case 'cancel-requested':
       return [`${entry.data.by} cancels the run${entry.data.undo ? ', with undo' : ''}`];
-    case 'end':
-      return [entry.data.status, ...(entry.data.status === 'completed' ? [] : [why(entry.data.error)])];
+    case 'retry':
+      return [`${entry.data.by} retries the run`];
+    case 'end': {
+      if (entry.data.status === 'completed') return [entry.data.status];
+      const { status, error, stack = [] } = entry.data;
+      return [status, why(error), ...stack.map((frame) => `at ${show(frame)}`)];
+    }
     default:
       return [];
   }

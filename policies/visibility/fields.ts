@@ -14,7 +14,7 @@ const OWN = words(`
   durationMs undoWithinMs holdMs lingersMs attempt attempts approvals number through resumes confidence compared same
   code class decision allowedDecisions otherwise verdict policy fired causes clears when source origin monitor
   model askedFor prompt finishReason handling maxTokens without doubted rule target fault detail receipt
-  tokens cost messages messagesSeen onBehalfOf replyVerdict
+  tokens cost messages messagesSeen onBehalfOf replyVerdict retries redoes
   branch spentTokens remembers history heard tools
 `);
 
@@ -25,7 +25,7 @@ const COUNTS = words('usage cost tokens leftOut shownChars kinds');
 const PARTS = words(`
   items run review actions action skipped related actor error doubt problem reasons held decision decisions escalation claim
   context conversation statements basis plan differences data message parts proposed finished entry
-  confirmations writes made notMade pending inDoubt undone
+  confirmations writes made notMade pending inDoubt undone retried
 `);
 
 /** What users, models and their systems wrote. It is filtered and masked. */

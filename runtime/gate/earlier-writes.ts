@@ -51,7 +51,7 @@ export async function precedentOf(arrival: Arrival, { hasKey }: { hasKey: boolea
   const { ledger, run, row } = arrival;
   // Whichever of two passes the gate first is the earlier one, so a recheck has nothing new to find.
   if (row.status !== 'proposed' || (hasKey && row.messagesRead === 0)) return {};
-  const same = await sameWrites(ledger.tx, run, row);
+  const same = await withoutRedone(arrival, await sameWrites(ledger.tx, run, row));
   const last = same.findLast(({ runId, strand }) => runId === row.runId && strand === row.strand);
   const interrupted = last && wasInterrupted(last) && row.version === 0 ? last : undefined;
 
@@ -65,6 +65,13 @@ export async function precedentOf(arrival: Arrival, { hasKey }: { hasKey: boolea
   if (!earlier) return { interrupted };
   const why = inDoubt ? '' : await whyItMayBeMeant(arrival, earlier);
   return why === undefined ? { original: earlier } : { interrupted, repeat: repeatOf(ledger, earlier, why) };
+}
+
+/** What a stopped plan has undone, and a retry of its run asks for again, is no repeat. */
+async function withoutRedone({ ledger: { tx }, row }: Arrival, same: ActionRow[]): Promise<ActionRow[]> {
+  if (!same.some(({ status }) => status === 'undone')) return same;
+  const redone = ofKind(await readKinds(tx, row.runId, ['retry']), 'retry').flatMap(({ data }) => data.redoes);
+  return same.filter(({ id }) => !redone.includes(id));
 }
 
 /** Undefined if nothing has happened that could explain a second write. */

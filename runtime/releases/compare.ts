@@ -14,7 +14,7 @@ import type { Checked } from './monitors.ts';
 export async function compareShadow(db: Queryable, shadow: RunRow, checks: Checked[]): Promise<void> {
   const liveId = shadow.shadowOf as string;
   const read = (runId: string): Promise<Entry[]> =>
-    readKinds(db, runId, ['action', 'review-opened', 'review-closed', 'message', 'end']);
+    readKinds(db, runId, ['action', 'review-opened', 'review-closed', 'message', 'end', 'retry']);
   const [live, own, hitToo] = [await read(liveId), await read(shadow.id), await monitorsHit(db, liveId)];
   // From where a person changed the live run's course, the two are no longer asked the same thing.
   const steeredAt = live.findIndex(isSteering);
@@ -36,6 +36,7 @@ export async function compareShadow(db: Queryable, shadow: RunRow, checks: Check
 const OPEN = 'open';
 
 function isSteering(entry: Entry): boolean {
+  if (entry.kind === 'retry') return true;
   return (
     entry.kind === 'review-closed' &&
     entry.data.decision !== undefined &&

@@ -58,7 +58,9 @@ async function conclude(runtime: Runtime, run: RunRow): Promise<void> {
   const runId = run.id;
   const checks = await runMonitors(runtime, run);
   await withRun(db, runId, async (tx) => {
-    if (!(await takeFollowUp(tx, runId))) return;
+    // After a retry, these checks are of an ending that is no longer the run's.
+    const isCurrent = (await getRun(tx, runId)).closedAt?.getTime() === run.closedAt?.getTime();
+    if (!isCurrent || !(await takeFollowUp(tx, runId))) return;
     if (run.shadowOf) return compareShadow(tx, run, checks);
     await recordChecks(runtime, tx, run, checks);
     await startShadow(runtime, tx, run);

@@ -69,7 +69,7 @@ export async function startShadow({ catalog }: Runtime, tx: RunTx, live: RunRow)
     if (!(error instanceof BelayError) || error.code !== 'invalid_input') throw error;
     // A candidate that refuses what the stable flow takes differs from it, and has to show in the report.
     const ending = { status: 'failed', error: error.toJSON() } as const;
-    await insertRun(tx, shadow);
+    if (!(await insertRun(tx, shadow))) return;
     await tx.rows("INSERT INTO belay.strands (run_id, name, state) VALUES ($1, $2, 'ended')", [id, MAIN_STRAND]);
     await append(tx, id, entry(RUN_PLACE, 'end', ending));
     // Nobody else can see this run yet, so its lock has no place in the order.

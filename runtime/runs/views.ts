@@ -47,6 +47,7 @@ export function runView(run: DetailedRun & Spending, actions: ActionRow[], write
     startedBy: run.startedBy,
     readOnly: run.readOnly,
     output: run.status === 'completed' ? run.output : undefined,
+    stack: run.stack ?? undefined,
     reply: run.reply ?? undefined,
     writes,
     confirmations: run.confirmations ?? undefined,

@@ -49,7 +49,7 @@ function quotesNothing(error: unknown): boolean {
 }
 
 /** A stack begins with the message, whose lines may look like frames. If the two do not match, none is trusted. */
-function framesOf(error: unknown): string[] | undefined {
+export function framesOf(error: unknown): string[] | undefined {
   if (!(error instanceof Error) || typeof error.stack !== 'string') return undefined;
   const start = error.stack.indexOf(`${error.message}\n    at `);
   if (start < 0) return undefined;

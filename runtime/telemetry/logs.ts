@@ -25,6 +25,8 @@ export function logFact({ log, catalog }: Runtime, fact: Fact): void {
     const { ending, durationMs } = fact;
     const code = ending.status === 'completed' ? undefined : knownCode(ending.error.code);
     say({ status: ending.status, code, durationMs }, 'A run closed');
+  } else if (fact.is === 'requested' && fact.what === 'retry') {
+    say({}, 'A failed run goes on');
   } else if (fact.is === 'review-opened') {
     say({ reviewId: fact.id, kind: fact.kind }, 'A review opened');
   } else if (fact.is === 'review-closed') {

@@ -23,6 +23,7 @@ const HEADLINES: Record<WebhookPayload['type'], string> = {
   'run.rejected': 'A run was rejected',
   'run.failed': 'A run has failed',
   'run.cancelled': 'A run was cancelled',
+  'run.retried': 'A failed run goes on',
   'monitor.hit': 'A monitor has flagged a run',
   'canary.rolled_back': 'A canary was rolled back',
   'suite.failed': 'A suite of test cases has failed',

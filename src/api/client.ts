@@ -28,6 +28,7 @@ import type {
   UndoReport,
   UserMessage,
 } from './resources.ts';
+import type { RetryQuery, RetryReport } from './retries.ts';
 import { type ClientOptions, type RequestOptions, Transport } from './transport.ts';
 
 export { BelayError } from '../errors/errors.ts';
@@ -56,6 +57,7 @@ export type {
   UndoReport,
   UserMessage,
 } from './resources.ts';
+export type { RetryQuery, RetryReport } from './retries.ts';
 
 import type { FileContent } from '../files/content.ts';
 import { type FilePart, fileIdsIn } from '../files/parts.ts';
@@ -116,6 +118,10 @@ export interface Client {
     /** Reads a file that stands in one of the run's values. */
     file(id: string, file: FilePart): Promise<FileContent>;
     cancel(id: string, options?: RequestOptions & { undo?: boolean }): Promise<{ id: string; status: RunStatus }>;
+    /** Lets a failed run go on from the step that failed. Throws `not_retryable` where that would not be safe. */
+    retry(id: string, options?: RequestOptions): Promise<{ id: string; status: RunStatus }>;
+    /** The same for one page of the failed runs that match. */
+    retryAll(query: RetryQuery, options?: RequestOptions): Promise<RetryReport>;
     undo(id: string, options?: RequestOptions & { action?: string }): Promise<UndoReport>;
   };
   events: {
@@ -202,6 +208,8 @@ export function createClient(options: ClientOptions): Client {
       send: (id, message, request) => http.post(`runs/${part(id)}/messages`, message, request),
       file: (id, file) => http.file(`runs/${part(id)}/files/${fileIdsIn(file)[0] ?? 'none'}`),
       cancel: (id, request) => post(`runs/${part(id)}/cancel`, request),
+      retry: (id, request) => post(`runs/${part(id)}/retry`, request),
+      retryAll: (query, request) => http.post('runs/retry', query, request),
       undo: (id, request) => post(`runs/${part(id)}/undo`, request),
     },
     events: { send: (event, request) => http.post('events', event, request) },

@@ -17,8 +17,8 @@ export interface Page<Item> {
 }
 
 /**
- * `start`: start runs, and read, message and cancel one's own. `impersonate`: name a run's actor. `read`: read every
- * run, action and review. `control`: message and cancel every run. `undo`: undo what one can read. `drill`: run drills.
+ * `start`: start runs, and read, message, cancel and retry one's own. `impersonate`: name a run's actor. `read`: read every
+ * run, action and review. `control`: message, cancel and retry every run. `undo`: undo what one can read. `drill`: run drills.
  * `erase`: erase any subject. `notify`: send events. Deciding a review takes the role that the review names.
  */
 export const PERMISSIONS = ['start', 'impersonate', 'read', 'control', 'undo', 'drill', 'erase', 'notify'] as const;
@@ -76,6 +76,8 @@ export interface Run extends RunSummary {
   startedBy: string;
   readOnly: boolean;
   output?: Json;
+  /** If it has failed because a step or a route threw: the frames of your own code, innermost first. */
+  stack?: string[];
   /** The last thing that a conversational agent said to the user. */
   reply?: string;
   /** What was written and what was not, whatever `output` and `reply` say. */

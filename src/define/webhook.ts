@@ -7,7 +7,7 @@ import { DefinitionChecks } from './checks.ts';
 /** To add a type: list it here, give it a headline in runtime/webhooks/slack.ts, and call `publish`. */
 const WEBHOOK_EVENT_TYPES = [
   ...EVENT_TYPES,
-  ...(['run.completed', 'run.rejected', 'run.failed', 'run.cancelled'] as const),
+  ...(['run.completed', 'run.rejected', 'run.failed', 'run.cancelled', 'run.retried'] as const),
   ...(['monitor.hit', 'canary.rolled_back'] as const),
   'suite.failed' as const,
 ];

@@ -28,7 +28,8 @@ export const errorCodes = {
   unknown_flow: ['business', 'Name one of the flows in the config.'],
   too_large: ['business', 'Send less: keep large data in your own store and pass a reference to it.'],
   id_conflict: ['business', 'Use a new id, or send the first body again.'],
-  run_closed: ['business', 'Start a new run.'],
+  run_closed: ['business', 'Retry the run if it has failed, or else start a new one.'],
+  not_retryable: ['business', 'Read why in the message. Only a failed run goes on, and only where that is safe.'],
   drill_ended: ['business', 'Start a new drill, with a longer --expires if it ran out of time.'],
   already_decided: ['business', 'Read the review to see the decision that stands.'],
   expired: ['business', 'Start a new run, or give the rule a longer "within".'],
@@ -74,7 +75,7 @@ export const errorCodes = {
   write_blocked: ['environment', 'Settle the earlier write that holds the key or the resource.'],
   outcome_unknown: ['environment', 'Look in the target system, then decide "applied" or "not_applied".'],
   state_changed: ['business', 'Compare the two states, then decide.'],
-  plan_failed: ['business', "Read the run's actions to see what was undone and what stands."],
+  plan_failed: ['business', "Read the run's actions to see what was undone and what stands, and mend the cause."],
 
   // Runs
   escalated: ['business', 'Answer the agent, supply the output yourself, or reject.'],
@@ -85,7 +86,7 @@ export const errorCodes = {
   definition_gone: ['configuration', 'Deploy the definition again and answer, or resolve by hand.'],
   message_invalid: ['configuration', 'Mend the route or the schema and answer, or resolve by hand.'],
   message_unread: ['business', 'Deal with the message, then resolve.'],
-  step_failed: ['environment', 'Mend the step or route that the message names, then start a new run.'],
+  step_failed: ['environment', 'Mend the step or route that the message names.'],
   step_crashed: ['environment', "Read the worker's log, mend the cause, then answer."],
 
   unavailable: ['environment', 'Check that the server is up, then send the same request again.'],

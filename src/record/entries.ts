@@ -153,7 +153,8 @@ export type CallResult = {
 
 export type Ending =
   | ({ status: 'completed'; plan?: ProposedWrite[] } & Output)
-  | { status: 'rejected' | 'failed' | 'cancelled'; error: Failure };
+  /** `stack`: the frames of the user's code, if that threw. */
+  | { status: 'rejected' | 'failed' | 'cancelled'; error: Failure; stack?: string[] };
 
 /** What a review is about, which decides how a decision is checked and what it then does. */
 export type ReviewTopic =
@@ -194,6 +195,8 @@ export interface EntryData {
     until?: string;
     /** Of a `to.wait`. */
     deadline?: string;
+    /** It takes up the plan that first stopped in this visit. */
+    retries?: number;
   } & RunInput;
   'user-message': { number: number; text: string; files?: Json[]; by: string };
   /** From here on, the step has seen the user's messages up to this number. */
@@ -270,6 +273,8 @@ export interface EntryData {
   event: { event: string; id: string; by: string; payload: Json };
   timeout: { event: string };
   'cancel-requested': { by: string; undo: boolean };
+  /** The run goes on after it had failed. `redoes`: the rows of its stopped plan that are asked for again. */
+  retry: { number: number; by: string; redoes: string[] };
   end: Ending;
 }
 

@@ -48,6 +48,8 @@ export interface RunRow extends RunOrigin, RunState {
   /** The run whose plan it commits. */
   proposedIn: string | null;
   traceContext: TraceContext | null;
+  /** Its subject has been erased, so it goes as soon as nothing needs it. */
+  erasing: boolean;
   output: Json;
   error: Failure | null;
   createdAt: Date;

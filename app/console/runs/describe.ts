@@ -56,6 +56,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
           text: data.feedback,
           isByModel: data.feedbackBy !== undefined,
         };
+      if (data.retries) return { heading: 'The plan goes on, with the steps that do not stand' };
       if (sort === 'request') return { heading: 'The request', text: summary(payload), details: payload };
       if (sort === 'call') return { heading: `Asked by: ${stepName(from)}`, text: summary(payload), isByModel: true };
       const heading = `${data.remembers ? 'Handed back' : 'Handed over'} from: ${stepName(from)}`;
@@ -143,12 +144,16 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
       return { heading: `The event “${data.event}” did not come in time`, tone: 'warn' };
     case 'cancel-requested':
       return { heading: `${data.by} cancels the run${data.undo ? ', and undoes its actions' : ''}`, tone: 'warn' };
+    case 'retry':
+      return { heading: `${data.by} retries the run`, tone: 'accent' };
     case 'end': {
       const [words, tone] = runStatus(data);
       return {
         heading: `The run ends: ${words}`,
         tone,
-        ...(data.status === 'completed' ? { details: data.output } : { text: why(data.error) }),
+        ...(data.status === 'completed'
+          ? { details: data.output }
+          : { text: why(data.error), details: data.stack?.join('\n') }),
       };
     }
     case 'messages-read':

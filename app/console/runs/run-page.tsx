@@ -98,6 +98,7 @@ function Answer({ run, entries }: { run: Run; entries: TraceEntry[] }): VNode | 
     <section class="sheet padded">
       {run.error && <h2>Why it stopped</h2>}
       {run.error && <p dir="auto">{plainMessage(run.error.message)}</p>}
+      {run.stack && <code class="text">{run.stack.map((frame) => `at ${frame}`).join('\n')}</code>}
       {run.status === 'failed' && <p class="caption">{run.error?.fix}</p>}
       {showsAnswer && <h2>{run.closedAt ? 'The answer' : 'The latest reply'}</h2>}
       {showsAnswer && <Value value={answer} />}

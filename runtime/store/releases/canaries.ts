@@ -62,7 +62,9 @@ export function cohortsOf(db: Queryable, { flow, version }: CanaryKey, latest: n
        WHERE flow = $1 AND canary = $2 ORDER BY seq DESC LIMIT $3
      ), units AS (
        SELECT variant = $2 AS is_candidate, max(canary_share) AS share,
-         bool_or(status = 'failed') AS failures,
+         -- A retry does not make up for the failure before it.
+         bool_or(status = 'failed' OR EXISTS (
+           SELECT FROM belay.journal WHERE run_id = r.id AND id = 'main/0/0/0/retry/1')) AS failures,
          bool_or(error ->> 'code' = 'rule_denied' OR EXISTS (
            SELECT FROM belay.actions WHERE run_id = r.id AND status = 'denied')) AS denials,
          bool_or(EXISTS (

@@ -34,7 +34,7 @@ export async function countCheck(
   outcome: 'pass' | 'hit' | 'error',
 ): Promise<void> {
   await db.rows(
-    `WITH hit AS (INSERT INTO belay.monitor_hits SELECT $4, $1 WHERE $5::integer = 1)
+    `WITH hit AS (INSERT INTO belay.monitor_hits SELECT $4, $1 WHERE $5::integer = 1 ON CONFLICT DO NOTHING)
      INSERT INTO belay.monitor_counts AS c VALUES ($1, $2, $3, 1, $5, $6) ON CONFLICT (monitor, flow, variant)
      DO UPDATE SET checked = c.checked + 1, hits = c.hits + excluded.hits, errors = c.errors + excluded.errors`,
     [monitor, run.flow, run.variant, run.id, Number(outcome === 'hit'), Number(outcome === 'error')],

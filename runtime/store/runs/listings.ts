@@ -26,9 +26,9 @@ export interface ListedRun
 }
 
 export type DetailedRun = ListedRun &
-  Omit<RunRow, 'status'> & { reply: string | null; confirmations: Run['confirmations'] | null };
+  Omit<RunRow, 'status'> & { reply: string | null; stack: string[] | null; confirmations: Run['confirmations'] | null };
 
-const RUN_IS_VISIBLE = '($1::text IS NULL OR r.started_by = $1 OR r.reviewers && $2::text[])';
+export const RUN_IS_VISIBLE = '($1::text IS NULL OR r.started_by = $1 OR r.reviewers && $2::text[])';
 const RUNS = "belay.runs r JOIN belay.strands s ON s.run_id = r.id AND s.name = 'main'";
 const WAITING = "s.state = 'parked' AND s.waiting_for IS NOT NULL";
 // These are few and have their own index. They are read first, since they may be anywhere among the many that wait.
@@ -43,6 +43,9 @@ async function findRun(db: Queryable, reader: Reader, id: string): Promise<Detai
        SELECT data -> 'message' ->> 'payload' FROM belay.journal
        WHERE run_id = r.id AND kind = 'reply' ORDER BY seq DESC LIMIT 1
      ) AS reply, (
+       SELECT data -> 'stack' FROM belay.journal
+       WHERE r.status = 'failed' AND run_id = r.id AND kind = 'end' ORDER BY seq DESC LIMIT 1
+     ) AS stack, (
        SELECT json_agg(json_build_object('reviewId', id, 'title', title) ORDER BY seq) FROM belay.reviews
        WHERE run_id = r.id AND status = 'open' AND role = '${personRole('')}' || (r.actor ->> 'id')
      ) AS confirmations FROM ${RUNS} WHERE ${RUN_IS_VISIBLE} AND r.id = $3`),

@@ -8,7 +8,7 @@ export type ObservedRun = Pick<RunRow, 'flow' | 'mode' | 'traceContext'> & { run
 export type Fact = { run: ObservedRun } & (
   | { is: 'run-started' }
   | { is: 'run-closed'; ending: Ending; durationMs: number }
-  | { is: 'requested'; what: 'message' | 'cancel' }
+  | { is: 'requested'; what: 'message' | 'cancel' | 'retry' }
   /** `journal`: all of the strand's entries, these among them. */
   | { is: 'journalled'; entries: readonly Entry[]; journal: readonly Entry[] }
   | { is: 'action-moved'; move: EntryData['action'] }

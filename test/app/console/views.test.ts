@@ -1,5 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import { flow } from '../../../src/index.ts';
 import { accessibilityFaults } from '../../support/browser.ts';
 import { filePart, pdf, png } from '../../support/files.ts';
 import { finish, SHIPMENT } from './office.ts';
@@ -78,6 +79,19 @@ test("a run's page says what was written, and why the rest was not", async () =>
     /Made\s+Refund 20[^]*Not made\s+Send the order to nowhere\s+No such address[^]*Wrong arguments: amount/,
   );
   expect(await accessibilityFaults(page)).toEqual([]);
+});
+
+test("a failed run's page shows the stack of its bug, and then its retry", async () => {
+  let ticket;
+  const fileTicket = () => ticket.id;
+  await stage.deploy({ flows: [flow({ name: 'filing', steps: { fileTicket }, start: 'fileTicket' })] });
+  const { id } = await stage.run();
+  const page = await visit(`/runs/${id}`);
+  expect(await page.getByText(/^at fileTicket/).innerText()).toMatch(/\(test.app.console.views\.test\.ts:\d+:\d+\)$/);
+  ticket = { id: 'T-1' };
+  await stage.client.runs.retry(id);
+  await sees(page, 'tester retries the run');
+  await page.getByRole('heading', { name: 'Why it stopped' }).waitFor({ state: 'detached' });
 });
 
 test('a run is found, a citation leads to its entry, and entries of new kinds are shown', async () => {

@@ -1,6 +1,7 @@
 import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeEach, expect, test } from 'vitest';
 import { endpoints } from '../../../app/http/routes.ts';
+import { flow } from '../../../src/index.ts';
 import { amounts, changeAddress, desk, guardedRefund, largeRefund, obedient, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
@@ -17,7 +18,9 @@ beforeEach(() => {
     { id: 'far', on: 'changeAddress', when: 'input.address == "far"', review: { by: 'support' } },
   ];
   const { config } = desk({ script: obedient, tools: [guardedRefund(shop), changeAddress(shop)], policy: { rules } });
-  return stage.deploy({ ...config, candidates: [{ flow: config.flows[0], version: 'next' }] });
+  const broken = flow({ name: 'broken', steps: { fail: () => Promise.reject(new Error('A bug')) }, start: 'fail' });
+  const flows = [...config.flows, broken];
+  return stage.deploy({ ...config, flows, candidates: [{ flow: config.flows[0], version: 'next' }] });
 });
 
 test('the OpenAPI document is valid 3.1, and needs a token like any other route', async () => {
@@ -34,6 +37,9 @@ test('the OpenAPI document is valid 3.1, and needs a token like any other route'
 test('every answer is as its schema says, with no field that it leaves out', async () => {
   const run = await stage.run({ calls: [move('2 New Road'), refundOf(6000)] }, { subject: 'surface' });
   const review = await stage.review(run.id);
+  // A retry by a filter skips the first of these, since the second repeats it.
+  const failed = await stage.run('Hello', { flow: 'broken' });
+  await stage.run('Hello', { flow: 'broken' });
   const startDrill = { name: 'surface', flow: 'desk', seed: 1, expiresInMs: 3_600_000 };
   const drills = (await stage.http('POST', '/v1/drills', startDrill)).body.id;
   const ids = {
@@ -49,6 +55,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     startDrill,
     renewDrill: { expiresInMs: 3_600_000 },
     startDrillRun: { input: { text: 'Hello' }, number: 1, rules: [] },
+    retryRuns: { flow: 'broken' },
     sendMessage: { text: 'Hi' },
     decideReview: { decision: 'approve' },
   };
@@ -56,7 +63,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
     const [method, path] = route.split(' ');
-    const url = `/v1${path.replace(':id', ids[path.split('/')[1]])}`;
+    const url = `/v1${path.replace(':id', name === 'retryRun' ? failed.id : ids[path.split('/')[1]])}`;
     const response = await stage.http(method, url, method === 'POST' ? (bodies[name] ?? {}) : undefined);
     expect([name, response.status, answer.safeParse(response.body).error?.issues]).toEqual([name, status, undefined]);
   }
