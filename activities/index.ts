@@ -3,6 +3,7 @@ import { SpanKind } from '@opentelemetry/api';
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { runOfWorkflow } from '../runtime/background/relay.ts';
 import { armed } from '../runtime/invoke/invoke.ts';
+import { startScheduledRun } from '../runtime/runs/scheduled.ts';
 import { cancelCall, readCall, runIdOfCall, startCall } from '../runtime/runs/workflow-calls.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { errorFields } from '../runtime/telemetry/error-text.ts';
@@ -10,7 +11,13 @@ import { runBehind, runFields } from '../runtime/telemetry/logs.ts';
 import { inRunSpan } from '../runtime/telemetry/run-spans.ts';
 import { act } from '../runtime/writes/act.ts';
 import { BelayError } from '../src/errors/errors.ts';
-import { type ActionRef, type Activities, type StrandRef, USUAL_PACE } from '../src/protocol/activities.ts';
+import {
+  type ActionRef,
+  type Activities,
+  type Firing,
+  type StrandRef,
+  USUAL_PACE,
+} from '../src/protocol/activities.ts';
 import type { CallActivities, CallState } from '../src/protocol/calls.ts';
 import type { Attempt, Duty } from './flow/strand.ts';
 import { think } from './flow/think.ts';
@@ -23,7 +30,23 @@ export function createActivities(runtime: Runtime, duty: Duty = {}): Activities 
       duty.writeQueue
         ? Promise.resolve({ do: 'act', actionId, queue: duty.writeQueue })
         : supervise(runtime, { actionId }, (attempt) => act(runtime, actionId, attempt)),
+    belayFire: (firing) => fire(runtime, firing),
   };
+}
+
+async function fire(runtime: Runtime, firing: Firing): Promise<void> {
+  try {
+    await startScheduledRun(runtime, firing);
+  } catch (error) {
+    const code = error instanceof BelayError ? error.code : 'internal_error';
+    // A firing that is tried for ever would hold up all later ones.
+    const nonRetryable = code === 'invalid_definition';
+    const outcome = nonRetryable
+      ? 'A firing has no valid input, and starts no run'
+      : 'A firing failed, and is tried again';
+    runtime.log[nonRetryable ? 'error' : 'warn']({ schedule: firing.schedule, ...errorFields(error) }, outcome);
+    throw ApplicationFailure.create({ message: "The worker's log has the cause.", type: code, nonRetryable });
+  }
 }
 
 /** Heartbeats let Temporal notice a dead worker in seconds, however long a call is allowed to take. */

@@ -8,6 +8,7 @@ export type { Actor, CallContext, Evidence, RunContext } from './define/context.
 export type { HandOff, TimedOut } from './define/destination.ts';
 export { type Flow, flow } from './define/flow.ts';
 export { type Plan, planOf, type Receipt } from './define/plan.ts';
+export type { Schedule } from './define/schedule.ts';
 export { type Each, each, type ItemResult, type Parallel, parallel } from './define/steps.ts';
 export type { Throttle } from './define/throttle.ts';
 export { type Tool, tool } from './define/tool.ts';

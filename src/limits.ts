@@ -26,6 +26,9 @@ export const limits = {
   eventBeforeRunMs: 10 * MINUTE_MS,
   /** Of one name in one tenant. */
   untakenEvents: 1000,
+  /** A set of schedules counts for this long after its last worker was heard from, and is compared with Temporal this often. */
+  scheduleLeaseMs: MINUTE_MS,
+  scheduleSyncMs: MINUTE_MS,
   callsPerTurn: 64,
   /** Agents in one chain of calls, the first included, and those that one agent has at work at once. */
   agentDepth: 5,

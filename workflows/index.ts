@@ -1,1 +1,1 @@
-export { belayRun, belayUndo } from './run.ts';
+export { belayRun, belaySchedule, belayUndo } from './run.ts';

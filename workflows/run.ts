@@ -1,4 +1,5 @@
-// The two workflows. Each calls activities until they say stop, and sleeps in between.
+// Belay's workflows. Those of a run and of an undo call activities until they say stop, and sleep in between.
+import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   ActivityCancellationType,
   condition,
@@ -50,6 +51,14 @@ async function advanceBranches(runId: string, { strands, max }: Branch, pace: Pa
 /** Carries out one undo or finalisation. It stops while a person is asked, and their decision starts it again. */
 export function belayUndo(action: ActionRef, pace: Pace = USUAL_PACE): Promise<void> {
   return drive([action, pace], () => act(action, pace));
+}
+
+const DUE_AT = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
+
+/** One firing of a schedule. It ends once the run is stored, which then gets a workflow like any other. */
+export function belaySchedule(schedule: string, pace: Pace = USUAL_PACE): Promise<void> {
+  const { typedSearchAttributes, startTime } = workflowInfo();
+  return activities(pace).belayFire({ schedule, atMs: (typedSearchAttributes.get(DUE_AT) ?? startTime).getTime() });
 }
 
 const wake = defineSignal(WAKE_SIGNAL);

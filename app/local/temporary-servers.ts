@@ -18,6 +18,8 @@ interface TemporaryServersOptions {
 }
 
 const WORKERS = 2;
+/** A firing would start a live run in the middle of a test or a drill. */
+const NO_SCHEDULES = { BELAY_SCHEDULES: 'off' };
 
 /** Until `stop`, which also deletes the data, DATABASE_URL and TEMPORAL_ADDRESS in `process.env` name these servers. */
 export async function startTemporaryDev(
@@ -33,7 +35,7 @@ export async function startTemporaryDev(
     const dev = await startDev({
       ...options,
       dataDir,
-      env: { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined },
+      env: { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined, ...NO_SCHEDULES },
       api: { host: '127.0.0.1', port: 0 },
       chaos: { kill: false },
       onServers(addresses) {
@@ -81,7 +83,7 @@ export async function withTemporaryServers<T>(
 /** Starts another whenever one is killed. Each ends by itself if this process does. */
 function keepWorker(config: string): { failed: Promise<BelayError>; stop: () => Promise<unknown> } {
   const { TEMPORAL_API_KEY: _key, ...inherited } = process.env;
-  const env = { ...inherited, TEMPORAL_NAMESPACE: 'default', TEMPORAL_TLS: 'false' };
+  const env = { ...inherited, TEMPORAL_NAMESPACE: 'default', TEMPORAL_TLS: 'false', ...NO_SCHEDULES };
   let child: ChildProcess;
   let isStopping = false;
   const failed = new Promise<BelayError>((resolve) => {

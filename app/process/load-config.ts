@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { compilePolicy } from '../../policies/language/compile.ts';
 import { OPERATOR, PUBLIC } from '../../policies/permissions.ts';
 import type { Policy } from '../../policies/policy.ts';
+import { checkScheduledInputs } from '../../runtime/runs/scheduled.ts';
 import type { Deployment } from '../../runtime/runtime.ts';
 import { Catalog } from '../../src/define/catalog.ts';
 import { DefinitionChecks } from '../../src/define/checks.ts';
@@ -25,6 +26,7 @@ export async function loadDeployment(
 ): Promise<Deployment & { notes: string[] }> {
   const config = defineConfig(typeof source === 'string' ? await importConfig(resolve(source)) : source);
   const catalog = new Catalog(config);
+  await checkScheduledInputs(catalog);
   const compile = (file: string, text: string): Deployment & { notes: string[] } => {
     const compiled = compilePolicy({ file, text }, catalog);
     return { catalog, ...compiled, webhooks: withKnownRoles(webhookSpecs(config.webhooks), compiled.policy) };

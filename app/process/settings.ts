@@ -38,3 +38,9 @@ export function readPublicUrl({ BELAY_PUBLIC_URL: text }: NodeJS.ProcessEnv): st
     fix: 'Give a scheme and a host with no path, such as https://belay.example.com.',
   });
 }
+
+/** False if BELAY_SCHEDULES has switched the config's schedules off. */
+export function readSchedulesOn({ BELAY_SCHEDULES: given }: NodeJS.ProcessEnv): boolean {
+  if (!given || given === 'on' || given === 'off') return given !== 'off';
+  throw new BelayError('invalid_usage', `BELAY_SCHEDULES is ${JSON.stringify(given)}.`, { fix: 'Give on or off.' });
+}

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { ChaosAllowance } from '../../chaos/inject/drill-interceptor.ts';
 import { startRelay, type Temporal } from '../../runtime/background/relay.ts';
+import { startSchedules } from '../../runtime/background/schedules.ts';
 import { startSweeper } from '../../runtime/background/sweeper.ts';
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
@@ -16,7 +17,7 @@ import type { MetricsAddress } from '../telemetry/metrics-server.ts';
 import { temporalClient, temporalSettings, warnIfUnreachable } from '../temporal/client.ts';
 import type { TemporalWorkerOptions } from '../worker/temporal-worker.ts';
 import { type Phase, readinessOf } from './health.ts';
-import { readPublicUrl, readTimings } from './settings.ts';
+import { readPublicUrl, readSchedulesOn, readTimings } from './settings.ts';
 
 export interface ProcessOptions {
   deployment: Deployment;
@@ -63,6 +64,7 @@ export async function startProcess({
   const access = api ? readAccessSettings(env) : {};
   const publicUrl = readPublicUrl(env);
   const { graceMs, heartbeatTimeoutMs } = readTimings(env);
+  const schedules = readSchedulesOn(env) ? [...deployment.catalog.schedules.values()] : [];
   const db = await openDatabase(env.DATABASE_URL, readSecret(env));
   const runtime: Runtime = { ...deployment, db, log, atPoint };
   observeFacts(runtime);
@@ -107,6 +109,8 @@ export async function startProcess({
     parts.push(startRelay(runtime, relayTo, { heartbeatTimeoutMs }));
     const runsBackgroundJobs = worker && only !== 'writes';
     if (runsBackgroundJobs) parts.push(startSweeper(runtime), startFollowUps(runtime));
+    if (runsBackgroundJobs)
+      parts.push(await startSchedules(runtime, temporal, { schedules, pace: { heartbeatTimeoutMs } }));
     if (api) {
       const { listen } = await import('../http/server.ts');
       const readiness = readinessOf(() => phase, db);

@@ -12,6 +12,7 @@ import type { Candidate } from './candidate.ts';
 import { type Config, retentionOf } from './config.ts';
 import type { Fault } from './fault.ts';
 import type { Flow } from './flow.ts';
+import { type ScheduleSpec, scheduleSpecs } from './schedule.ts';
 import { agentOf, agentsIn, partOf, type Step } from './steps.ts';
 import { type ThrottleSpec, throttleKey } from './throttle.ts';
 import type { Tool } from './tool.ts';
@@ -34,6 +35,7 @@ export class Catalog {
   /** By the name of their flow. */
   readonly candidates: ReadonlyMap<string, Candidate>;
   readonly monitors: readonly Monitor[];
+  readonly schedules: ReadonlyMap<string, ScheduleSpec>;
   readonly retentionMs: number | undefined;
   /** By `modelName`. */
   readonly models: ReadonlyMap<string, ModelSpec>;
@@ -44,6 +46,7 @@ export class Catalog {
   constructor(config: Config) {
     const { flows, agents, actions = [], faults = [], candidates = [], monitors = [], models = [] } = config;
     this.retentionMs = retentionOf(config);
+    this.schedules = scheduleSpecs(config.schedules ?? [], flows);
     this.faults = faults;
     this.monitors = monitors;
     this.candidates = new Map(candidates.map((candidate) => [candidate.flow.name, candidate]));

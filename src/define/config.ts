@@ -8,6 +8,7 @@ import { type Candidate, checkCandidates } from './candidate.ts';
 import { DefinitionChecks } from './checks.ts';
 import type { Fault } from './fault.ts';
 import type { Flow } from './flow.ts';
+import { type Schedule, scheduleSpecs } from './schedule.ts';
 import { type Webhook, webhookSpecs } from './webhook.ts';
 
 export interface Config {
@@ -27,6 +28,8 @@ export interface Config {
   candidates?: readonly Candidate[];
   /** Checks of finished runs. */
   monitors?: readonly Monitor[];
+  /** Flows that start by themselves, at set times. */
+  schedules?: readonly Schedule[];
   /** Who is told of reviews and runs. Workers send them. */
   webhooks?: readonly Webhook[];
   /** Faults of your own for drills, from `defineFault`. */
@@ -45,6 +48,7 @@ export function defineConfig(config: Config): Config {
     'agents',
     'candidates',
     'monitors',
+    'schedules',
     'webhooks',
     'faults',
     'retention',
@@ -57,6 +61,7 @@ export function defineConfig(config: Config): Config {
   if (agents) checkAgents(checks, agents);
   checkCandidates(config.candidates ?? [], flows);
   checkMonitors(config.monitors ?? [], flows);
+  scheduleSpecs(config.schedules ?? [], flows);
   webhookSpecs(config.webhooks);
   retentionOf(config);
   return config;

@@ -2,6 +2,7 @@
 
 export const RUN_WORKFLOW = 'belayRun';
 export const UNDO_WORKFLOW = 'belayUndo';
+export const SCHEDULE_WORKFLOW = 'belaySchedule';
 /** Carries nothing. It only says that Postgres is worth reading again. */
 export const WAKE_SIGNAL = 'belayWake';
 
@@ -15,6 +16,12 @@ export interface StrandRef {
 
 export interface ActionRef {
   actionId: string;
+}
+
+export interface Firing {
+  schedule: string;
+  /** When it was due. */
+  atMs: number;
 }
 
 /** Nothing to do until a wake-up, or until `ms` have passed. */
@@ -46,6 +53,7 @@ export type Next = Wait | Stop | Act | Branch | { do: 'again' };
 export interface Activities {
   belayThink(this: void, strand: StrandRef): Promise<Next>;
   belayAct(this: void, action: ActionRef): Promise<Wait | Stop | Act>;
+  belayFire(this: void, firing: Firing): Promise<void>;
 }
 
 /** Where workers that hold no write credentials send writes and undos. */

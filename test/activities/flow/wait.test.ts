@@ -5,11 +5,14 @@ import { scriptedModel } from '../../../app/testing/index.ts';
 import { runDrill } from '../../../chaos/drill/run-drill.ts';
 import { Session } from '../../../chaos/drill/session.ts';
 import { caseOf } from '../../../chaos/suite/record-case.ts';
+import { scheduleId, startSchedules } from '../../../runtime/background/schedules.ts';
 import { newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
 import { createClient } from '../../../src/api/client.ts';
 import { destinations } from '../../../src/define/flow.ts';
 import { agent, flow, grounded } from '../../../src/index.ts';
 import { limits } from '../../../src/limits.ts';
+import { USUAL_PACE } from '../../../src/protocol/activities.ts';
+import { printedBy } from '../../runtime/releases/command.ts';
 import { amounts, email, refund, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
@@ -64,6 +67,13 @@ describe('to.wait', () => {
     expect((await send(other, 'Too late')).runs).toBe(0);
     await stage.startWorker();
     expect([await outputOf(run.id), await outputOf(late.id)]).toEqual([{ cost: 900 }, { timedOut: true }]);
+  });
+
+  test('the command sends an event', async () => {
+    await deploy();
+    const { id } = await stage.run('by-command');
+    expect(await printedBy(stage, 'events send by-command --payload {"cost":3}')).toContain('Given to 1 run.');
+    expect(await outputOf(id)).toEqual({ cost: 3 });
   });
 
   test('every run that waits for a name gets the event, also when they race', async () => {
@@ -316,10 +326,101 @@ describe('to.sleep', () => {
     expect(JSON.stringify(model.requests[0].prompt)).toMatch(/from \\"open.*remind.*Ada/);
   });
 
-  test("Temporal's own timers end a sleep and a wait", async () => {
+  test('a sleep and a wait end by themselves', async () => {
     const open = ({ output, to }) => to.sleep(100, to.wait({ event: output, timeout: 200, then: 'close' }));
     await deploy(same, { open, close: ({ output, to }) => to.sleep(new Date(0), to.done(output)) });
     expect(await outputOf(await stage.start(fresh()))).toEqual({ timedOut: true });
+  });
+});
+
+describe('schedules', () => {
+  // It is due once in four years, so only the tests set it off.
+  const leapDay = { cron: '0 9 29 2 *', timeZone: 'Europe/Berlin' };
+  const handleOf = (name) => stage.temporal.client.schedule.getHandle(scheduleId(stage.temporal.taskQueue, name));
+  const runIds = async () => (await stage.client.runs.list({ subject: 'scheduled' })).items.map(({ id }) => id);
+
+  /** Has Temporal fire what was due in those years, and gives the workflow that it starts. */
+  async function fire(year: number, last = year) {
+    const handle = handleOf('claim');
+    const latest = async () => (await handle.describe()).info.recentActions.at(-1)?.action.workflow;
+    const before = await latest();
+    // Firings that have piled up meet the schedule's own policy.
+    const overlap = last > year ? undefined : 'ALLOW_ALL';
+    await handle.backfill({ start: new Date(`${year}-01-01`), end: new Date(`${last}-12-31`), overlap });
+    const { workflowId, firstExecutionRunId } = await eventually(async () => {
+      const now = await latest();
+      return now?.firstExecutionRunId !== before?.firstExecutionRunId && now;
+    });
+    return stage.temporal.client.workflow.getHandle(workflowId, firstExecutionRunId);
+  }
+
+  test('a firing starts one run, through a restart and a repeat, none while that is open, and one for all that were missed', async () => {
+    const claim = waiting();
+    const actor = { id: 'private-actor', roles: [] };
+    const input = ({ at }) => `private-${at.getUTCFullYear()}`;
+    await stage.deploy({
+      flows: [claim],
+      schedules: [{ flow: claim, ...leapDay, input, actor, subject: 'scheduled' }],
+    });
+    await (await stage.anotherWorker()).stop();
+    await stage.stopWorker();
+    const firing = await fire(2020);
+    await stage.startWorker();
+    await firing.result();
+    const id = 'claim-2020-02-29T08:00:00Z';
+    expect(await stage.rested(id)).toMatchObject({ input: 'private-2020', actor, startedBy: 'schedule:claim' });
+    const { events } = await firing.fetchHistory();
+    const given = events.flatMap(
+      (event) =>
+        (event.workflowExecutionStartedEventAttributes ?? event.activityTaskScheduledEventAttributes)?.input.payloads ??
+        [],
+    );
+    expect(given.map(({ data }) => JSON.parse(Buffer.from(data).toString()))).toEqual([
+      'claim',
+      USUAL_PACE,
+      { schedule: 'claim', atMs: Date.parse('2020-02-29T08:00:00Z') },
+    ]);
+
+    await (await fire(2024)).result();
+    await send('private-2020');
+    await stage.closed(id);
+    await (await fire(2020)).result();
+    expect(await runIds()).toEqual([id]);
+    await (await fire(2008, 2016)).result();
+    expect(await runIds()).toEqual(['claim-2008-02-29T08:00:00Z', id]);
+  });
+
+  test('the newest workers set the schedules, an old one takes nothing back, and a roll-back does', async () => {
+    await stage.stopWorker();
+    const startWith = async (...schedules) =>
+      (await startSchedules(stage.api.runtime, stage.temporal, { schedules, pace: USUAL_PACE })).stop();
+    const daysOf = (name) =>
+      handleOf(name)
+        .describe()
+        .then(
+          ({ spec, state }) => [spec.intervals[0].every / 86_400_000, state.paused],
+          (error) => error.name,
+        );
+    const every = (name, days) => ({ name, times: { everyMs: days * 86_400_000 } });
+    const old = [every('kept', 3000), every('dropped', 3000)];
+    await Promise.all([startWith(...old), startWith(...old)]);
+    await handleOf('kept').pause();
+
+    await startWith(every('kept', 3100));
+    await startWith(...old);
+    await eventually(async () => (await daysOf('kept'))[0] === 3100);
+    expect([await daysOf('kept'), await daysOf('dropped')]).toEqual([[3100, true], 'ScheduleNotFoundError']);
+
+    await stage.passTime('2m');
+    await startWith(...old);
+    await eventually(async () => (await daysOf('kept'))[0] === 3000);
+    expect(await daysOf('dropped')).toEqual([3000, false]);
+
+    const unknown = { name: 'odd', times: { cron: '@daily', timeZone: 'Mars/Olympus' } };
+    await expect(startWith(unknown)).rejects.toThrow('Temporal refuses its times');
+    await (await stage.anotherWorker({ env: { BELAY_SCHEDULES: 'off' } })).stop();
+    expect([await daysOf('kept'), await daysOf('claim')]).toEqual(Array(2).fill('ScheduleNotFoundError'));
+    await stage.startWorker();
   });
 });
 

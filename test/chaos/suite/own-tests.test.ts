@@ -28,8 +28,16 @@ const pager = createServer(
 );
 await once(pager.listen(0, '127.0.0.1').unref(), 'listening');
 
+const followUp = flow({
+  name: 'followUp',
+  steps: { pass: (value) => value, rated: (rating) => rating },
+  start: 'pass',
+  routes: { pass: ({ output, to }) => to.sleep('3d', to.wait({ event: output, timeout: '7d', then: 'rated' })) },
+});
+
 const config = defineConfig({
-  flows: [flow({ name: 'desk', steps: { clerk }, start: 'clerk' })],
+  flows: [flow({ name: 'desk', steps: { clerk }, start: 'clerk' }), followUp],
+  schedules: [{ flow: followUp, every: '1s', input: 'never' }],
   webhooks: [{ name: 'pager', url: `http://127.0.0.1:${pager.address().port}`, secret: newSecret() }],
   policy: {
     agents: { clerk: { allow: ['closeCase'] } },
@@ -77,6 +85,11 @@ test('a review that nobody answers ends after its 48 hours, also in a run with f
   const ended = await belay.client.runs.wait(run.id, { until: ({ closedAt }) => closedAt !== undefined });
   expect(ended).toMatchObject({ status: 'completed', actions: [{ status: 'expired' }] });
   expect(timesClosed('VIP')).toBe(0);
+});
+
+test('a scripted event ends a wait, and no schedule fires', async () => {
+  const { run } = await belay.play({ flow: 'followUp', input: 'rated', events: [{ name: 'rated', payload: 5 }] });
+  expect([run.output, (await belay.client.runs.list({ flow: 'followUp' })).items]).toEqual([5, []]);
 });
 
 test("a fault that would kill the test's process is refused", async () => {

@@ -1,0 +1,91 @@
+import { actorSchema, idSchema } from '../api/identity.ts';
+import { whyNoCron } from '../time/cron.ts';
+import { type Duration, SECOND_MS } from '../time/duration.ts';
+import type { Json } from '../values/json.ts';
+import { suggest } from '../values/text.ts';
+import { DefinitionChecks } from './checks.ts';
+import type { Actor } from './context.ts';
+import type { Flow } from './flow.ts';
+
+/** Starts a run of a flow at set times. It needs `cron` or `every`. */
+export interface Schedule {
+  flow: Flow;
+  /** Default: the flow's. */
+  name?: string;
+  /** Five fields, such as `'0 9 * * MON-FRI'`. */
+  cron?: string;
+  /** Of `cron`, such as `'Europe/Berlin'`. Default UTC. */
+  timeZone?: string;
+  /** Whole seconds, counted from the Unix epoch, so `'1h'` fires on the hour. */
+  every?: Duration;
+  /** The run's input, or a function of the time that was due. That is also called at start-up, to check its result. */
+  input: Json | ((firing: { at: Date }) => Json);
+  /** Default: `schedule:<name>`, with no roles. */
+  actor?: Actor;
+  subject?: string;
+  /** What a firing does while an earlier run of this schedule is open. Default `skip`. */
+  overlap?: 'skip' | 'allow';
+}
+
+/** @internal */
+export interface ScheduleSpec extends Pick<Schedule, 'actor' | 'subject'> {
+  name: string;
+  flow: string;
+  /** All that Temporal is told of it, besides its name. */
+  times: { cron: string; timeZone: string } | { everyMs: number };
+  inputAt(at: Date): Json;
+  mayOverlap: boolean;
+}
+
+const OPTIONS = ['flow', 'name', 'cron', 'timeZone', 'every', 'input', 'actor', 'subject', 'overlap'];
+
+/** @internal By name. */
+export function scheduleSpecs(schedules: readonly Schedule[], flows: readonly Flow[]): Map<string, ScheduleSpec> {
+  if (!Array.isArray(schedules) || schedules.some((entry: Schedule) => entry?.flow?.kind !== 'flow')) {
+    new DefinitionChecks('Call', 'defineConfig').fail('schedules must be a list of { flow }, each with a flow().');
+  }
+  const specs = new Map<string, ScheduleSpec>();
+  const names = flows.map(({ name }) => name);
+  for (const schedule of schedules as readonly Schedule[]) {
+    const { flow, name = flow.name, input, actor, subject, overlap = 'skip' } = schedule;
+    const checks = new DefinitionChecks('Schedule', name);
+    checks.options(schedule, OPTIONS);
+    if (specs.has(name)) checks.fail('there are two of that name. Give each its own.');
+    if (!names.includes(flow.name)) checks.fail(`"${flow.name}" is not in flows. ${suggest(flow.name, names)}`);
+    const checkedActor = actorSchema.optional().safeParse(actor);
+    if (!checkedActor.success) checks.fail('actor must be like { id, roles, tenant }.');
+    if (!idSchema.optional().safeParse(subject).success) checks.fail('subject must be an id, such as that of a case.');
+    specs.set(name, {
+      ...{ name, flow: flow.name, actor: checkedActor.data, subject },
+      times: timesOf(checks, schedule),
+      inputAt: (at) => (typeof input === 'function' ? input({ at }) : input),
+      mayOverlap: checks.oneOf('overlap', overlap, ['skip', 'allow']) === 'allow',
+    });
+  }
+  return specs;
+}
+
+function timesOf(checks: DefinitionChecks, { cron, every, timeZone }: Schedule): ScheduleSpec['times'] {
+  if ((cron === undefined) === (every === undefined)) checks.fail('it needs either cron or every.');
+  if (every !== undefined) {
+    if (timeZone !== undefined) checks.fail('timeZone goes with cron. An interval is the same everywhere.');
+    const everyMs = checks.duration('every', every);
+    return everyMs > 0 && everyMs % SECOND_MS === 0 ? { everyMs } : checks.fail('every must be whole seconds.');
+  }
+  const problem = whyNoCron(`${cron}`);
+  if (problem) checks.fail(`cron is ${JSON.stringify(cron)}. ${problem}`);
+  if (timeZone !== undefined && !isTimeZone(timeZone)) {
+    checks.fail(`timeZone is ${JSON.stringify(timeZone)}. Give an IANA name, such as "Europe/Berlin".`);
+  }
+  return { cron: `${cron}`.trim(), timeZone: timeZone ?? 'UTC' };
+}
+
+/** `Intl` also takes offsets and names in any case, and Temporal does not. */
+function isTimeZone(name: string): boolean {
+  try {
+    const { timeZone } = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions();
+    return /^[A-Z]/.test(name) && (timeZone === name || timeZone.toLowerCase() !== name.toLowerCase());
+  } catch {
+    return false;
+  }
+}
