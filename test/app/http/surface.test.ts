@@ -56,14 +56,18 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     renewDrill: { expiresInMs: 3_600_000 },
     startDrillRun: { input: { text: 'Hello' }, number: 1, rules: [] },
     retryRuns: { flow: 'broken' },
+    sendEvent: { name: 'surface' },
+    endDrillWait: { name: 'surface', timedOut: true },
     sendMessage: { text: 'Hi' },
     decideReview: { decision: 'approve' },
   };
+  const drilled = (await stage.http('POST', `/v1/drills/${drills}/runs`, bodies.startDrillRun)).body;
+  const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id };
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
     const [method, path] = route.split(' ');
-    const url = `/v1${path.replace(':id', name === 'retryRun' ? failed.id : ids[path.split('/')[1]])}`;
+    const url = `/v1${path.replace(':id', otherRuns[name] ?? ids[path.split('/')[1]])}`;
     const response = await stage.http(method, url, method === 'POST' ? (bodies[name] ?? {}) : undefined);
     expect([name, response.status, answer.safeParse(response.body).error?.issues]).toEqual([name, status, undefined]);
   }
