@@ -9,21 +9,13 @@ import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, type EntryKind, entry, ofKind } from '../../src/record/entries.ts';
 import { isMade, stepsOfPlan } from '../../src/record/plans.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { fingerprint } from '../../src/values/json.ts';
-import { parseInput } from '../gate/values.ts';
 import { keyOf } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Queryable } from '../store/database/database.ts';
 import { findCanary } from '../store/releases/canaries.ts';
 import { takeFollowUp } from '../store/releases/follow-ups.ts';
 import { closeReview, openReviewsOf } from '../store/reviews/reviews.ts';
-import {
-  type FailedRun,
-  type FailureFilter,
-  listFailedRuns,
-  reopenRun,
-  rowsWithConvertedInput,
-} from '../store/runs/failed-runs.ts';
+import { type FailedRun, type FailureFilter, listFailedRuns, reopenRun } from '../store/runs/failed-runs.ts';
 import { RUN_PLACE } from '../store/runs/inbox.ts';
 import { append, readKinds } from '../store/runs/journal.ts';
 import type { PageRequest } from '../store/runs/listings.ts';
@@ -82,17 +74,16 @@ function ifRemoved(error: unknown): Failure {
 }
 
 /** Returns why not. */
-async function retry(
+function retry(
   runtime: Runtime,
   id: string,
   { by, dryRun }: { by: string; dryRun?: boolean },
 ): Promise<Failure | undefined> {
-  const unreadable = await obstacleInOldPlan(runtime, id);
   return withRun(runtime.db, id, async (tx) => {
     const run = await getRun(tx, id);
     if (run.status === 'running' && !run.cancel && (await readKinds(tx, id, ['retry'])).length > 0) return undefined;
     const ledger = { ...runtime, tx };
-    const early = obstacleInRun(run) ?? (await obstacleInCode(ledger, run)) ?? unreadable;
+    const early = obstacleInRun(run) ?? (await obstacleInCode(ledger, run));
     if (early) return early;
 
     const left = await aftermathOf(tx, id);
@@ -126,23 +117,6 @@ async function obstacleInCode({ tx, catalog }: Ledger, run: RunRow): Promise<Fai
   if (candidate?.version !== run.variant || !(await findCanary(tx, keyOf(candidate)))?.rolledBackAt) return undefined;
   const fix = 'Take that candidate out of the config, then retry. The run goes on in the stable flow.';
   return cannotRetry(run, `it is on the candidate "${run.variant}", which has been rolled back`, fix);
-}
-
-/** Version 0.1.0 stored a step's input as its schema gave it. A schema is users' code, so this holds no lock. */
-async function obstacleInOldPlan({ db, catalog }: Runtime, id: string): Promise<Failure | undefined> {
-  const old = await rowsWithConvertedInput(db, id);
-  if (old.length === 0) return undefined;
-  const [run, { plan }] = [await getRun(db, id), await aftermathOf(db, id)];
-  for (const step of plan.filter((row) => old.includes(row.id) && !isMade(row))) {
-    const spec = catalog.find(run, 'action', step.name)?.spec;
-    const read = spec && (await parseInput(spec, step));
-    if (read?.ok && fingerprint(read.value.parsed.json) !== fingerprint(step.input))
-      return cannotRetry(
-        run,
-        `the input of "${step.name}" was stored in its converted form, and would be converted twice`,
-      );
-  }
-  return undefined;
 }
 
 async function goOn({ tx, webhooks }: Ledger, { entries, plan }: Aftermath, by: string): Promise<void> {

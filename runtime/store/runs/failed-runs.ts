@@ -59,13 +59,3 @@ export async function reopenRun(tx: RunTx): Promise<void> {
   tx.status = 'running';
   tx.report({ is: 'requested', run: tx, what: 'retry' });
 }
-
-/** Before `parsed` was added, a row's `input` held what its schema had given. */
-export async function rowsWithConvertedInput(db: Queryable, runId: string): Promise<string[]> {
-  const rows = await db.rows<{ id: string }>(
-    `SELECT id FROM belay.actions WHERE run_id = $1 AND in_plan AND parsed IS NULL
-       AND created_at < (SELECT run_on FROM belay.migrations WHERE name = '0014_exact_values')`,
-    [runId],
-  );
-  return rows.map(({ id }) => id);
-}

@@ -178,17 +178,12 @@ test('a plan waits for an undo in doubt, and does not go on over a step that was
   expect([shop.address, amounts(shop)]).toEqual(['B', [5]]);
 });
 
-test('an amount in a stopped plan is converted once, and one that version 0.1.0 converted is not sent', async () => {
+test('an amount in a stopped plan is converted once', async () => {
   const inputSchema = z.object({ orderId: z.string(), amount: z.number().transform((dollars) => dollars * 100) });
   const { shop, bank } = await deployPlanner({ refund: { inputSchema } });
-  const [own, old] = [await stage.run(refundOf(5)), await stage.run(refundOf(6))];
-  // A stand-in for that version's row.
-  const sql =
-    "UPDATE belay.actions SET input = parsed -> 'json', parsed = NULL, created_at = '2001-01-01' WHERE run_id = $1";
-  await stage.db.rows(sql, [old.id]);
+  const { id } = await stage.run(refundOf(5));
   bank.isDown = false;
-  await expect(stage.client.runs.retry(old.id)).rejects.toMatchObject(refusal('converted twice'));
-  await retried(own.id);
+  await retried(id);
   expect(amounts(shop)).toEqual([500]);
 });
 
