@@ -7,6 +7,8 @@ const source = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const resolve = {
   alias: {
     'belay-agents/client': source('src/api/client.ts'),
+    'belay-agents/chat-page': source('src/chat/page.ts'),
+    'belay-agents/chat': source('src/chat/index.ts'),
     'belay-agents/mcp': source('src/adapters/mcp/index.ts'),
     'belay-agents/chaos': source('chaos/index.ts'),
     'belay-agents/worker': source('app/worker/index.ts'),

@@ -151,6 +151,10 @@ export const limits = {
   /** A reply that is being streamed is stored at most this often, and no further than this. */
   draftEveryMs: 100,
   draftChars: 100_000,
+  /** Of a request to a chat's handler. A page sends all its messages each time, with the files that it has not reloaded. */
+  chatRequestBytes: 64 * 1024 * 1024,
+  /** That a chat's stream waits for the API to come back. */
+  chatOutageMs: MINUTE_MS,
   webhooks: 50,
   webhookTimeoutMs: 15 * SECOND_MS,
   /** The wait after each failed attempt. The attempt after the last wait is the last. */

@@ -89,6 +89,12 @@ export const queries = {
       .optional()
       .describe('Wait up to this long for the run to close, or to wait for someone.'),
   }),
+  trace: page.extend({
+    kinds: name
+      .transform((list) => list.split(','))
+      .optional()
+      .describe('Only entries of these kinds, with commas between them.'),
+  }),
   runs: page.extend({
     flow: name.optional(),
     subject: name.optional(),

@@ -9,6 +9,8 @@ import type { Catalog } from '../../src/define/catalog.ts';
 import type { Flow } from '../../src/define/flow.ts';
 import { isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import type { StoredFile } from '../../src/files/content.ts';
+import { fileIdsIn, filePartsIn } from '../../src/files/parts.ts';
 import { saveFiles } from '../../src/files/statements.ts';
 import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
@@ -84,7 +86,7 @@ export async function startRun(
     readOnly,
   };
   const run = await openingOf(catalog, { ...origin, startedBy: caller.name, ...placement });
-  const files = uploads.in([run.input, run.opening]);
+  const files = filesKept(uploads, input, run);
   const observed = { runId: id, flow: run.flow, mode: run.mode ?? 'live' };
   const created = await startingRun(observed, (traceContext = request.traceContext) => {
     if (!drill) return insertRunWithFiles(db, { ...run, traceContext }, files);
@@ -110,6 +112,16 @@ async function withoutFiles({ spec }: Flow, input: unknown, uploads: Uploads): P
   );
   if (!asSent.ok) throw new BelayError('invalid_input', asSent.problem);
   return taken as Json;
+}
+
+/** A schema picks the fields that it wants, but a file that it leaves out would reach nobody. */
+function filesKept(uploads: Uploads, sent: Json, { input }: Opened): StoredFile[] {
+  const parts = filePartsIn(sent, 'input');
+  const kept = parts.length > 0 ? fileIdsIn(input) : [];
+  const dropped = parts.find(({ id = '' }) => !kept.includes(id));
+  if (!dropped) return uploads.in(input);
+  const fix = 'Declare the field with file().';
+  throw new BelayError('invalid_input', `${dropped.path}: The flow's schema has no place for this file.`, { fix });
 }
 
 /** A removed run is known by the input that it had stored, which had its defaults filled in. */

@@ -2,18 +2,14 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionSpec, Operation, Transaction, WriteContext } from '../../src/define/action.ts';
-import { BelayError, describeError, failure, isRefused } from '../../src/errors/errors.ts';
-import { saveFiles } from '../../src/files/statements.ts';
-import { Uploads } from '../../src/files/uploads.ts';
+import { BelayError, isRefused } from '../../src/errors/errors.ts';
 import { sqlOf, withInternals } from '../../src/memory/internals.ts';
 import type { Sql } from '../../src/memory/statements.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import { entry, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { MINUTE_MS } from '../../src/time/duration.ts';
-import { checkValue } from '../../src/values/conform.ts';
-import { keepLoosely, restore } from '../../src/values/kept.ts';
-import { check } from '../../src/values/schema.ts';
+import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
 import { type Invoked, invoke } from '../invoke/invoke.ts';
@@ -27,7 +23,7 @@ import { errorFields } from '../telemetry/error-text.ts';
 import { runFields } from '../telemetry/logs.ts';
 import { apply, type Ledger, termsOf } from './engine.ts';
 import type { Landed, Outcome, Terms, WriteEvent } from './events.ts';
-import { type Asked, signOfFailure } from './failure-signs.ts';
+import { receiptOf } from './receipt.ts';
 import { attemptEnd, currentKey, isSaved, keysOf, START_GRACE_MS } from './recovery.ts';
 
 /** An outcome exists only in this process until it is stored, so it is worth sitting out a restart of Postgres. */
@@ -265,37 +261,5 @@ export class Target {
     db: Sql = this.runtime.db,
   ): WriteContext<unknown> {
     return withInternals({ ...contextOf(this.run), idempotencyKey, before, signal }, db, this.run);
-  }
-}
-
-async function receiptOf(
-  { outputSchema }: Operation,
-  returned: unknown,
-  asked: Asked,
-  { db, runId }: { db: Sql; runId: string },
-): Promise<Outcome> {
-  const sign = outputSchema ? undefined : signOfFailure(returned, asked);
-  if (sign) {
-    const fix = 'Throw Refused where nothing was written. If this is a success, give the action an outputSchema.';
-    const error = failure('result_invalid', `The receipt ${sign}, so it does not show that the write was made.`, fix);
-    return { status: 'unknown', error, saved: 'perhaps' };
-  }
-  // The write has happened, whatever becomes of its receipt.
-  const without = (why: string): Outcome => ({ status: 'applied', result: { receiptNotStored: why } });
-  const receipt = await checkValue(outputSchema, returned);
-  if (!receipt.ok) {
-    // It fits, but the schema would round a number in it.
-    if ((await check(outputSchema, returned)).ok) return without(receipt.problem);
-    // It may be the body of an error, which the target has saved for this key.
-    const error = failure('result_invalid', `The receipt breaks outputSchema: ${receipt.problem}.`);
-    return { status: 'unknown', error, saved: 'perhaps' };
-  }
-  try {
-    const uploads = new Uploads();
-    const { json, exact } = keepLoosely(uploads.take(receipt.value, 'receipt'), 'The receipt');
-    await saveFiles(db, runId, uploads.in(json));
-    return { status: 'applied', result: json, exactResult: exact };
-  } catch (error) {
-    return without(describeError(error));
   }
 }

@@ -107,7 +107,7 @@ export interface Client {
         variant?: string;
       },
     ): Promise<Page<RunSummary>>;
-    trace(id: string, query?: PageQuery): Promise<Page<TraceEntry>>;
+    trace(id: string, query?: PageQuery & { kinds?: string[] }): Promise<Page<TraceEntry>>;
     /** With no `until`, the server answers as soon as the run closes or waits. With one, this polls. */
     wait(id: string, options?: WaitOptions): Promise<Run>;
     /** Its journal from the start, and its state as that changes. Ends once the run has closed. */

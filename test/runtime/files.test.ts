@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { scriptedModel } from '../../app/testing/index.ts';
 import { action, agent, aiSdkTool, file, flow, openFile, tool } from '../../src/index.ts';
 import { limits } from '../../src/limits.ts';
-import { desk } from '../support/desk.ts';
+import { desk, resultsIn } from '../support/desk.ts';
 import { eventually } from '../support/environment.ts';
 import { filePart, filesSent, pdf, png } from '../support/files.ts';
 import { useStage } from '../support/stage.ts';
@@ -189,6 +189,23 @@ test('a step hands on files, an AI SDK tool returns one, and a shadow run sees t
   expect(JSON.stringify(live.requests[0].prompt)).toContain(`size\\":${photo.length}`);
 });
 
+test('an agent hands a file of its own result to an agent that it calls', async () => {
+  const scan = pdf();
+  const model = scriptedModel(['It is forged.']);
+  const expert = agent({
+    name: 'expert',
+    description: 'Judges',
+    model,
+    instructions: '',
+    inputSchema: z.object({ scan: file() }),
+  });
+  const script = (request, turn) =>
+    [{ call: 'getScan' }, { call: 'expert', input: resultsIn(request)[0]?.output.value }, 'Done.'][turn];
+  await stage.deploy(desk({ script, tools: [reading('getScan', () => ({ scan: filePart(scan) })), expert] }).config);
+  await stage.run();
+  expect(model.requests.map(filesSent)).toEqual([[scan]]);
+});
+
 test('a model that refuses files, and a result whose bytes are not what it says, are not passed over', async () => {
   const refuse = () =>
     Promise.reject(Object.assign(new Error('This model does not support images.'), { statusCode: 400 }));
@@ -215,6 +232,9 @@ test("limits are met at the door: a file's, the rest of the body's, the schema's
   expect(await refusal({ photo: filePart(png()), note: 'x'.repeat(2 ** 21) })).toMatch(/^too_large: Files aside/);
   expect(await refusal({ photo: filePart(png(1000)) })).toMatch(/^invalid_input: input.photo.data: Too big/);
 
+  expect(await refusal({ photo: filePart(png()), more: [filePart(png())] })).toMatch(
+    /input.more\[0\]: .* no place for this file/,
+  );
   const event = stage.client.events.send({ name: 'repaired', payload: { bill: filePart(pdf()) } });
   await expect(event).rejects.toThrow('payload.bill: An event belongs to no run');
 

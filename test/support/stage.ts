@@ -57,8 +57,8 @@ export class Stage {
     for (const running of [this.api, this.worker]) Object.assign(running?.runtime ?? {}, this.#deployment);
   }
 
-  startApi(env = {}) {
-    const api = { host: '127.0.0.1', port: 0 };
+  startApi(env = {}, port = 0) {
+    const api = { host: '127.0.0.1', port };
     return startProcess({
       deployment: this.#deployment,
       env: { ...this.env, ...env },

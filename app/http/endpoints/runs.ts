@@ -86,7 +86,7 @@ export const runEndpoints = [
     name: 'getTrace',
     route: 'GET /runs/:id/trace',
     summary: "List a run's journal, oldest first.",
-    query: queries.page,
+    query: queries.trace,
     answer: answers.tracePage,
     async handle(call) {
       const {

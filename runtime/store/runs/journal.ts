@@ -31,12 +31,12 @@ export type StoredEntry = Entry & { seq: string; version: number; at: Date };
 export function readTrace(
   db: Queryable,
   runId: string,
-  page: { after?: string; limit: number },
+  page: { after?: string; limit: number; kinds?: string[] },
 ): Promise<StoredEntry[]> {
   return db.rows(
     `SELECT seq, id, kind, version, strand, visit, turn, call, at, data FROM belay.journal
-     WHERE run_id = $1 AND seq > $2 ORDER BY seq LIMIT $3`,
-    [runId, page.after ?? 0, page.limit],
+     WHERE run_id = $1 AND seq > $2 AND ($4::text[] IS NULL OR kind = ANY($4)) ORDER BY seq LIMIT $3`,
+    [runId, page.after ?? 0, page.limit, page.kinds],
   );
 }
 
