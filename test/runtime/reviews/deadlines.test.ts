@@ -188,29 +188,37 @@ test('where the rule says so, nobody approves or edits a run that they started o
   expect(amounts(shop)).toEqual([6000]);
 });
 
-test.each([100, 60])(
-  'after an edit of 100 to 60, the model proposes %i: 60 is paid, and the repeat is held',
-  async (again) => {
-    const shop = world();
-    const { orderId } = shop;
-    const own = (amount: number) => ({ call: 'refund', input: { orderId, amount } });
-    const totals = { count: { on: 'refund', per: 'input.orderId' } };
-    // The rule asks about the first refund only, so it is not what holds the second.
-    const rules = [ruleWith({}, { when: 'totals.count == 1' })];
-    await stage.deploy(
-      desk({ script: [own(100), own(again), 'Done.'], tools: [refund(shop)], policy: { totals, rules } }).config,
-    );
-    const id = await stage.start();
-    await stage.decide(id, 'edit', { input: own(60).input, reason: 'Shipping is not refunded.' });
-    const message = `tester has already changed "Refund 100 on ${orderId}" to {"orderId":"${orderId}","amount":60}: Shipping is not refunded.`;
-    expect(await stage.review(id)).toMatchObject({
-      by: 'finance',
-      reasons: [{ code: 'earlier_decision', message }],
-      related: [{ title: `Refund 60 on ${orderId}`, status: 'applied' }],
-    });
-    expect(amounts(shop)).toEqual([60]);
-  },
-);
+/** The model asks for 100, a reviewer makes it 60, and the model asks again. */
+async function askAfterEdit(shop, again: number) {
+  const own = (amount: number) => ({ call: 'refund', input: { orderId: shop.orderId, amount } });
+  const totals = { count: { on: 'refund', per: 'input.orderId' } };
+  // The rule asks about the first refund only, so it is not what stops the second.
+  const rules = [ruleWith({}, { when: 'totals.count == 1' })];
+  await stage.deploy(
+    desk({ script: [own(100), own(again), 'Done.'], tools: [refund(shop)], policy: { totals, rules } }).config,
+  );
+  return stage.decide(await stage.start(), 'edit', { input: own(60).input, reason: 'Shipping is not refunded.' });
+}
+
+test('after an edit of 100 to 60, the model proposes 100 again: 60 is paid, and the repeat is held', async () => {
+  const shop = world();
+  const { orderId } = shop;
+  const { id } = await askAfterEdit(shop, 100);
+  const message = `tester has already changed "Refund 100 on ${orderId}" to {"orderId":"${orderId}","amount":60}: Shipping is not refunded.`;
+  expect(await stage.review(id)).toMatchObject({
+    by: 'finance',
+    reasons: [{ code: 'earlier_decision', message }],
+    related: [{ title: `Refund 60 on ${orderId}`, status: 'applied' }],
+  });
+  expect(amounts(shop)).toEqual([60]);
+});
+
+test('after an edit of 100 to 60, the model proposes 60: it gets the first receipt, and nobody is asked', async () => {
+  const shop = world();
+  const run = await askAfterEdit(shop, 60);
+  expect([run.status, ...run.actions.map(({ status }) => status)]).toEqual(['completed', 'applied', 'duplicate']);
+  expect(amounts(shop)).toEqual([60]);
+});
 
 test('a rejected refund does not get under the limit in parts, and a refund on another order is not held', async () => {
   const shop = world();
