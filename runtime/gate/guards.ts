@@ -6,7 +6,14 @@ import type { Awaitable, Evidence } from '../../src/define/context.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
-import { type Entry, type EntryKind, ofKind, type Place, RUN_INPUT_ENTRY } from '../../src/record/entries.ts';
+import {
+  type Entry,
+  type EntryKind,
+  ofKind,
+  type Place,
+  RUN_INPUT_ENTRY,
+  writtenInputIn,
+} from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { isRecord, type Json } from '../../src/values/json.ts';
@@ -53,7 +60,7 @@ export async function runGuards<Call extends object>(
   return results;
 }
 
-const KINDS: EntryKind[] = ['user-message', 'review-closed', 'reply', 'call-result', 'event'];
+const KINDS: EntryKind[] = ['message', 'user-message', 'review-closed', 'reply', 'call-result', 'event'];
 
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */
 export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]> {
@@ -63,8 +70,10 @@ export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]
   const inherited = run.proposedIn ? await readKinds(db, run.proposedIn, KINDS) : [];
   // The input is as old as the run that was first given it.
   const { createdAt } = run.proposedIn ? await getRun(db, run.proposedIn) : run;
+  // If a schema has converted it, a model may have been shown either form.
+  const inputs = structuredClone([run.input, ...writtenInputIn(entries)]);
   return [
-    { entry: RUN_INPUT_ENTRY, kind: 'input', value: structuredClone(run.input), at: createdAt },
+    ...inputs.map((value): Evidence => ({ entry: RUN_INPUT_ENTRY, kind: 'input', value, at: createdAt })),
     ...inherited.flatMap((entry) => evidenceOf(scope, entry)),
     // Users' guards may change what they are given.
     ...structuredClone(entries.flatMap((entry) => (isUnseenAt(place, entry) ? [] : evidenceOf(scope, entry)))),

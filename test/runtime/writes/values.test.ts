@@ -371,14 +371,14 @@ test("a route's plan is in the unit that the schema takes, also after a step has
 
 describe('a converted amount on its way to an action with the same schema', () => {
   const Refund = z.object({ orderId: z.string(), amount: dollars() });
-  const payOut = (shop) => refund(shop, { inputSchema: Refund, needsNoSource: [] });
+  const payOut = (shop, guards) => refund(shop, { inputSchema: Refund, needsNoSource: [], guards });
   const first = (shop) => finishing('first', { orderId: shop.orderId, amount: 12.5 }, { outputSchema: Refund });
   /** Copies one paragraph of what it is told into the call. */
-  function copier(shop, paragraph) {
+  function copier(shop, paragraph, guards = {}) {
     const model = scriptedModel(({ prompt }, turn) =>
       turn > 0 ? 'Done.' : { call: 'refund', input: JSON.parse(prompt[1].content[paragraph].text.split('\n')[1]) },
     );
-    return agent({ name: 'second', instructions: '', model, tools: [payOut(shop)] });
+    return agent({ name: 'second', instructions: '', model, tools: [payOut(shop, guards)] });
   }
   const policy = { agents: { second: { allow: ['refund'] } } };
 
@@ -387,7 +387,7 @@ describe('a converted amount on its way to an action with the same schema', () =
     ['its message', 1],
   ])('is paid as 1,250 when an agent copies it from %s', async (_, paragraph) => {
     const shop = world();
-    const steps = { first: first(shop), second: copier(shop, paragraph) };
+    const steps = { first: first(shop), second: copier(shop, paragraph, { amount: grounded({ amounts: ['amount'] }) }) };
     const routes = { first: ({ output, to }) => to.second(output) };
     await stage.deploy({ flows: [flow({ name: 'two', steps, start: 'first', routes, inputSchema: Refund })], policy });
     await stage.run({ orderId: shop.orderId, amount: 12.5 });
