@@ -387,7 +387,10 @@ describe('a converted amount on its way to an action with the same schema', () =
     ['its message', 1],
   ])('is paid as 1,250 when an agent copies it from %s', async (_, paragraph) => {
     const shop = world();
-    const steps = { first: first(shop), second: copier(shop, paragraph, { amount: grounded({ amounts: ['amount'] }) }) };
+    const steps = {
+      first: first(shop),
+      second: copier(shop, paragraph, { amount: grounded({ amounts: ['amount'] }) }),
+    };
     const routes = { first: ({ output, to }) => to.second(output) };
     await stage.deploy({ flows: [flow({ name: 'two', steps, start: 'first', routes, inputSchema: Refund })], policy });
     await stage.run({ orderId: shop.orderId, amount: 12.5 });
