@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { describeCost, describeUsage, shortCost } from '../../src/api/cost.ts';
 import type { ReplyEvent, Run, RunStatus, RunSummary } from '../../src/api/resources.ts';
-import { inWords, type RunWrites } from '../../src/api/writes.ts';
+import { inWords } from '../../src/api/writes.ts';
 import { printActions } from './actions.ts';
 import { jsonArgument } from './options.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
@@ -141,7 +141,7 @@ function printRun(run: Run): void {
     ['Cost', run.cost && describeCost(run.cost)],
     ['Reply', run.reply],
     ['Output', run.output === undefined ? undefined : brief(run.output, 2000)],
-    ...writeFields(run.writes),
+    ...writeFields(run),
     ['Error', run.error && `${run.error.code} (${run.error.class}): ${run.error.message}`],
     ...(run.stack ?? []).map((frame): [string, string] => ['', `at ${frame}`]),
     ['Fix', run.error?.fix],
@@ -149,8 +149,8 @@ function printRun(run: Run): void {
 }
 
 /** Right below the output, which may claim otherwise. */
-function writeFields(writes: RunWrites): [string, string][] {
-  const fields = inWords(writes).flatMap(([words, listed]) =>
+function writeFields({ writes, mode }: Run): [string, string][] {
+  const fields = inWords(writes, mode).flatMap(([words, listed]) =>
     listed.map(({ title, status, error }): [string, string] => {
       const ofStatus = status === undefined || status === 'applied' || status === 'undone' ? '' : ` (${status})`;
       return [words, brief(title, 100) + ofStatus + (error ? `: ${brief(error.message, 300)}` : '')];

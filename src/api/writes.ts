@@ -10,7 +10,7 @@ export type ActionStatus = (typeof ACTION_STATUSES)[number];
 
 /** A write that was not made, and was then asked for again, is listed once, by what came of it last. */
 export interface RunWrites {
-  /** They stand. A `duplicate` among them was made by an earlier run. */
+  /** They stand, unless this is a shadow run, which writes nothing. A `duplicate` among them was made by an earlier run. */
   made: WriteSummary[];
   /** Nothing was written, and `error` says why. */
   notMade: WriteSummary[];
@@ -46,7 +46,8 @@ export function byOutcome<T>(valueOf: (outcome: WriteOutcome) => T): Record<Writ
   return Object.fromEntries(outcomes.map((outcome) => [outcome, valueOf(outcome)])) as Record<WriteOutcome, T>;
 }
 
-/** Each outcome's value under the words that people are shown for it. */
-export function inWords<T>(values: Record<WriteOutcome, T>): [words: string, value: T][] {
-  return Object.values(byOutcome<[string, T]>((outcome) => [WORDS[outcome], values[outcome]]));
+/** Each outcome's value under the words that people are shown for it. `mode` is the run's. */
+export function inWords<T>(values: Record<WriteOutcome, T>, mode = 'live'): [words: string, value: T][] {
+  const words = mode === 'shadow' ? { ...WORDS, made: 'Would have been made' } : WORDS;
+  return Object.values(byOutcome<[string, T]>((outcome) => [words[outcome], values[outcome]]));
 }

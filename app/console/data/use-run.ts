@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Run, RunEvent, TraceEntry } from '../../../src/api/resources.ts';
 import { pathOf } from './api.ts';
+import { Freshness } from './freshness.ts';
 import { follow } from './streams.ts';
 
 const BATCH_MS = 50;
@@ -15,6 +16,7 @@ export function useLiveRun(id: string): { run?: Run; entries: TraceEntry[] } {
     let batch: ReturnType<typeof setTimeout> | undefined;
     const stop = follow<RunEvent>(`${pathOf('runs', id)}/events`, {
       types: ['entry', 'run'],
+      freshness: new Freshness(),
       onEvent(event) {
         if (event.type === 'run') run = event.run;
         else entries.set(event.entry.id, event.entry);

@@ -9,6 +9,7 @@ import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Filter, PagedList, RefreshButton } from '../parts/listing.tsx';
 import { Blank } from '../parts/states.tsx';
+import { useSteady } from '../parts/steady-rows.tsx';
 import { Ago } from '../parts/time.tsx';
 import { Trends } from './trends.tsx';
 import { drillStatus, inWords } from './verdicts.tsx';
@@ -21,6 +22,7 @@ export function DrillsPage(): VNode {
   );
   const drills = page.data?.items;
   const names = [...(latest.data?.items ?? []), ...(drills ?? [])].map(({ name }) => name);
+  const plotted = useSteady(latest.data?.items ?? []);
   return (
     <div class="page">
       <header class="page-heading">
@@ -32,7 +34,7 @@ export function DrillsPage(): VNode {
         <Filter listing={listing} name="status" noun="status" values={DRILL_STATUSES} />
         <RefreshButton onClick={() => [page, latest].map(({ reload }) => reload())} />
       </div>
-      <Trends drills={latest.data?.items ?? []} />
+      <Trends drills={plotted} />
       <PagedList
         listing={listing}
         page={page}

@@ -9,6 +9,7 @@ import type { Loaded } from '../data/use-load.ts';
 import { label } from '../text/values.ts';
 import { useKeys } from './keys.ts';
 import { NoMatch, Pending } from './states.tsx';
+import { SteadyRows } from './steady-rows.tsx';
 
 const TYPING_PAUSE_MS = 250;
 
@@ -85,18 +86,23 @@ interface PagedListProps {
   page: Pick<Loaded<Page<unknown>>, 'data' | 'problem' | 'reload'>;
   /** Shown when there are no rows and no filter is set. */
   empty: VNode;
-  /** The rows. */
+  /** The rows, each with a key. */
   children: ComponentChildren;
 }
 
 export function PagedList({ listing, page, empty, children }: PagedListProps): VNode {
+  const nothing = listing.isFiltered ? <NoMatch onClear={listing.clearFilters} /> : empty;
   return (
     <>
-      <div class="sheet">
-        {!page.data && <Pending of={page} noun="list" />}
-        {page.data?.items.length === 0 && (listing.isFiltered ? <NoMatch onClear={listing.clearFilters} /> : empty)}
-        <ul class="rows">{children}</ul>
-      </div>
+      {page.data ? (
+        <SteadyRows class="sheet rows" empty={<div class="sheet">{nothing}</div>}>
+          {children}
+        </SteadyRows>
+      ) : (
+        <div class="sheet">
+          <Pending of={page} noun="list" />
+        </div>
+      )}
       <Pager listing={listing} next={page.data?.next} />
     </>
   );

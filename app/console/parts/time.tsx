@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { HOUR_MS, MINUTE_MS } from '../../../src/time/duration.ts';
 import { useNowMs } from '../data/identity.ts';
-import { countdown, dateAndTime, period } from '../text/time.ts';
+import { countdown, dateAndTime, elapsed, period } from '../text/time.ts';
 
 export function TimeLeft({ until }: { until: string }): VNode {
   const leftMs = Date.parse(until) - useNowMs();
@@ -20,4 +20,10 @@ export function Ago({ at }: { at: string }): VNode {
       {agoMs < MINUTE_MS ? 'just now' : `${period(agoMs < HOUR_MS ? agoMs : agoMs - (agoMs % HOUR_MS))} ago`}
     </time>
   );
+}
+
+/** It goes on counting until there is an end. */
+export function Elapsed({ from, until }: { from: string; until?: string }): VNode {
+  const nowMs = useNowMs();
+  return <>{until ? elapsed(Date.parse(until) - Date.parse(from)) : countdown(nowMs - Date.parse(from))}</>;
 }

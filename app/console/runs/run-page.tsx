@@ -10,7 +10,9 @@ import { Badge } from '../parts/badge.tsx';
 import { FilesOfRun } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Pending } from '../parts/states.tsx';
+import { Elapsed } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
+import { ShadowNotice } from '../releases/shadow-run.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
 import { label, plainMessage } from '../text/values.ts';
@@ -40,7 +42,7 @@ function LiveRun({ first }: { first: Run }): VNode {
   const { tokens, modelMs, faults, failures } = totalsOf(entries);
   const about = tokens.isEstimate ? '≈ ' : '';
   const figures = {
-    [run.closedAt ? 'Took' : 'So far']: elapsed(Date.parse(run.closedAt ?? run.updatedAt) - Date.parse(run.createdAt)),
+    [run.closedAt ? 'Took' : 'So far']: <Elapsed from={run.createdAt} until={run.closedAt} />,
     'Model time': elapsed(modelMs),
     'Tokens in': about + tokens.input.toLocaleString('en'),
     'Tokens out': about + tokens.output.toLocaleString('en'),
@@ -61,6 +63,7 @@ function LiveRun({ first }: { first: Run }): VNode {
           <code>{run.id}</code>
         </p>
       </header>
+      <ShadowNotice run={run} />
       <div class="run-columns">
         <div class="run-summary">
           {live && (

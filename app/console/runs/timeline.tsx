@@ -8,6 +8,7 @@ import { pathOf } from '../data/api.ts';
 import { Files } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Value } from '../parts/value.tsx';
+import { inShadow } from '../releases/shadow-run.tsx';
 import { count, dateAndTime, elapsed } from '../text/time.ts';
 import { isRecord, stepName } from '../text/values.ts';
 import { type Description, describe } from './describe.ts';
@@ -42,7 +43,11 @@ export function Timeline({ run, entries }: { run: Run; entries: TraceEntry[] }):
       </header>
       {visitsOf(entries).map((visit) => {
         const rows = visit.entries
-          .map((entry) => ({ entry, description: describe(entry, visit.hasModel), isCited: entry.id === citedId }))
+          .map((entry) => ({
+            entry,
+            description: inShadow(run, entry, describe(entry, visit.hasModel)),
+            isCited: entry.id === citedId,
+          }))
           .filter(({ description, isCited }) => showsAll || isCited || !description.isMinor);
         return (
           rows.length > 0 && (

@@ -2,12 +2,13 @@ import { Fragment, type VNode } from 'preact';
 import type { Run } from '../../../src/api/resources.ts';
 import { inWords, type WriteSummary } from '../../../src/api/writes.ts';
 import { Badge } from '../parts/badge.tsx';
+import { isSimulated, NEVER_WRITTEN } from '../releases/shadow-run.tsx';
 import { plainMessage, plainTitle } from '../text/values.ts';
 import { UndoControl } from '../undo/undo-control.tsx';
 
 /** What the run has written and what it has not. Earlier tries at a write are left to the timeline. */
 export function Writes({ run }: { run: Run }): VNode {
-  const groups = inWords(run.writes).filter(([, writes]) => writes.length > 0);
+  const groups = inWords(run.writes, run.mode).filter(([, writes]) => writes.length > 0);
   const { made, inDoubt, undone } = run.writes;
   return (
     <section class="sheet padded run-writes">
@@ -32,13 +33,16 @@ export function Writes({ run }: { run: Run }): VNode {
 function Write({ run, write }: { run: Run; write: WriteSummary }): VNode {
   const action = run.actions.find(({ id }) => id === write.id);
   const { error } = action ?? write;
+  const isReal = !isSimulated(run, write);
   return (
     <li>
       <div>
         <bdi>{plainTitle(action ?? write)}</bdi>
         {error && <p class="caption">{plainMessage(error.message)}</p>}
       </div>
-      {action ? <UndoControl action={action} /> : <Badge status={[error ? 'Never sent' : 'Proposed', 'plain']} />}
+      {action && isReal && <UndoControl action={action} />}
+      {!action && isReal && <Badge status={[error ? 'Never sent' : 'Proposed', 'plain']} />}
+      {!isReal && <Badge status={NEVER_WRITTEN} />}
     </li>
   );
 }

@@ -1,4 +1,4 @@
-import { CircleAlert, CloudOff, LogIn, SearchX } from 'lucide-preact';
+import { CircleAlert, LogIn, SearchX } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
@@ -8,6 +8,7 @@ import { useStore } from '../data/store.ts';
 import { followQueue } from '../data/streams.ts';
 import { Blank, Pending } from '../parts/states.tsx';
 import { SECTIONS, type Section } from './pages.ts';
+import { StaleNotice } from './stale.tsx';
 import { TopBar } from './top-bar.tsx';
 
 const RETRY_MS = 3000;
@@ -25,6 +26,7 @@ export function Shell(): VNode {
   useEffect(() => {
     void readIdentity();
     const timer = setInterval(() => {
+      if (document.hidden) return;
       if (connection.value === 'offline' || (connection.value === 'online' && !identity.value)) void readIdentity();
     }, RETRY_MS);
     return () => clearInterval(timer);
@@ -48,13 +50,7 @@ export function Shell(): VNode {
   return (
     <>
       {me && <TopBar current={match?.section} />}
-      {state === 'offline' && (
-        <aside class="offline" aria-label="Connection">
-          <p role="alert">
-            <CloudOff /> Belay cannot be reached. Trying again…
-          </p>
-        </aside>
-      )}
+      <StaleNotice />
       <main ref={main}>{me ? <Page match={match} /> : <Pending of={{ reload() {} }} noun="console" />}</main>
     </>
   );

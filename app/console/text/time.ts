@@ -29,3 +29,10 @@ export function elapsed(ms: number): string {
 export function dateAndTime(iso: string): string {
   return new Date(iso).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 }
+
+/** The time of day, with the date unless that is today's. */
+export function moment(atMs: number, nowMs: number): string {
+  const at = new Date(atMs);
+  const isToday = at.toDateString() === new Date(nowMs).toDateString();
+  return isToday ? at.toLocaleTimeString() : dateAndTime(at.toISOString());
+}
