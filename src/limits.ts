@@ -143,8 +143,17 @@ export const limits = {
   suiteCases: 10_000,
   claimMs: 10 * MINUTE_MS,
   idempotencyKeyMs: DAY_MS,
-  /** Of a run's input, that a search looks in. */
+  /** That a search looks in: the characters of one input, title or message, and the different words of a whole run. */
   searchedChars: 2000,
+  searchedWords: 5000,
+  /** A search ends once this many rows have matched only by what is hidden from its reader. */
+  hiddenMatches: 1000,
+  runTitleChars: 160,
+  /** A run is said to be neglected once it has been due for `pickUpMs`, or at work with no news for `silenceMs`. */
+  pickUpMs: 10 * SECOND_MS,
+  silenceMs: 2 * MINUTE_MS,
+  /** The most reasons that are given for one run's standing still. */
+  causes: 10,
   /** Open event streams of one API process. Each ends after `streamMs`, so that its credentials are checked again. */
   streams: 1000,
   streamMs: MINUTE_MS,

@@ -86,7 +86,8 @@ function whileOpen({ failures, code, failedAt, openedAt, openUntil, probe, now }
     return { do: 'refuse', error: failure('model_circuit_open', message) };
   }
   // With jitter, so that the first to come back probes, and a quick reply lets the rest go on.
-  return { do: 'pause', until: after(probe ? after(now, PROBE_CHECK_MS) : openUntil, Math.random() * SECOND_MS) };
+  const until = after(probe ? after(now, PROBE_CHECK_MS) : openUntil, Math.random() * SECOND_MS);
+  return { do: 'pause', until, breaker: wish.model };
 }
 
 async function tellBreaker(

@@ -20,16 +20,19 @@ export function addActionCommands(program: Command): void {
     .option('--subject <subject>')
     .option('--name <action>')
     .option('--status <status>')
+    .option('--search <words>', 'such as an order id or an email address')
     .option('--undoable', 'only those that can still be taken back')
-    .action(async (options: Selection & { limit: number; status?: ActionStatus; undoable?: boolean }) => {
-      const { run, subject, name, status, undoable, limit } = options;
-      const client = await connect(options);
-      const page = await collect(
-        (query) => client.actions.list({ ...query, run, subject, name, status, undoable }),
-        limit,
-      );
-      showList(options, page, 'actions', printActions);
-    });
+    .action(
+      async (options: Selection & { limit: number; status?: ActionStatus; undoable?: boolean; search?: string }) => {
+        const { run, subject, name, status, undoable, search: q, limit } = options;
+        const client = await connect(options);
+        const page = await collect(
+          (query) => client.actions.list({ ...query, run, subject, name, status, undoable, q }),
+          limit,
+        );
+        showList(options, page, 'actions', printActions);
+      },
+    );
 
   remoteCommand(actions, 'show <id>', 'print one write').action(async (id: string, options: RemoteOptions) => {
     const client = await connect(options);
@@ -75,7 +78,8 @@ export function printActions(actions: ActionRecord[]): void {
   );
 }
 
-function undoState({ status, undoId, undoUntil, holdUntil }: ActionRecord): string {
+function undoState({ status, undoId, undoBy, undoUntil, holdUntil }: ActionRecord): string {
+  if (undoBy && status !== 'applied') return `asked for by ${undoBy}`;
   if (status === 'held') return `hold ends ${relativeTime(holdUntil)}`;
   if (status !== 'applied') return '';
   if (undoId) return 'under way';

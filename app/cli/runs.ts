@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Cause } from '../../src/api/causes.ts';
 import { describeCost, describeUsage, shortCost } from '../../src/api/cost.ts';
 import type { ReplyEvent, Run, RunStatus, RunSummary } from '../../src/api/resources.ts';
 import { inWords } from '../../src/api/writes.ts';
@@ -26,7 +27,7 @@ export function addRunCommands(program: Command): void {
     .option('--flow <name>')
     .option('--status <status>')
     .option('--subject <subject>')
-    .option('--search <words>', 'in the id, subject, actor or input')
+    .option('--search <words>', 'such as an order id or an email address')
     .action(async (options: ListOptions & { search?: string }) => {
       const { flow, status, subject, search: q, limit } = options;
       const client = await connect(options);
@@ -120,11 +121,12 @@ function statusOf({ status, waitingFor }: RunSummary): string {
 function printRuns(runs: RunSummary[]): void {
   const ifPriced = (cell: string): string[] => (runs.some(({ cost }) => cost) ? [cell] : []);
   printTable(
-    ['ID', 'FLOW', 'STATUS', 'STARTED', ...ifPriced('COST'), 'SUBJECT'],
+    ['ID', 'FLOW', 'STATUS', 'STARTED', ...ifPriced('COST'), 'SUBJECT', 'REQUEST'],
     runs.map((run) => [
       ...[run.id, run.flow, statusOf(run), relativeTime(run.createdAt)],
       ...ifPriced(run.cost ? shortCost(run.cost) : '-'),
       run.subject ?? '',
+      brief(run.title ?? '', 60),
     ]),
   );
 }
@@ -134,6 +136,7 @@ function printRun(run: Run): void {
     ['Run', run.id],
     ['Flow', run.flow],
     ['Status', statusOf(run)],
+    ...(run.error ? [] : (run.why ?? []).flatMap(causeFields)),
     ['Subject', run.subject],
     ['Actor', run.actor.id],
     ['Started', `${run.createdAt} by ${run.startedBy}`],
@@ -146,6 +149,16 @@ function printRun(run: Run): void {
     ...(run.stack ?? []).map((frame): [string, string] => ['', `at ${frame}`]),
     ['Fix', run.error?.fix],
   ]);
+}
+
+function causeFields({ message, fix, until, reviewId, actionId, runId }: Cause): [string, string | undefined][] {
+  return [
+    ['Why', message],
+    ['Until', until && `${until} (${relativeTime(until)})`],
+    ['Review', reviewId],
+    ['Behind', actionId && `action ${actionId} of run ${runId}`],
+    ['Fix', fix],
+  ];
 }
 
 /** Right below the output, which may claim otherwise. */

@@ -50,7 +50,7 @@ const action = named(
     },
     {
       ...{ before: json, after: json, result: json, error: failure, idempotencyKeys: z.array(text) },
-      ...{ duplicateOf: text, writeId: text, undoId: text, undoUntil: time, holdUntil: time },
+      ...{ duplicateOf: text, writeId: text, undoId: text, undoBy: text, undoUntil: time, holdUntil: time },
     },
   ),
 );
@@ -87,12 +87,15 @@ const runSummary = named(
       variant: text,
       mode: z.enum(RUN_MODES),
       status: runStatus,
+      actorId: text,
       createdAt: time,
       updatedAt: time,
     },
     {
       waitingFor: z.enum(['review', 'message', 'hold', 'action', 'event', 'sleep']),
       subject: text,
+      title: text.describe('The start of its request.'),
+      latestWrite: text.describe('The title of the last write that it asked for.'),
       error: failure,
       usage,
       cost,
@@ -122,6 +125,11 @@ const writes = named(
   }),
 );
 
+const cause = named(
+  'Cause',
+  record({ code: text, message: text, fix: text }, { until: time, reviewId: text, actionId: text, runId: text }),
+);
+
 const run = named(
   'Run',
   record(
@@ -136,6 +144,7 @@ const run = named(
     },
     {
       output: json,
+      why: z.array(cause).describe('Why it is not moving, and what to do.'),
       stack: texts,
       reply: text,
       confirmations: z.array(z.strictObject({ reviewId: text, title: text })),

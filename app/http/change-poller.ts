@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { type Repeating, repeat } from '../../runtime/background/repeat.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
+import { IS_NEGLECTED } from '../../runtime/store/runs/standstill.ts';
 import { type RecentEvent, recentReviewEvents } from '../../runtime/store/webhooks/events.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -82,7 +83,7 @@ export class ChangePoller {
   async #pollRuns(runIds: string[]): Promise<void> {
     const drafted = [...this.#watchers].flatMap(({ runId, withDraft }) => (withDraft ? [runId] : []));
     const states = await this.#runtime.db.rows<RunState>(
-      `SELECT run_id, concat(state, waiting_for, (SELECT count(*) FROM belay.journal WHERE run_id = s.run_id)) AS state,
+      `SELECT run_id, concat(state, waiting_for, ${IS_NEGLECTED}, (SELECT count(*) FROM belay.journal WHERE run_id = s.run_id)) AS state,
          CASE WHEN run_id = ANY($2) THEN concat_ws(' ', epoch, requesting, (
            SELECT max(piece) FROM belay.drafts WHERE run_id = s.run_id AND epoch = s.epoch AND request = s.requesting
          )) END AS draft

@@ -101,7 +101,9 @@ export const queries = {
     status: z.enum(RUN_STATUSES).optional(),
     mode: z.enum(RUN_MODES).default('live'),
     variant: name.optional(),
-    q: name.optional().describe('Words of the id, the subject, the actor or the input.'),
+    q: name
+      .optional()
+      .describe("Words of the id, the subject, the actor, the input, the user's messages or the writes."),
   }),
   actions: page.extend({
     run: name.optional(),
@@ -109,6 +111,7 @@ export const queries = {
     name: name.optional(),
     status: z.enum(ACTION_STATUSES).optional(),
     undoable: z.stringbool().optional(),
+    q: name.optional().describe("Words of the title or the input, or of the run's id, subject, actor or input."),
   }),
   reviews: page.extend({
     run: name.optional(),
@@ -118,7 +121,9 @@ export const queries = {
     action: name.optional(),
     flow: name.optional(),
     claimed: z.enum(['me', 'none']).optional(),
-    q: name.optional().describe("Part of the title, or words of the run's id, subject, actor or input."),
+    q: name
+      .optional()
+      .describe("Part of the title, or words of the input or of the run's id, subject, actor or input."),
     sort: z.enum(['oldest', 'newest', 'deadline']).default('oldest'),
   }),
   decisions: page.extend({

@@ -15,6 +15,7 @@ const OWN = words(`
   code class decision allowedDecisions otherwise verdict policy fired causes clears when source origin monitor
   model askedFor prompt finishReason handling maxTokens without doubted rule target fault detail receipt
   tokens cost messages messagesSeen onBehalfOf replyVerdict retries redoes
+  actorId undoBy
   branch spentTokens remembers history heard tools
 `);
 
@@ -25,6 +26,7 @@ const COUNTS = words('usage cost tokens leftOut shownChars kinds');
 const PARTS = words(`
   items run review actions action skipped related actor error doubt problem reasons held decision decisions escalation claim
   context conversation statements basis plan differences data message parts proposed finished entry
+  why
   confirmations writes made notMade pending inDoubt undone retried
 `);
 
@@ -32,6 +34,7 @@ const PARTS = words(`
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields files stack
+  latestWrite
   ~trail ~inputTrail ~parsed ~instructions extras event
 `);
 

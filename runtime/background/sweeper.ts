@@ -13,6 +13,7 @@ import { enqueueOverdue } from '../store/runs/outbox.ts';
 import { dropExpiredRequests } from '../store/runs/requests.ts';
 import { withRun } from '../store/runs/runs.ts';
 import { dropOldSentEvents } from '../store/runs/waits.ts';
+import { indexOldRuns } from '../store/search/texts.ts';
 import { dropOldEvents } from '../store/webhooks/events.ts';
 import { dueForFinalizing, getAction } from '../store/writes/ledger.ts';
 import { expireOverdue } from '../writes/decide.ts';
@@ -39,6 +40,7 @@ const JOBS: Record<string, (runtime: Runtime) => Promise<unknown>> = {
   // Without a write, a policy's totals would go unnoted, and the next policy could not trace its own to them.
   'noting of totals': tracedTotals,
   'sealing of what was removed': ({ db }) => strengthenSeals(db, 10 * BATCH),
+  'indexing of old runs': ({ db }) => indexOldRuns(db, BATCH),
   'removal of old runs': removeDueRuns,
 };
 

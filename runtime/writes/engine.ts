@@ -254,6 +254,7 @@ export async function addUndo(
     cleared,
     note: { by },
   });
-  const claim = kind === 'undo' ? { undoId: undo.id, onExpire: null } : { onExpire: 'started' as const };
+  const claim =
+    kind === 'undo' ? { undoId: undo.id, undoBy: by ?? null, onExpire: null } : { onExpire: 'started' as const };
   return { write: await amend(ledger.tx, write, claim), undo };
 }

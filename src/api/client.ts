@@ -34,6 +34,7 @@ import { type ClientOptions, type RequestOptions, Transport } from './transport.
 export { BelayError } from '../errors/errors.ts';
 export type { FileContent } from '../files/content.ts';
 export type { FilePart } from '../files/parts.ts';
+export type { Cause } from './causes.ts';
 export type { RunCost, RunUsage } from './cost.ts';
 export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
@@ -131,7 +132,14 @@ export interface Client {
   actions: {
     get(id: string): Promise<ActionRecord>;
     list(
-      query?: PageQuery & { run?: string; subject?: string; name?: string; status?: ActionStatus; undoable?: boolean },
+      query?: PageQuery & {
+        run?: string;
+        subject?: string;
+        name?: string;
+        status?: ActionStatus;
+        undoable?: boolean;
+        q?: string;
+      },
     ): Promise<Page<ActionRecord>>;
     undo(id: string): Promise<ActionRecord>;
   };

@@ -5,6 +5,7 @@ import type { Failure } from '../errors/errors.ts';
 import type { FilePart } from '../files/parts.ts';
 import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
+import type { Cause } from './causes.ts';
 import type { RunCost, RunUsage } from './cost.ts';
 import type { ActionStatus, RunWrites } from './writes.ts';
 
@@ -61,6 +62,11 @@ export interface RunSummary {
   status: RunStatus;
   waitingFor?: WaitingFor;
   subject?: string;
+  /** The start of its request: the longest sentence of its input, or else the input's values. */
+  title?: string;
+  actorId: string;
+  /** The title of the last write that it asked for, whatever came of that. */
+  latestWrite?: string;
   error?: Failure;
   usage?: RunUsage;
   /** Left out until a model with a price has replied. */
@@ -76,6 +82,8 @@ export interface Run extends RunSummary {
   startedBy: string;
   readOnly: boolean;
   output?: Json;
+  /** Why it is not moving, and what to do. Left out while it is at work, and once it has completed. */
+  why?: Cause[];
   /** If it has failed because a step or a route threw: the frames of your own code, innermost first. */
   stack?: string[];
   /** The last thing that a conversational agent said to the user. */
@@ -109,8 +117,9 @@ export interface ActionRecord {
   idempotencyKeys?: string[];
   duplicateOf?: string;
   writeId?: string;
-  /** The row of its undo, once one has been asked for. */
+  /** The row of its undo, once one has been asked for, and who asked. */
   undoId?: string;
+  undoBy?: string;
   undoUntil?: string;
   holdUntil?: string;
   createdAt: string;

@@ -17,13 +17,17 @@ export function wordsOfQuery(text: string): string[] {
   return wordsOf(text, (characters) => (characters.length === 1 ? characters : pairsOf(characters)));
 }
 
-function wordsOf(text: string, split: (characters: string[]) => string[]): string[] {
-  const folded = text
+/** In lower case, and without the accents of Latin letters. */
+export function fold(text: string): string {
+  return text
     .normalize('NFKD')
     .toLowerCase()
     .replace(/(?<=\p{sc=Latin})\p{M}+/gu, '')
     .normalize('NFC');
-  const words = [...folded.matchAll(RUNS)].flatMap(([run, unspaced]) =>
+}
+
+function wordsOf(text: string, split: (characters: string[]) => string[]): string[] {
+  const words = [...fold(text).matchAll(RUNS)].flatMap(([run, unspaced]) =>
     unspaced ? split(Array.from(run)) : [Array.from(run).slice(0, WORD_CHARS).join('')],
   );
   return [...new Set(words)];

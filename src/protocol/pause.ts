@@ -9,6 +9,8 @@ export interface Pause {
   /** Without it nobody is waited for, and the run still counts as running. Only a branch waits for `budget`. */
   waitingFor?: WaitingFor | 'budget';
   until?: Date;
+  /** The model whose circuit breaker is open, if that is why. */
+  breaker?: string;
 }
 
 /** One pause for several: it ends with the first of them. */

@@ -97,6 +97,8 @@ export interface ActionState {
   afterHash: string | null;
   undoUntil: Date | null;
   undoId: string | null;
+  /** Who asked for that undo. */
+  undoBy: string | null;
   onExpire: 'due' | 'started' | null;
 }
 

@@ -7,7 +7,7 @@ import { WORKFLOW_BUNDLE } from '../../app/worker/temporal-worker.ts';
 import { Database } from '../../runtime/store/database/database.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { statuses, world } from '../support/desk.ts';
-import { freshEnvironment } from '../support/environment.ts';
+import { eventually, freshEnvironment } from '../support/environment.ts';
 import { Stage } from '../support/stage.ts';
 import { SCENARIOS, scenarioConfig } from './scenarios.ts';
 
@@ -41,6 +41,16 @@ describe.each(readdirSync(root))('the recording %s', (name) => {
     expect([usage.inputTokens, cost]).toEqual([
       replies.reduce((sum, { data }) => sum + data.tokens.input, 0),
       undefined,
+    ]);
+
+    // Only the title of its write has these words.
+    const q = 'refund on planned 7000';
+    await eventually(async () => (await stage.client.runs.list({ q })).items.length > 0, 'old runs are indexed');
+    const { runs, actions, reviews } = stage.client;
+    expect(await Promise.all([runs, actions, reviews].map((of) => of.list({ q })))).toMatchObject([
+      { items: [{ id: 'plan', title: 'refund planned 7000' }] },
+      { items: [{ runId: 'plan' }] },
+      { items: [{ runId: 'plan' }] },
     ]);
 
     for (const id of ['in-review', 'plan', 'branches']) await stage.decide(id, 'approve');

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ReviewContext } from '../../../src/api/resources.ts';
+import { splitInput } from '../../../src/record/request.ts';
 import { Value } from '../parts/value.tsx';
 import { count } from '../text/time.ts';
-import { isRecord, summary } from '../text/values.ts';
+import { summary } from '../text/values.ts';
 import { unreadIn } from './choices.ts';
 
 const LINES_SHOWN = 3;
@@ -11,18 +12,6 @@ const CHARS_SHOWN = 500;
 const ONE_LINE_CHARS = 140;
 
 type Line = Pick<ReviewContext['conversation'][number], 'from' | 'text' | 'files'>;
-
-/** A run's input has no fixed shape. Its longest sentence is taken for the customer's words. */
-function splitInput(input: unknown): { text?: string; rest?: unknown } {
-  if (typeof input === 'string') return { text: input };
-  if (!isRecord(input)) return { rest: input ?? undefined };
-  const sentences = Object.entries(input).filter((field): field is [string, string] => {
-    return typeof field[1] === 'string' && /\S\s+\S|[^\0-\u2E7F]/u.test(field[1]);
-  });
-  const [name, text] = sentences.sort(([, a], [, b]) => b.length - a.length)[0] ?? [];
-  const rest = Object.entries(input).filter(([key]) => key !== name);
-  return { text, rest: rest.length > 0 ? Object.fromEntries(rest) : undefined };
-}
 
 export function linesOf({ runInput, conversation }: ReviewContext): Line[] {
   const { text } = splitInput(runInput);

@@ -1,5 +1,6 @@
 import { readerOf } from '../../../policies/access.ts';
 import { screenAll } from '../../../runtime/runs/screening.ts';
+import { found } from '../../../runtime/runs/search.ts';
 import { actionView } from '../../../runtime/runs/views.ts';
 import { listActions, readableRun } from '../../../runtime/store/runs/listings.ts';
 import { getAction } from '../../../runtime/store/writes/ledger.ts';
@@ -26,7 +27,7 @@ export const actionEndpoints = [
     answer: answers.actionPage,
     handle: (call) =>
       shownPage(call, {
-        read: (query) => listActions(call.runtime.db, readerOf(call.caller), query),
+        read: (query) => found(call, query, (page) => listActions(call.runtime.db, readerOf(call.caller), page)),
         view: actionView,
         runIdOf: ({ runId }) => runId,
       }),

@@ -1,8 +1,8 @@
 import { readerOf, requireReviewer } from '../../../policies/access.ts';
-import { EVERY_ROLE, holdsRole } from '../../../policies/permissions.ts';
 import { reviewContext } from '../../../runtime/reviews/context.ts';
 import { claimReview, decide } from '../../../runtime/reviews/decide.ts';
 import { suppliedSchema } from '../../../runtime/reviews/form.ts';
+import { found } from '../../../runtime/runs/search.ts';
 import { reviewView } from '../../../runtime/runs/views.ts';
 import { listReviews, summarizeQueue } from '../../../runtime/store/reviews/queue.ts';
 import { getReview } from '../../../runtime/store/reviews/reviews.ts';
@@ -34,9 +34,9 @@ export const reviewEndpoints = [
         query: { claimed },
       } = call;
       const claimedBy = claimed && { me: caller.name, none: null }[claimed];
-      const searchesTitles = runtime.policy.data.size === 0 || holdsRole(caller, EVERY_ROLE);
       return shownPage(call, {
-        read: (query) => listReviews(runtime.db, readerOf(caller), { ...query, claimedBy, searchesTitles }),
+        read: (query) =>
+          found(call, query, (page) => listReviews(runtime.db, readerOf(caller), { ...page, claimedBy })),
         view: reviewView,
         runIdOf: ({ runId }) => runId,
       });

@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { readerOf } from '../../../policies/access.ts';
 import { writesOfRun } from '../../../runtime/runs/asked-writes.ts';
 import { cancelRun } from '../../../runtime/runs/cancel.ts';
+import { whyStill } from '../../../runtime/runs/causes.ts';
 import { readableFile } from '../../../runtime/runs/files.ts';
 import { readWhenIdle } from '../../../runtime/runs/idle.ts';
+import { found } from '../../../runtime/runs/search.ts';
 import { sendMessage } from '../../../runtime/runs/send-message.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { runSummary, runView, traceView } from '../../../runtime/runs/views.ts';
@@ -33,12 +35,13 @@ async function readRun(call: Call, waitMs = 0): Promise<Run> {
   const read = (): Promise<DetailedRun> => readableRun(runtime.db, readerOf(caller), id);
   const run = await (waitMs > 0 ? readWhenIdle(runtime, { id, waitMs, signal: poller.stopping }, read) : read());
   const ledger = actionsOfRun(runtime.db, id);
-  const [actions, writes, spending] = await Promise.all([
+  const [actions, writes, spending, why] = await Promise.all([
     ledger,
     writesOfRun(runtime, run, ledger),
     spendingOfRun(runtime.db, id),
+    ledger.then((rows) => whyStill(runtime.db, readerOf(caller), run, rows)),
   ]);
-  return shown(call, id, runView({ ...run, ...spending }, actions, writes));
+  return shown(call, id, { ...runView({ ...run, ...spending }, actions, writes), why });
 }
 
 export const runEndpoints = [
@@ -65,7 +68,7 @@ export const runEndpoints = [
     handle: (call) =>
       shownPage(call, {
         async read(query) {
-          const runs = await listRuns(call.runtime.db, readerOf(call.caller), query);
+          const runs = await found(call, query, (page) => listRuns(call.runtime.db, readerOf(call.caller), page));
           const ids = runs.map(({ id }) => id);
           const spending = await spendingOfRuns(call.runtime.db, ids);
           return runs.map((run) => ({ ...run, ...spending.get(run.id) }));

@@ -3,7 +3,8 @@
 import type { Reader } from '../../../src/api/identity.ts';
 import type { QueueSummary, ReviewKind, ReviewStatus } from '../../../src/api/resources.ts';
 import type { Queryable } from '../database/database.ts';
-import { type PageRequest, searchTerms } from '../runs/listings.ts';
+import type { PageRequest } from '../runs/listings.ts';
+import { asTsquery, partOfTitle } from '../search/words.ts';
 import { type ReviewRow, SELECT_REVIEWS } from './reviews.ts';
 
 export interface ReviewFilter {
@@ -16,8 +17,6 @@ export interface ReviewFilter {
   /** Null: by nobody. */
   claimedBy?: string | null;
   q?: string;
-  /** Whether `q` may match titles. A search would give away what the reader is not shown of them. */
-  searchesTitles?: boolean;
   sort?: 'oldest' | 'newest' | 'deadline';
 }
 
@@ -36,9 +35,8 @@ const ORDERS = {
 };
 
 export function listReviews(db: Queryable, reader: Reader, query: PageRequest & ReviewFilter): Promise<ReviewRow[]> {
-  const { run, status, kind, by, action, flow, claimedBy, q, searchesTitles, sort = 'oldest', after, limit } = query;
+  const { run, status, kind, by, action, flow, claimedBy, q, sort = 'oldest', after, limit } = query;
   const order = ORDERS[sort];
-  const inTitle = searchesTitles && q ? `%${q.toLowerCase().replace(/[\\%_]/g, '\\$&')}%` : undefined;
   return db.rows(
     `${SELECT_REVIEWS}
      WHERE ${IS_VISIBLE} AND (($2::text IS NULL AND v.live) OR v.run_id = $2) AND ($3::text IS NULL OR v.status = $3)
@@ -46,7 +44,7 @@ export function listReviews(db: Queryable, reader: Reader, query: PageRequest & 
        AND ($7::text IS NULL OR $7 IN (v.role, v.escalated_to)) AND ($8::text IS NULL OR v.topic ->> 'name' = $8)
        AND ($9::text IS NULL OR v.flow = $9)
        AND (NOT $10 OR ${IS_CLAIMED} IS NOT TRUE) AND ($11::text IS NULL OR (${IS_CLAIMED} AND v.claimed_by = $11))
-       AND ($12::tsquery IS NULL OR v.plain_title LIKE $13 OR v.words @@ $12)
+       AND ($12::tsquery IS NULL OR strpos(v.plain_title, $13) > 0 OR v.words @@ $12)
      ORDER BY ${order.by} LIMIT $5`,
     [
       reader?.roles,
@@ -60,8 +58,8 @@ export function listReviews(db: Queryable, reader: Reader, query: PageRequest & 
       flow,
       claimedBy === null,
       claimedBy,
-      searchTerms(q),
-      inTitle,
+      asTsquery(q),
+      partOfTitle(q),
     ],
   );
 }

@@ -18,6 +18,7 @@ import { redactText } from '../../../src/values/secrets.ts';
 import { isUuid, json, only, type Queryable } from '../database/database.ts';
 import { insertEntries } from '../runs/journal.ts';
 import { modeOf, type RunTx } from '../runs/runs.ts';
+import { asTsvector, wordsOfTitled } from '../search/words.ts';
 import { publish } from '../webhooks/events.ts';
 
 /** What the reviewer is shown. It never changes: a change supersedes the review with another. */
@@ -100,7 +101,7 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
        otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, words, live, excluded
      ) SELECT
        $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $24,
-       flow, words, mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
+       flow, coalesce(request_words, words) || $26::tsvector, mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
      FROM belay.runs WHERE id = $1 RETURNING *, belay.now(), '[]'::json AS decisions`,
     [
       ...[tx.runId, json([entry(place, 'review-opened', logged, id)]), id],
@@ -110,6 +111,7 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
       redactText(title).toLowerCase(),
       // Reviewers may read the run. A user who is asked to confirm gets to read no more than before.
       !personIn(role),
+      asTsvector(wordsOfTitled(draft)),
     ],
   );
   tx.report({ is: 'review-opened', run: tx, id, kind });

@@ -2,6 +2,8 @@
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import { type Entry, entry } from '../../../src/record/entries.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { withWords } from '../search/texts.ts';
+import { asTsvector, wordsOf } from '../search/words.ts';
 import { insertEntries, SELECT_ENTRIES } from './journal.ts';
 import type { RunTx } from './runs.ts';
 
@@ -18,8 +20,9 @@ export async function findMessage(tx: RunTx, id: string): Promise<UserMessage | 
 export async function addMessage(tx: RunTx, id: string, message: Omit<UserMessage['data'], 'number'>): Promise<void> {
   const added = entry(RUN_PLACE, 'user-message', { number: tx.messages + 1, ...message }, id);
   await tx.rows(
-    `WITH counted AS (UPDATE belay.runs SET messages = messages + 1 WHERE id = $1) ${insertEntries('$1', '$2')}`,
-    [tx.runId, json([added])],
+    `WITH counted AS (UPDATE belay.runs SET messages = messages + 1, words = ${withWords('$3')} WHERE id = $1)
+     ${insertEntries('$1', '$2')}`,
+    [tx.runId, json([added]), asTsvector(wordsOf(message.text))],
   );
   tx.report({ is: 'requested', run: tx, what: 'message' });
 }

@@ -4,12 +4,12 @@ import type { Reader } from '../../../src/api/identity.ts';
 import { personRole } from '../../../src/api/person.ts';
 
 import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
-import { wordsOfQuery } from '../../../src/memory/words.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { findRemovedRun, type RemovedRun } from '../retention/remains.ts';
+import { asTsquery } from '../search/words.ts';
 import { noSuchRun } from './runs.ts';
 
 export interface PageRequest {
@@ -20,6 +20,9 @@ export interface PageRequest {
 export interface ListedRun
   extends Pick<RunRow, 'id' | 'flow' | 'variant' | 'mode' | 'subject' | 'error' | 'createdAt' | 'closedAt'> {
   seq: string;
+  title: string | null;
+  actorId: string;
+  latestWrite: string | null;
   status: RunStatus;
   waitingFor: WaitingFor | null;
   updatedAt: Date;
@@ -35,6 +38,8 @@ const WAITING = "s.state = 'parked' AND s.waiting_for IS NOT NULL";
 const AT_WORK = `SELECT run_id FROM belay.strands s WHERE s.name = 'main' AND s.state <> 'ended' AND NOT (${WAITING})`;
 const STATUS = `CASE WHEN ${WAITING} THEN 'waiting' ELSE r.status END`;
 const RUN_SUMMARY = `r.id, r.seq, r.flow, r.variant, r.mode, r.subject, r.error, r.created_at, r.closed_at, s.updated_at,
+  r.title, r.actor ->> 'id' AS actor_id,
+  (SELECT title FROM belay.actions WHERE run_id = r.id AND kind = 'write' ORDER BY seq DESC LIMIT 1) AS latest_write,
   ${STATUS} AS status, CASE WHEN ${WAITING} THEN s.waiting_for END AS waiting_for`;
 
 async function findRun(db: Queryable, reader: Reader, id: string): Promise<DetailedRun | undefined> {
@@ -72,14 +77,6 @@ export async function readableRun(db: Queryable, reader: Reader, id: string): Pr
   return (await findRun(db, reader, id)) ?? noSuchRun(id);
 }
 
-/** Matches what holds every word, or a word that starts with it. Words are letters and digits, so none needs escaping. */
-export function searchTerms(text: string | undefined): string | undefined {
-  if (text === undefined) return undefined;
-  return wordsOfQuery(text)
-    .map((word) => `'${word}':*`)
-    .join(' & ');
-}
-
 export interface RunFilter {
   flow?: string;
   status?: RunStatus;
@@ -90,14 +87,34 @@ export interface RunFilter {
   variant?: string;
 }
 
-/** How many runs a search reads one by one before it turns to the index of words. */
-const NEAR_RUNS = 2000;
+/** How many rows a search reads one by one before it turns to the index of words. */
+const NEAR_ROWS = 2000;
+
+/** The two ways to read a page of a search. `seq` is what the list is ordered by, and `first` where the page begins. */
+interface Search<Row> {
+  read: (matches: string, order: string) => Promise<Row[]>;
+  matches: string;
+  seq: string;
+  first: string;
+}
+
+/**
+ * Postgres cannot tell how common the start of a word is, so it is given no choice. A common word fills the page from the
+ * nearest rows, and "IS TRUE" keeps the index out of that. For a rare one, "+ 0" rules out a walk through them all.
+ */
+async function nearThenFar<Row>(
+  { q, limit }: PageRequest & { q?: string },
+  { read, matches, seq, first }: Search<Row>,
+): Promise<Row[]> {
+  const near = await read(`(${seq} > ${first} - ${NEAR_ROWS} AND (${matches}) IS TRUE)`, seq);
+  return q === undefined || near.length === limit ? near : read(`(${matches})`, `${seq} + 0`);
+}
 
 /** Newest first. */
-export async function listRuns(db: Queryable, reader: Reader, query: PageRequest & RunFilter): Promise<ListedRun[]> {
+export function listRuns(db: Queryable, reader: Reader, query: PageRequest & RunFilter): Promise<ListedRun[]> {
   const { flow, status, subject, q, mode = 'live', variant, after, limit } = query;
   const stored = status === 'waiting' ? 'running' : status;
-  const read = (matches: string, order = 'r.seq'): Promise<ListedRun[]> =>
+  const read = (matches: string, order: string): Promise<ListedRun[]> =>
     db.rows(
       `SELECT ${RUN_SUMMARY} FROM ${RUNS}
        WHERE ${RUN_IS_VISIBLE} AND ($3::text IS NULL OR r.flow = $3) AND ($4::text IS NULL OR r.status = $4)
@@ -107,13 +124,10 @@ export async function listRuns(db: Queryable, reader: Reader, query: PageRequest
          AND CASE WHEN $10::text = 'live' THEN r.mode = 'live' ELSE r.mode <> 'live' AND starts_with(r.mode, $10) END
          AND ($6::bigint IS NULL OR r.seq < $6) AND ($9::tsquery IS NULL OR ${matches})
        ORDER BY ${order} DESC LIMIT $7`,
-      [reader?.name, reader?.roles, flow, stored, subject, after, limit, status, searchTerms(q), mode, variant],
+      [reader?.name, reader?.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant],
     );
-  // Postgres cannot tell how common the start of a word is, so it is given no choice. A common word fills the page from
-  // the nearest runs, and "IS TRUE" keeps the index out of that. For a rare one, "+ 0" rules out a walk through them all.
-  const isNear = `r.seq > coalesce($6, (SELECT max(seq) FROM belay.runs)) - ${NEAR_RUNS}`;
-  const near = await read(`(${isNear} AND (r.words @@ $9) IS TRUE)`);
-  return q === undefined || near.length === limit ? near : read('r.words @@ $9', 'r.seq + 0');
+  const first = 'coalesce($6, (SELECT max(seq) FROM belay.runs))';
+  return nearThenFar(query, { read, matches: 'r.words @@ $9', seq: 'r.seq', first });
 }
 
 export interface ActionFilter {
@@ -123,20 +137,27 @@ export interface ActionFilter {
   name?: string;
   status?: ActionStatus;
   undoable?: boolean;
+  q?: string;
 }
 
 /** Writes, newest first. Those of live runs, unless it names a run. */
 export function listActions(db: Queryable, reader: Reader, query: PageRequest & ActionFilter): Promise<ActionRow[]> {
-  const { run, subject, tenant, name, status, undoable, after, limit } = query;
-  return db.rows(
-    `SELECT a.* FROM belay.actions a JOIN belay.runs r ON r.id = a.run_id
+  const { run, subject, tenant, name, status, undoable, q, after, limit } = query;
+  const read = (matches: string, order: string): Promise<ActionRow[]> =>
+    db.rows(
+      `SELECT a.* FROM belay.actions a JOIN belay.runs r ON r.id = a.run_id
      WHERE a.kind = 'write' AND ${RUN_IS_VISIBLE}
        AND (($3::text IS NULL AND r.mode = 'live') OR a.run_id = $3) AND ($4::text IS NULL OR r.subject = $4)
        AND ($5::text IS NULL OR r.tenant = $5) AND ($6::text IS NULL OR a.name = $6)
        AND ($7::text IS NULL OR a.status = $7) AND ($9::bigint IS NULL OR a.seq < $9)
        AND ($8::boolean IS NULL OR $8 = (
          a.status = 'held' OR (a.status = 'applied' AND a.undo_id IS NULL AND a.undo_until IS NOT NULL AND a.undo_until > belay.now())))
-     ORDER BY a.seq DESC LIMIT $10`,
-    [reader?.name, reader?.roles, run, subject, tenant, name, status, undoable, after, limit],
-  );
+       AND ($11::tsquery IS NULL OR ${matches})
+     ORDER BY ${order} DESC LIMIT $10`,
+      [reader?.name, reader?.roles, run, subject, tenant, name, status, undoable, after, limit, asTsquery(q)],
+    );
+  // The run's words have the index, but take in those of its other writes.
+  const matches = 'r.words @@ $11 AND coalesce(r.request_words || a.words, r.words) @@ $11';
+  const first = 'coalesce($9, (SELECT max(seq) FROM belay.actions))';
+  return nearThenFar(query, { read, matches, seq: 'a.seq', first });
 }

@@ -5,6 +5,10 @@ import { prepared } from '../database/prepared.ts';
 /** How long a workflow may be missing before the sweeper starts it again. */
 export const NEXT_SWEEP = "belay.now() + interval '10 seconds'";
 
+/** `updated_at` then tells how long the strand has waited for a worker. */
+const READY = `state = 'ready', sweep_at = ${NEXT_SWEEP},
+  updated_at = CASE WHEN state = 'ready' THEN updated_at ELSE belay.now() END`;
+
 export interface OutboxRow {
   id: string;
   runId: string;
@@ -25,7 +29,7 @@ export async function wakeCaller(db: Queryable, runId: string, caller: CallingWo
 export async function wakeStrand(db: Queryable, runId: string, strand: string): Promise<void> {
   await db.rows(
     `WITH woken AS (
-       UPDATE belay.strands SET state = 'ready', sweep_at = ${NEXT_SWEEP}
+       UPDATE belay.strands SET ${READY}
        WHERE run_id = $1 AND state <> 'ended' AND (name = $2 OR starts_with($2, name || '.')) RETURNING 1
      ) INSERT INTO belay.outbox (run_id, signal) SELECT $1, true WHERE EXISTS (SELECT FROM woken)`,
     [runId, strand],
@@ -37,7 +41,7 @@ export async function wakeStrand(db: Queryable, runId: string, strand: string): 
 export async function wakeRuns(db: Queryable, runIds: string[]): Promise<void> {
   await db.rows(
     `WITH woken AS (
-       UPDATE belay.strands SET state = 'ready', sweep_at = ${NEXT_SWEEP}
+       UPDATE belay.strands SET ${READY}
        WHERE run_id = ANY($1) AND name = 'main' AND state <> 'ended' RETURNING run_id
      ) INSERT INTO belay.outbox (run_id, signal) SELECT run_id, true FROM woken`,
     [runIds],

@@ -2,15 +2,12 @@ import type { RunMode } from '../../../src/api/resources.ts';
 import { STABLE } from '../../../src/define/candidate.ts';
 import type { RunContext } from '../../../src/define/context.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
-import { limits } from '../../../src/limits.ts';
-import { wordsOfEntry } from '../../../src/memory/words.ts';
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
 import type { RunOrigin, RunRow, RunState } from '../../../src/record/run-row.ts';
-import { leavesOf } from '../../../src/values/field-path.ts';
-import { redact } from '../../../src/values/secrets.ts';
 import { type Database, json, type Queryable, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
+import { asTsvector, titleOfRun, wordsOfRequest } from '../search/words.ts';
 import { insertEntries } from './journal.ts';
 import { NEXT_SWEEP } from './outbox.ts';
 
@@ -56,8 +53,9 @@ export async function insertRun(db: Queryable, run: RunOrigin & Placement & { op
     prepared(`WITH inserted AS (
        INSERT INTO belay.runs (
          id, flow, input, request_hash, actor, tenant, subject, read_only, started_by, words,
-         variant, mode, drill_id, trial, shadow_of, canary, canary_share, caller, proposed_in, trace_context
-       ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, array_to_tsvector($10::text[]), $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+         variant, mode, drill_id, trial, shadow_of, canary, canary_share, caller, proposed_in, trace_context,
+         request_words, title
+       ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $10, $22)
        ON CONFLICT (id) DO NOTHING RETURNING id
      ), opened AS (
        INSERT INTO belay.strands (run_id, name, sweep_at)
@@ -67,20 +65,24 @@ export async function insertRun(db: Queryable, run: RunOrigin & Placement & { op
      TABLE inserted`),
     [
       ...[id, flow, JSON.stringify(input), requestHash, json(actor), tenant, subject, readOnly, startedBy],
-      ...[wordsOfRun(run), variant, mode, drillId, json(trial), shadowOf, canary, canaryShare, json(run.caller)],
-      ...[run.proposedIn, json(traceContext), json(opening && [opening])],
+      ...[
+        asTsvector(wordsOfRequest(run)),
+        variant,
+        mode,
+        drillId,
+        json(trial),
+        shadowOf,
+        canary,
+        canaryShare,
+        json(run.caller),
+      ],
+      ...[run.proposedIn, json(traceContext), json(opening && [opening]), titleOfRun(input)],
     ],
   );
   if (inserted.length === 0) return false;
   db.report({ is: 'run-started', run: { runId: id, flow, mode, traceContext } });
   if (opening) db.announce();
   return true;
-}
-
-function wordsOfRun({ id, subject, actor, input }: RunOrigin): string[] {
-  // Readers are not shown secrets, and a search by their first letters would spell them out.
-  const said = [...leavesOf(redact(input))].map(([leaf]) => leaf).join(' ');
-  return wordsOfEntry([id, subject, actor.id, said.slice(0, limits.searchedChars)].join(' '));
 }
 
 export async function markOverruled(tx: RunTx): Promise<void> {

@@ -78,9 +78,9 @@ export async function parkStrand(db: Queryable, claim: Claim, pause: Pause): Pro
   const parked = await db.rows(
     prepared(`UPDATE belay.strands
      SET state = 'parked', waiting_for = $4, wake_at = $5, sweep_at = $5::timestamptz + interval '2 seconds',
-         crashes = 0, updated_at = belay.now()
+         breaker = $6, crashes = 0, updated_at = belay.now()
      WHERE run_id = $1 AND name = $2 AND epoch = $3 AND state = 'active' RETURNING 1`),
-    [claim.runId, claim.strand, claim.epoch, pause.waitingFor, pause.until],
+    [claim.runId, claim.strand, claim.epoch, pause.waitingFor, pause.until, pause.breaker],
   );
   return parked.length > 0;
 }

@@ -11,6 +11,8 @@ import { prepared } from '../database/prepared.ts';
 import { insertEntries } from '../runs/journal.ts';
 import { wakeAction } from '../runs/outbox.ts';
 import type { RunTx } from '../runs/runs.ts';
+import { noteWrite, withWords } from '../search/texts.ts';
+import { asTsvector, wordsOfTitled } from '../search/words.ts';
 
 export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
@@ -37,9 +39,14 @@ function columnsOf(fields: object): { names: string[]; values: unknown[] } {
 }
 
 export async function insertAction(tx: RunTx, draft: ActionDraft): Promise<ActionRow> {
-  const { names, values } = columnsOf({ ...draft, status: 'proposed' });
+  const { names, values } = columnsOf({ ...draft, status: 'proposed', words: asTsvector(wordsOfTitled(draft)) });
   const placeholders = values.map((_, index) => `$${index + 1}`);
-  const sql = `INSERT INTO belay.actions (${names.join(', ')}) VALUES (${placeholders.join(', ')}) RETURNING *`;
+  const sql = `WITH added AS (
+      INSERT INTO belay.actions (${names.join(', ')}) VALUES (${placeholders.join(', ')}) RETURNING *
+    ), noted AS (
+      UPDATE belay.runs SET words = ${withWords('(SELECT words FROM added)')}
+      WHERE id = (SELECT run_id FROM added WHERE kind = 'write')
+    ) TABLE added`;
   return only(await tx.rows<ActionRow>(prepared(sql), values));
 }
 
@@ -80,6 +87,7 @@ async function update(tx: RunTx, row: ActionRow, change: Change, logged?: EntryD
     [row.id, row.version, tx.runId, JSON.stringify(entries), ...values],
   );
   if (!updated) throw new Conflict();
+  if (updated.title !== row.title || json(updated.input) !== json(row.input)) await noteWrite(tx, updated);
   if (logged) tx.report({ is: 'action-moved', run: tx, move: logged });
   if (row.holdsResource && !updated.holdsResource) await releaseWaiters(tx, row.id);
   return updated;

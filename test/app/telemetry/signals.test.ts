@@ -220,7 +220,7 @@ test('a refusal is paid for, and a cost that is partial or estimated says so', a
   expect(shown).toMatch(
     /failed, .*, 10000 tokens in, 60 out, \$0\.0103\n[^]*\n3 model replies, 11100 tokens in, 267 out\n/,
   );
-  expect(listed).toMatch(/ COST +SUBJECT\npartial-1 .* ~\$0\.0123\+ +case-1\n/);
+  expect(listed).toMatch(/ COST +SUBJECT +REQUEST\npartial-1 .* ~\$0\.0123\+ +case-1 +Hello\n/);
 });
 
 test('a reply with no counts is priced by estimate, a function model needs no price, and no price means no cost', async () => {

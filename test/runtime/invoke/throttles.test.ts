@@ -37,6 +37,8 @@ function parked(id: string) {
   return eventually(async () => (await stage.db.rows(sql, [id])).length > 0, `run ${id} is parked`);
 }
 
+const whyOf = async (id: string) => (await stage.client.runs.get(id)).why;
+
 async function startParked(input?: unknown) {
   const id = await stage.start(input);
   await parked(id);
@@ -101,6 +103,19 @@ describe('a model', () => {
     await stage.passTime('61m');
     expect(await outputsOf(ids)).toEqual(['Done.', 'Done.', 'Done.']);
     expect(await stage.trace(ids[2], 'model-failure')).toEqual([]);
+  });
+
+  test("a run that waits as its provider has asked says so, in the provider's words", async () => {
+    const { requests } = await provider({}, [
+      { ...openaiError(429, { message: 'Slow down.' }), headers: { 'retry-after': '50' } },
+    ]);
+    const id = await startParked();
+    const [{ data }] = await stage.trace(id, 'model-failure');
+    expect([await whyOf(id), requests.length]).toMatchObject([
+      [{ code: 'model_backoff', message: expect.stringContaining('Slow down.'), until: data.retryAt }],
+      1,
+    ]);
+    await stage.client.runs.cancel(id);
   });
 
   test('a turn that cannot come within maxWait goes to the fallback, and without one to a person', async () => {
@@ -168,6 +183,7 @@ describe('a tool', () => {
     await stage.deploy(config);
     const id = await startParked();
     expect(calls).toBe(1);
+    expect(await whyOf(id)).toMatchObject([{ code: 'throttle', message: expect.stringContaining(`"${name}"`) }]);
     await stage.passTime('61m');
     expect(await outputsOf([id])).toEqual(['Done.']);
     expect(JSON.stringify(lastResult(model))).toContain('Down (2)');
@@ -195,6 +211,7 @@ describe('an action', () => {
     await stage.run(write(name, 10));
     const late = await startParked(write(name, 40_000));
     expect((await stage.client.runs.get(late)).actions).toMatchObject([{ status: 'approved', attempts: 0 }]);
+    expect(await whyOf(late)).toMatchObject([{ code: 'throttle', until: expect.any(String) }]);
     shop.paid = 100;
     await stage.passTime('61m');
     expect(statuses(await stage.closed(late))).toEqual(['denied']);
@@ -302,6 +319,7 @@ describe('a circuit breaker', () => {
     const { requests } = await provider({ breaker }, [DOWN, DOWN, DONE.openai, DOWN], { limits: { attempts: 1 } });
     await outputs(2);
     const patient = await startParked();
+    expect(await whyOf(patient)).toMatchObject([{ code: 'breaker_open', message: expect.stringContaining('gpt_') }]);
     expect(requests).toHaveLength(2);
     await stage.passTime('6m');
     expect(await outputsOf([patient])).toEqual(['Done.']);
