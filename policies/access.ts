@@ -3,20 +3,25 @@
 import type { Caller, Reader } from '../src/api/identity.ts';
 import { personIn, personRole } from '../src/api/person.ts';
 import { PERMISSIONS, type Permission } from '../src/api/resources.ts';
+import type { Actor } from '../src/define/context.ts';
 import { BelayError } from '../src/errors/errors.ts';
 import type { RunRow } from '../src/record/run-row.ts';
 import { isPerson } from './people.ts';
 import { EVERY_ROLE, heldBy, holdsRole, OPERATOR, PUBLIC } from './permissions.ts';
 import type { Policy } from './policy.ts';
 
+export type Permitted = Caller & { can: Permission[] };
+
 /** Adds the permissions that the caller's roles bring. The functions below expect that to have been done. */
-export function withPermissions({ access }: Policy, caller: Caller): Required<Caller> {
+export function withPermissions({ access }: Policy, caller: Caller): Permitted {
   const { can = [] } = caller;
   const isGranted = (permission: Permission): boolean =>
     can.includes(permission) ||
     holdsRole(caller, permission === 'drill' || permission === 'erase' ? EVERY_ROLE : OPERATOR) ||
     heldBy(caller, access).flat().includes(permission);
-  return { ...caller, can: PERMISSIONS.filter(isGranted) };
+  // A drill can stop workers, which all tenants share.
+  const open = PERMISSIONS.filter((permission) => permission !== 'drill' || caller.tenant === undefined);
+  return { ...caller, can: open.filter(isGranted) };
 }
 
 export function requirePermission({ can }: Caller, permission: Permission, what: string): void {
@@ -30,13 +35,31 @@ export function requireControl(caller: Caller, run: Pick<RunRow, 'startedBy' | '
   if (!isOwn) requirePermission(caller, 'control', `${what} that another caller started`);
 }
 
-export function readerOf(caller: Caller): Reader {
-  if (caller.can?.includes('read')) return null;
-  return { ...caller, roles: [...caller.roles.filter((role) => !personIn(role)), PUBLIC, personRole(caller.name)] };
+export function requireOwnTenant({ tenant }: Caller, named: unknown): void {
+  if (tenant === undefined || named === undefined || named === tenant) return;
+  throw new BelayError('forbidden', `You are bound to the tenant "${tenant}", and cannot name another.`, {
+    fix: 'Leave "tenant" out.',
+  });
+}
+
+export function actorOf({ name, roles, tenant }: Caller): Actor {
+  return { id: name, roles, ...(tenant !== undefined && { tenant }) };
+}
+
+export function readerOf({ name, roles, can, tenant }: Caller): Reader {
+  if (can?.includes('read')) return { tenant };
+  return { name, roles: [...roles.filter((role) => !personIn(role)), PUBLIC, personRole(name)], tenant };
 }
 
 /** Whom a review is for. */
 type Asked = { role: string; escalatedTo: string | null };
+export type Addressed = Asked & { tenant: string };
+
+/** As the lists of reviews have it, in SQL. */
+export function mayRead({ roles, tenant }: Reader, review: Addressed): boolean {
+  if (tenant !== undefined && tenant !== review.tenant) return false;
+  return !roles || roles.some((role) => role === review.role || role === review.escalatedTo);
+}
 
 export function mayDecide(caller: Caller, { role, escalatedTo }: Asked): boolean {
   const person = personIn(role);

@@ -1,6 +1,7 @@
 // A route is declared once, with its schemas. The server and the OpenAPI document are both made from that.
 import type { Context } from 'hono';
 import type { z } from 'zod';
+import type { Permitted } from '../../policies/access.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { ChangePoller } from './change-poller.ts';
@@ -10,7 +11,7 @@ export type Authenticated = { Variables: { caller: Caller } };
 export interface Call<Query = unknown, Body = unknown> {
   runtime: Runtime;
   poller: ChangePoller;
-  caller: Required<Caller>;
+  caller: Permitted;
   /** The `:id` of the path. */
   id: string;
   query: Query;

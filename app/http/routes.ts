@@ -20,6 +20,7 @@ import { requireScreened } from './endpoints/showing.ts';
 import { openApiDocument } from './openapi.ts';
 import { readBody, readId, readIdempotencyKey, readQuery } from './requests.ts';
 import { whatItTellsOf } from './stored-answers.ts';
+import { confine } from './tenancy.ts';
 
 export const endpoints: readonly Endpoint[] = [
   ...runEndpoints,
@@ -44,13 +45,14 @@ export function routes(runtime: Runtime, stopping?: AbortSignal): Hono<Authentic
     api.on(method, path, async (context: Context<Authenticated>) => {
       const { req } = context;
       const isPost = method === 'POST';
-      return answer(declared, {
+      const call = {
         ...{ runtime, poller, context, id: readId(req) },
         caller: withPermissions(runtime.policy, context.var.caller),
         body: isPost ? await readBody(req, declared.body ?? NOTHING, declared.takesFiles) : undefined,
         query: await readQuery(req, declared.query ?? NOTHING),
         idempotencyKey: isPost ? await readIdempotencyKey(req) : undefined,
-      });
+      };
+      return answer(declared, await confine(declared, call));
     });
   }
   api.get('/openapi.json', () => Response.json(openApiDocument(endpoints)));
@@ -67,7 +69,8 @@ async function answer(declared: Endpoint, call: Call): Promise<Response> {
     body,
   } = call;
   const status = declared.status ?? 200;
-  const key = idempotencyKey && fingerprint([caller.name, declared.name, id, idempotencyKey]);
+  const owner = caller.tenant === undefined ? caller.name : [caller.name, caller.tenant];
+  const key = idempotencyKey && fingerprint([owner, declared.name, id, idempotencyKey]);
   const first = key && (await findRequest(db, key));
   if (first) {
     if (first.requestHash !== fingerprint(body)) {

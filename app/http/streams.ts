@@ -1,7 +1,7 @@
 // Server-sent events. Each event is one line of JSON with a `type`, which is also the event's name.
 
 import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
-import { readerOf } from '../../policies/access.ts';
+import { mayRead, readerOf } from '../../policies/access.ts';
 import { screenAll } from '../../runtime/runs/screening.ts';
 import { traceView } from '../../runtime/runs/views.ts';
 import { countThrough, readUnseen } from '../../runtime/store/runs/journal.ts';
@@ -22,8 +22,8 @@ const KEEP_ALIVE_MS = 15 * SECOND_MS;
 export function streamQueue(call: Call): Response {
   const reader = readerOf(call.caller);
   return stream(call, {}, async (send, events) => {
-    for (const { seq, type, reviewId, runId, at, roles } of events) {
-      if (reader && !roles.some((role) => reader.roles.includes(role))) continue;
+    for (const { seq, type, reviewId, runId, at, ...review } of events) {
+      if (!mayRead(reader, review)) continue;
       await send({ type, reviewId, runId, at: at.toISOString() }, seq);
     }
   });

@@ -41,7 +41,7 @@ export async function eraseSubject({ db, log }: Runtime, caller: Caller, subject
   requirePermission(caller, 'erase', 'erase a subject');
   const terms = { graceMs: limits.erasureLookMs, limit: limits.erasedPerRequest };
   const ids = await db.transaction((tx) => markForErasure(tx, subject, terms));
-  await dropRequestsAbout(db, subject.subject);
+  await dropRequestsAbout(db, subject.subject, caller.tenant);
   await eraseEventsAbout(db, subject);
   const batches: Removed[] = [];
   while (ids.length > 0) {

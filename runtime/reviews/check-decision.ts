@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { actorOf } from '../../policies/access.ts';
 import { factsOf, judge } from '../../policies/verdict.ts';
 import { HIDDEN } from '../../policies/visibility/mask.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
@@ -80,11 +81,7 @@ async function checkEdit(
     // On the state that the reviewer saw: this process may have no way to the target. A worker reads it afresh.
     const inspection = await inspect({ runtime, run }, row, { before: row, edit: true });
     const { denial = null } = await weigh(db, runtime, run, inspection);
-    const { error } = visibleOutcome(
-      policy,
-      { ...viewerOf(run), actor: { id: caller.name, roles: caller.roles } },
-      { ...row, error: denial },
-    );
+    const { error } = visibleOutcome(policy, { ...viewerOf(run), actor: actorOf(caller) }, { ...row, error: denial });
     return { input: unlessDenied({ denial: error ?? undefined }, inspection.input) };
   }
   if (topic.on === 'step' || topic.on === 'run') return refuse('This review cannot be edited.');

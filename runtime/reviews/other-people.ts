@@ -11,10 +11,10 @@ import type { ReviewRow } from '../store/reviews/reviews.ts';
 export async function requireOutsider(
   db: Queryable,
   caller: Caller,
-  { excluded, role }: ReviewRow,
+  { excluded, role, tenant }: ReviewRow,
   { startedBy }: RunRow,
 ): Promise<void> {
-  for (const other of await compare(db, caller, excluded)) {
+  for (const other of await compare(db, caller, excluded, tenant)) {
     if (other.likeness === 'same') {
       const message = 'You started this run, or it is for you, so somebody else has to approve it.';
       throw new BelayError('forbidden', message, { fix: `Ask another holder of the role "${role}".` });
@@ -26,9 +26,13 @@ export async function requireOutsider(
 }
 
 /** Throws if the caller may have approved the review under another name. Call it under the run's lock. */
-export async function requireNewApprover(db: Queryable, caller: Caller, { decisions }: ReviewRow): Promise<void> {
+export async function requireNewApprover(
+  db: Queryable,
+  caller: Caller,
+  { decisions, tenant }: ReviewRow,
+): Promise<void> {
   const approvers = decisions.map(({ by }) => by);
-  for (const other of await compare(db, caller, approvers)) {
+  for (const other of await compare(db, caller, approvers, tenant)) {
     if (other.likeness === 'unknown') throw cannotTell(caller, other, 'who has approved this');
     if (other.likeness === 'same') {
       const fix = 'Somebody else has to approve it too.';
@@ -39,9 +43,9 @@ export async function requireNewApprover(db: Queryable, caller: Caller, { decisi
 
 type Compared = Party & { likeness: Likeness; isProgram: boolean };
 
-async function compare(db: Queryable, caller: Caller, names: string[]): Promise<Compared[]> {
+async function compare(db: Queryable, caller: Caller, names: string[], tenant: string): Promise<Compared[]> {
   if (names.length === 0) return [];
-  const tokens = await tokensNamed(db, [caller.name, ...names]);
+  const tokens = await tokensNamed(db, [caller.name, ...names], tenant);
   function partyOf(name: string): Omit<Compared, 'likeness'> {
     const own = tokens.filter((token) => token.name === name);
     const isToken = own.length > 0;

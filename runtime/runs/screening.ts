@@ -1,9 +1,12 @@
+import { actorOf } from '../../policies/access.ts';
 import { EVERY_ROLE, holdsRole } from '../../policies/permissions.ts';
 import { holdsContent } from '../../policies/visibility/fields.ts';
 import { type Held, Screen } from '../../policies/visibility/screen.ts';
 import type { Caller } from '../../src/api/identity.ts';
+import { BelayError } from '../../src/errors/errors.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Runtime } from '../runtime.ts';
+import { isAnyForeign } from '../store/access/tenants.ts';
 
 /** Each request has a caller object of its own. */
 const screenedFor = new WeakSet<Caller>();
@@ -20,6 +23,8 @@ export async function screenAll<Resource>(
   runIdOf: (resource: Resource) => string,
 ): Promise<Resource[]> {
   screenedFor.add(caller);
+  if (caller.tenant !== undefined && (await isAnyForeign(runtime.db, caller.tenant, resources.map(runIdOf))))
+    throw new BelayError('internal_error', "An answer was not narrowed to its reader's tenant.");
   if (holdsRole(caller, EVERY_ROLE)) return screenOfEveryRole(runtime, caller).show(resources);
   // Most of a page of runs has nothing to hide, and making a screen takes all that a run has read.
   const screens = await screensOf(runtime, caller, [...new Set(resources.filter(holdsContent).map(runIdOf))]);
@@ -34,13 +39,13 @@ export async function screenOf(runtime: Runtime, caller: Caller, runId: string):
   return (await screensOf(runtime, caller, [runId])).get(runId);
 }
 
-function screenOfEveryRole({ policy }: Runtime, { name, roles }: Caller): Screen {
-  const viewer = { actor: { id: name, roles }, runInput: null, subject: null };
+function screenOfEveryRole({ policy }: Runtime, caller: Caller): Screen {
+  const viewer = { actor: actorOf(caller), runInput: null, subject: null };
   return new Screen(policy, viewer, { held: [], redactsText: false });
 }
 
 async function screensOf({ db, policy }: Runtime, caller: Caller, ids: string[]): Promise<Map<string, Screen>> {
-  const reader = { id: caller.name, roles: caller.roles };
+  const reader = actorOf(caller);
   const governed = [...policy.data.keys()];
   const [runs, held] = await Promise.all([
     db.rows<RunRow>('SELECT id, actor, input, subject, started_by, proposed_in FROM belay.runs WHERE id = ANY($1)', [

@@ -23,7 +23,7 @@ import {
 /** Gives an event to the live runs that wait for it, and keeps it for those that are about to. It needs no worker. */
 export async function sendEvent({ db }: Runtime, caller: Caller, event: SendEvent): Promise<SentEvent> {
   requirePermission(caller, 'notify', 'send an event');
-  if (event.tenant !== undefined) requirePermission(caller, 'impersonate', 'send an event to a tenant');
+  if (event.tenant !== caller.tenant) requirePermission(caller, 'impersonate', 'send an event to a tenant');
   return db.transaction((tx) => deliver(tx, caller, { mode: 'live', tenant: event.tenant ?? '' }, event));
 }
 

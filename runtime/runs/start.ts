@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { requirePermission } from '../../policies/access.ts';
+import { actorOf, requireOwnTenant, requirePermission } from '../../policies/access.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { RunStatus, StartRun } from '../../src/api/resources.ts';
@@ -26,6 +26,7 @@ import { suggest } from '../../src/values/text.ts';
 import { doubtAboutCopy } from '../../src/values/worked-out.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
+import { runIdIn } from '../store/access/tenants.ts';
 import type { RemovedRun } from '../store/retention/remains.ts';
 import { isArmed } from '../store/runs/drills.ts';
 import { findStart } from '../store/runs/listings.ts';
@@ -47,11 +48,14 @@ export async function startRun(
   drill?: { id: string; trial: Trial; candidate?: boolean },
 ): Promise<Started> {
   const { db, catalog } = runtime;
-  const { id = randomUUID(), subject = null, readOnly = false } = request;
+  const { subject = null, readOnly = false } = request;
   requirePermission(caller, drill ? 'drill' : 'start', 'start a run');
   if (request.actor) requirePermission(caller, 'impersonate', 'start a run for another actor');
-  const actor = request.actor ?? { id: caller.name, roles: caller.roles };
-  const requestHash = fingerprint([caller.name, request.flow, request.input, request.actor, subject, readOnly]);
+  requireOwnTenant(caller, request.actor?.tenant);
+  const named = caller.tenant === undefined ? request.actor : { ...request.actor, tenant: caller.tenant };
+  const actor = { ...(request.actor ?? actorOf(caller)), ...named };
+  const requestHash = fingerprint([caller.name, request.flow, request.input, named, subject, readOnly]);
+  const id = await idOfNewRun(runtime, caller, request.id);
 
   async function existing(): Promise<Started | undefined> {
     const run = await findStart(db, id);
@@ -98,6 +102,13 @@ export async function startRun(
     });
   });
   return created ? { id, status: 'running', created } : ((await existing()) as Started);
+}
+
+async function idOfNewRun({ db }: Runtime, { tenant }: Caller, chosen: string | undefined): Promise<string> {
+  if (chosen === undefined || tenant === undefined) return chosen ?? randomUUID();
+  const id = await runIdIn(db, tenant, chosen);
+  if (id.length <= limits.idChars) return id;
+  throw new BelayError('invalid_request', `id: With the tenant in front, it has over ${limits.idChars} characters.`);
 }
 
 /** A schema's limits on a file, such as its length, are checked here. From then on it meets only the reference. */

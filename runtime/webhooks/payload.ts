@@ -30,7 +30,7 @@ export async function payloadOf(
   const row = reviewId === null ? undefined : await getReview(runtime.db, reviewId);
   // A webhook that gets this review only because it was escalated sees it as the role that it was escalated to.
   const role = row && (roles && !roles.includes(row.role) ? row.escalatedTo : row.role);
-  const stored = row ? undefined : await readableRun(runtime.db, null, runId);
+  const stored = row ? undefined : await readableRun(runtime.db, {}, runId);
   const asked = stored ? await askedWrites(runtime, stored) : [];
   // Counts, since a title can hold the whole of an input.
   const writes = byOutcome((outcome) => countByAction(asked.filter((write) => write.outcome === outcome)));

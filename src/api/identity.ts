@@ -24,7 +24,14 @@ export interface Caller {
   roles: string[];
   /** Permissions given to it directly, besides those that its roles bring. */
   can?: Permission[];
+  /** Its roles and permissions hold in this tenant alone. Without one, they hold in all. */
+  tenant?: string;
 }
 
-/** Null sees everything. Anyone else sees the runs that they started, and those with a review for one of their roles. */
-export type Reader = Caller | null;
+/** What a list is narrowed to. A field that is left out narrows nothing. */
+export interface Reader {
+  /** The runs that this caller started, and those with a review for one of these roles. */
+  name?: string;
+  roles?: string[];
+  tenant?: string;
+}

@@ -267,6 +267,8 @@ export interface UndoReport {
 /** The caller, and what there is to filter by. */
 export interface Identity {
   name: string;
+  /** The one tenant that the caller is bound to. */
+  tenant?: string;
   roles: string[];
   permissions: Permission[];
   flows: string[];

@@ -36,7 +36,7 @@ async function identify(access: Access, c: Context): Promise<Caller | undefined>
   const secret = cookie(hosting, c, 'session').value;
   if (!secret) return undefined;
   requireOwnHost(hosting, c);
-  const caller = await sessionCaller(db, secret);
+  const caller = await sessionCaller(db, secret, issuer?.settings.tenantClaim !== undefined);
   if (caller) requireOwnPage(hosting, c);
   return caller;
 }

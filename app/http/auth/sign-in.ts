@@ -49,7 +49,7 @@ export function signInRoutes(access: Access): Hono {
       const session = cookie(hosting, c, 'session');
       if (session.value) await closeSession(db, session.value);
       session.set(await openSession(db, owner), limits.sessionMs);
-      log.info({ address: clientAddress(hosting, c), name: owner.name }, 'Signed in');
+      log.info({ address: clientAddress(hosting, c), name: owner.name, tenant: owner.tenant }, 'Signed in');
       return c.redirect(next, 303);
     } catch (error) {
       return refusal(c, next, error);
@@ -111,8 +111,8 @@ export function signInRoutes(access: Access): Hono {
 }
 
 function ownerOf(token: StoredToken | undefined): SessionOwner {
-  const { id, name } = requireActive(token);
-  return { name, tokenId: id };
+  const { id, name, tenant } = requireActive(token);
+  return { name, tenant: tenant ?? undefined, tokenId: id };
 }
 
 async function readForm(c: Context): Promise<URLSearchParams> {

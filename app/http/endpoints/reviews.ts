@@ -65,7 +65,7 @@ export const reviewEndpoints = [
     async handle(call) {
       const { runtime, caller, id } = call;
       const row = await getReview(runtime.db, id);
-      if (readerOf(caller)) requireReviewer(caller, row, 'read this review');
+      if (!caller.can.includes('read')) requireReviewer(caller, row, 'read this review');
       // A confirmation is its title. What led up to it may hold what only the staff may read.
       if (personIn(row.role)) return shownReview(call, reviewView(row));
       const context = await reviewContext(runtime, row);

@@ -10,6 +10,7 @@ export interface StoredToken {
   name: string;
   /** Whose it is: the name under which they sign in, or a program's. */
   holder: string | null;
+  tenant: string | null;
   roles: string[];
   can: Permission[] | null;
   status: 'active' | 'expired' | 'revoked';
@@ -18,7 +19,7 @@ export interface StoredToken {
   lastUsedAt: Date | null;
 }
 
-const COLUMNS = `id, name, holder, roles, can, created_at, expires_at, last_used_at,
+const COLUMNS = `id, name, holder, tenant, roles, can, created_at, expires_at, last_used_at,
   CASE WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= belay.now() THEN 'expired' ELSE 'active' END AS status`;
 const USE_IS_DUE = `(last_used_at IS NULL OR last_used_at < belay.now() - ${limits.tokenUseMs} * interval '1 millisecond')`;
 
@@ -43,9 +44,9 @@ export async function saveToken(
   lifetimeMs?: number,
 ): Promise<void> {
   await db.rows(
-    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at, holder)
-     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond', $6) ON CONFLICT DO NOTHING`,
-    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs, caller.holder],
+    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at, holder, tenant)
+     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond', $6, $7) ON CONFLICT DO NOTHING`,
+    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs, caller.holder, caller.tenant],
   );
 }
 
@@ -69,28 +70,43 @@ export async function useToken(
   return found;
 }
 
-export function holderOf({ name, roles, can }: StoredToken): Caller {
-  return can ? { name, roles, can } : { name, roles };
+export function holderOf({ name, roles, can, tenant }: StoredToken): Caller {
+  return { name, roles, ...(can && { can }), ...(tenant !== null && { tenant }) };
 }
 
 export function listTokens(db: Queryable): Promise<StoredToken[]> {
   return db.rows(`SELECT ${COLUMNS} FROM belay.tokens ORDER BY created_at, id`);
 }
 
-/** Also those that have ended, since what was approved with them stands. */
-export function tokensNamed(db: Queryable, names: string[]): Promise<StoredToken[]> {
-  return db.rows(`SELECT ${COLUMNS} FROM belay.tokens WHERE name = ANY($1)`, [names]);
+/** Those that reach this tenant. Also those that have ended, since what was approved with them stands. */
+export function tokensNamed(db: Queryable, names: string[], tenant: string): Promise<StoredToken[]> {
+  const sql = `SELECT ${COLUMNS} FROM belay.tokens WHERE name = ANY($1) AND coalesce(tenant, $2) = $2`;
+  return db.rows(sql, [names, tenant]);
 }
 
-export function assignTokens(db: Queryable, name: string, holder: string): Promise<StoredToken[]> {
-  return db.rows(`UPDATE belay.tokens SET holder = $2 WHERE name = $1 RETURNING ${COLUMNS}`, [name, holder]);
+/** Picks among the credentials of one name: `$2` is a tenant, or '' for those bound to none, or null for all. */
+export const OF_TENANT = "($2::text IS NULL OR coalesce(tenant, '') = $2)";
+
+/** The tenants in which a token or a single sign-on has this name, with '' for none. */
+export async function tenantsOfName(db: Queryable, name: string): Promise<string[]> {
+  const rows = await db.rows<{ tenant: string }>(
+    `SELECT coalesce(tenant, '') AS tenant FROM belay.tokens WHERE name = $1 AND revoked_at IS NULL
+     UNION SELECT coalesce(tenant, '') FROM belay.sessions WHERE name = $1 AND token_id IS NULL ORDER BY 1`,
+    [name],
+  );
+  return rows.map(({ tenant }) => tenant);
+}
+
+export function assignTokens(db: Queryable, name: string, holder: string, tenant?: string): Promise<StoredToken[]> {
+  const sql = `UPDATE belay.tokens SET holder = $3 WHERE name = $1 AND ${OF_TENANT} RETURNING ${COLUMNS}`;
+  return db.rows(sql, [name, tenant, holder]);
 }
 
 /** Revokes the token with this id, or every token with this name. Safe to repeat. */
-export function revokeTokens(db: Queryable, idOrName: string): Promise<StoredToken[]> {
+export function revokeTokens(db: Queryable, idOrName: string, tenant?: string): Promise<StoredToken[]> {
   return db.rows(
     `UPDATE belay.tokens SET revoked_at = coalesce(revoked_at, belay.now())
-     WHERE id::text = lower($1) OR name = $1 RETURNING ${COLUMNS}`,
-    [idOrName],
+     WHERE (id::text = lower($1) OR name = $1) AND ${OF_TENANT} RETURNING ${COLUMNS}`,
+    [idOrName, tenant],
   );
 }

@@ -47,6 +47,7 @@ export interface ReviewRow extends ReviewContent, Place {
   id: string;
   seq: string;
   runId: string;
+  tenant: string;
   status: ReviewStatus;
   deadline: Date | null;
   otherwise: 'approve' | 'reject' | null;
@@ -98,10 +99,10 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
        shared AS (UPDATE belay.runs SET reviewers = reviewers || $10::text WHERE id = $1 AND $25 AND $10 = ANY(reviewers) IS NOT TRUE)
      INSERT INTO belay.reviews (
        run_id, id, strand, visit, turn, call, kind, topic, role, title, input, reasons, details, allowed, deadline,
-       otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, words, live, excluded
+       otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, tenant, words, live, excluded
      ) SELECT
        $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $24,
-       flow, coalesce(request_words, words) || $26::tsvector, mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
+       flow, tenant, coalesce(request_words, words) || $26::tsvector, mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
      FROM belay.runs WHERE id = $1 RETURNING *, belay.now(), '[]'::json AS decisions`,
     [
       ...[tx.runId, json([entry(place, 'review-opened', logged, id)]), id],

@@ -3,7 +3,7 @@ import type { Reader } from '../../../src/api/identity.ts';
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import type { Queryable } from '../database/database.ts';
-import { type PageRequest, RUN_IS_VISIBLE } from './listings.ts';
+import { type PageRequest, runIsVisible } from './listings.ts';
 import type { RunTx } from './runs.ts';
 
 export interface FailureFilter {
@@ -31,7 +31,7 @@ export function listFailedRuns(
   return db.rows(
     `WITH failed AS (
        SELECT id, seq, flow, error ->> 'code' AS code, request_hash FROM belay.runs r
-       WHERE status = 'failed' AND mode = 'live' AND ${RUN_IS_VISIBLE} AND seq > $9
+       WHERE status = 'failed' AND mode = 'live' AND ${runIsVisible(reader)} AND seq > $9
          AND ($3::text IS NULL OR flow = $3) AND ($4::text IS NULL OR error ->> 'code' = $4)
          AND ($5::text IS NULL OR subject = $5) AND ($6::text IS NULL OR tenant = $6)
          AND ($7::timestamptz IS NULL OR closed_at >= $7) AND ($8::timestamptz IS NULL OR closed_at < $8)
@@ -42,7 +42,7 @@ export function listFailedRuns(
        ORDER BY request_hash, seq DESC
      )
      SELECT f.id, seq, flow, code, nullif(l.id, f.id) AS repeated_by FROM failed f JOIN latest l USING (request_hash) ORDER BY seq`,
-    [reader?.name, reader?.roles, flow, code, subject, tenant, since, until, after ?? 0, limit],
+    [reader.name, reader.roles, flow, code, subject, tenant, since, until, after ?? 0, limit],
   );
 }
 

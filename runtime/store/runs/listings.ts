@@ -6,6 +6,7 @@ import { personRole } from '../../../src/api/person.ts';
 import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
+import { inTenantOf } from '../access/tenants.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { findRemovedRun, type RemovedRun } from '../retention/remains.ts';
@@ -31,7 +32,7 @@ export interface ListedRun
 export type DetailedRun = ListedRun &
   Omit<RunRow, 'status'> & { reply: string | null; stack: string[] | null; confirmations: Run['confirmations'] | null };
 
-export const RUN_IS_VISIBLE = '($1::text IS NULL OR r.started_by = $1 OR r.reviewers && $2::text[])';
+const IS_OWN_OR_SHARED = '($1::text IS NULL OR r.started_by = $1 OR r.reviewers && $2::text[])';
 const RUNS = "belay.runs r JOIN belay.strands s ON s.run_id = r.id AND s.name = 'main'";
 const WAITING = "s.state = 'parked' AND s.waiting_for IS NOT NULL";
 // These are few and have their own index. They are read first, since they may be anywhere among the many that wait.
@@ -41,6 +42,11 @@ const RUN_SUMMARY = `r.id, r.seq, r.flow, r.variant, r.mode, r.subject, r.error,
   r.title, r.actor ->> 'id' AS actor_id,
   (SELECT title FROM belay.actions WHERE run_id = r.id AND kind = 'write' ORDER BY seq DESC LIMIT 1) AS latest_write,
   ${STATUS} AS status, CASE WHEN ${WAITING} THEN s.waiting_for END AS waiting_for`;
+
+/** A condition on the run `r`. The reader's name and roles are the first two parameters. */
+export function runIsVisible(reader: Reader): string {
+  return `${IS_OWN_OR_SHARED} AND ${inTenantOf(reader, 'r')}`;
+}
 
 async function findRun(db: Queryable, reader: Reader, id: string): Promise<DetailedRun | undefined> {
   const [run] = await db.rows<DetailedRun>(
@@ -53,8 +59,8 @@ async function findRun(db: Queryable, reader: Reader, id: string): Promise<Detai
      ) AS stack, (
        SELECT json_agg(json_build_object('reviewId', id, 'title', title) ORDER BY seq) FROM belay.reviews
        WHERE run_id = r.id AND status = 'open' AND role = '${personRole('')}' || (r.actor ->> 'id')
-     ) AS confirmations FROM ${RUNS} WHERE ${RUN_IS_VISIBLE} AND r.id = $3`),
-    [reader?.name, reader?.roles, id],
+     ) AS confirmations FROM ${RUNS} WHERE ${IS_OWN_OR_SHARED} AND r.id = $3 AND r.tenant = coalesce($4, r.tenant)`),
+    [reader.name, reader.roles, id, reader.tenant],
   );
   return run;
 }
@@ -117,14 +123,14 @@ export function listRuns(db: Queryable, reader: Reader, query: PageRequest & Run
   const read = (matches: string, order: string): Promise<ListedRun[]> =>
     db.rows(
       `SELECT ${RUN_SUMMARY} FROM ${RUNS}
-       WHERE ${RUN_IS_VISIBLE} AND ($3::text IS NULL OR r.flow = $3) AND ($4::text IS NULL OR r.status = $4)
+       WHERE ${runIsVisible(reader)} AND ($3::text IS NULL OR r.flow = $3) AND ($4::text IS NULL OR r.status = $4)
          AND ($8::text IS DISTINCT FROM 'waiting' OR r.id NOT IN (${AT_WORK}))
          AND ($8 IS DISTINCT FROM 'running' OR r.id = ANY(ARRAY(${AT_WORK})))
          AND ($5::text IS NULL OR r.subject = $5) AND ($11::text IS NULL OR r.variant = $11)
          AND CASE WHEN $10::text = 'live' THEN r.mode = 'live' ELSE r.mode <> 'live' AND starts_with(r.mode, $10) END
          AND ($6::bigint IS NULL OR r.seq < $6) AND ($9::tsquery IS NULL OR ${matches})
        ORDER BY ${order} DESC LIMIT $7`,
-      [reader?.name, reader?.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant],
+      [reader.name, reader.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant],
     );
   const first = 'coalesce($6, (SELECT max(seq) FROM belay.runs))';
   return nearThenFar(query, { read, matches: 'r.words @@ $9', seq: 'r.seq', first });
@@ -146,7 +152,7 @@ export function listActions(db: Queryable, reader: Reader, query: PageRequest & 
   const read = (matches: string, order: string): Promise<ActionRow[]> =>
     db.rows(
       `SELECT a.* FROM belay.actions a JOIN belay.runs r ON r.id = a.run_id
-     WHERE a.kind = 'write' AND ${RUN_IS_VISIBLE}
+     WHERE a.kind = 'write' AND ${runIsVisible(reader)}
        AND (($3::text IS NULL AND r.mode = 'live') OR a.run_id = $3) AND ($4::text IS NULL OR r.subject = $4)
        AND ($5::text IS NULL OR r.tenant = $5) AND ($6::text IS NULL OR a.name = $6)
        AND ($7::text IS NULL OR a.status = $7) AND ($9::bigint IS NULL OR a.seq < $9)
@@ -154,7 +160,7 @@ export function listActions(db: Queryable, reader: Reader, query: PageRequest & 
          a.status = 'held' OR (a.status = 'applied' AND a.undo_id IS NULL AND a.undo_until IS NOT NULL AND a.undo_until > belay.now())))
        AND ($11::tsquery IS NULL OR ${matches})
      ORDER BY ${order} DESC LIMIT $10`,
-      [reader?.name, reader?.roles, run, subject, tenant, name, status, undoable, after, limit, asTsquery(q)],
+      [reader.name, reader.roles, run, subject, tenant, name, status, undoable, after, limit, asTsquery(q)],
     );
   // The run's words have the index, but take in those of its other writes.
   const matches = 'r.words @@ $11 AND coalesce(r.request_words || a.words, r.words) @@ $11';

@@ -17,8 +17,13 @@ export interface About {
   subject?: string;
 }
 
-export async function dropRequestsAbout(db: Queryable, subject: string): Promise<void> {
-  await db.rows('DELETE FROM belay.requests WHERE subject = $1', [subject]);
+/** With a tenant, only those that tell of its runs. */
+export async function dropRequestsAbout(db: Queryable, subject: string, tenant?: string): Promise<void> {
+  await db.rows(
+    `DELETE FROM belay.requests WHERE subject = $1
+       AND ($2::text IS NULL OR EXISTS (SELECT FROM belay.runs WHERE id = ANY(run_ids) AND tenant = $2))`,
+    [subject, tenant],
+  );
 }
 
 /** Stores nothing if one of the runs that the answer tells of has been erased in the meantime. */

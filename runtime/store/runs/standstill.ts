@@ -7,7 +7,7 @@ import type { EntryData } from '../../../src/record/entries.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import type { ReviewRow } from '../reviews/reviews.ts';
-import { RUN_IS_VISIBLE } from './listings.ts';
+import { runIsVisible } from './listings.ts';
 import type { StrandRow } from './strands.ts';
 
 export interface OpenStrand extends Pick<StrandRow, 'name' | 'state' | 'waitingFor' | 'wakeAt'> {
@@ -55,9 +55,9 @@ const REVIEWS = `
   SELECT id, role, title, deadline FROM belay.reviews
   WHERE run_id = $1 AND status = 'open' AND kind NOT IN ('audit', 'undo_failed') ORDER BY seq`;
 
-const HOLDERS = `
+const holdersFor = (reader: Reader): string => `
   SELECT a.id, a.run_id, a.status FROM belay.actions a JOIN belay.runs r ON r.id = a.run_id
-  WHERE ${RUN_IS_VISIBLE} AND a.id = ANY($3)`;
+  WHERE ${runIsVisible(reader)} AND a.id = ANY($3)`;
 
 /** Undefined if the run has ended. A run that is simply at work costs one query. */
 export async function readStandstill(
@@ -78,7 +78,11 @@ export async function readStandstill(
   const [slots, reviews, holders] = await Promise.all([
     readIf<Standstill['slots'][number]>(waitsFor(null, 'review', 'hold', 'action'), SLOTS, [runId]),
     readIf<Standstill['reviews'][number]>(waitsFor('review'), REVIEWS, [runId]),
-    readIf<Standstill['holders'][number]>(holderIds.length > 0, HOLDERS, [reader?.name, reader?.roles, holderIds]),
+    readIf<Standstill['holders'][number]>(holderIds.length > 0, holdersFor(reader), [
+      reader.name,
+      reader.roles,
+      holderIds,
+    ]),
   ]);
   return { now: main.now, untoldSince: main.untoldSince, strands, slots, reviews, holders };
 }

@@ -1,3 +1,4 @@
+import type { Addressed } from '../../../policies/access.ts';
 import type { QueueEvent } from '../../../src/api/resources.ts';
 import type { WebhookEventType } from '../../../src/define/webhook.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
@@ -28,12 +29,12 @@ export async function publish(
   await db.rows(sql, [type, runId, reviewId, text]);
 }
 
-export type RecentEvent = Omit<QueueEvent, 'at'> & { seq: string; at: Date; roles: string[] };
+export type RecentEvent = Omit<QueueEvent, 'at'> & { seq: string; at: Date } & Addressed;
 
 /** Rows do not commit in the order of `seq`, so a reader looks back over a window and skips what it has seen. */
 export function recentReviewEvents(db: Queryable, windowMs: number): Promise<RecentEvent[]> {
   return db.rows(
-    `SELECT e.seq, e.type, e.run_id, e.review_id, e.at, array_remove(ARRAY[v.role, v.escalated_to], NULL) AS roles
+    `SELECT e.seq, e.type, e.run_id, e.review_id, e.at, v.tenant, v.role, v.escalated_to
      FROM belay.events e JOIN belay.reviews v ON v.id = e.review_id
      WHERE v.live AND starts_with(e.type, 'review.') AND e.at > belay.now() - $1 * interval '1 millisecond' ORDER BY e.seq`,
     [windowMs],

@@ -22,7 +22,7 @@ export function readClaim(claims: unknown, path: string): unknown {
 /** Turns the claims of a verified token into a caller. */
 export function callerOf(
   claims: Claims,
-  { nameClaim, rolesClaim }: Pick<OidcSettings, 'nameClaim' | 'rolesClaim'>,
+  { nameClaim, rolesClaim, tenantClaim }: Pick<OidcSettings, 'nameClaim' | 'rolesClaim' | 'tenantClaim'>,
 ): Caller {
   const refuse = (problem: string): BelayError =>
     new BelayError('forbidden', problem, { fix: 'Check the account at the issuer, and the BELAY_OIDC_* settings.' });
@@ -44,7 +44,14 @@ export function callerOf(
   if (roles.length > limits.rolesPerCaller) {
     throw refuse(`The issuer gave ${name} more than ${limits.rolesPerCaller} roles.`);
   }
-  return { name: SSO_PREFIX + name, roles: [...new Set(roles)] };
+  const caller = { name: SSO_PREFIX + name, roles: [...new Set(roles)] };
+  if (tenantClaim === undefined) return caller;
+  // With no tenant a caller reaches them all. Of several, nothing says in which one the roles hold.
+  const [tenant, ...others] = [readClaim(claims, tenantClaim)].flat();
+  if (others.length > 0) throw refuse(`The issuer gave ${name} several tenants in the claim "${tenantClaim}".`);
+  const text = Number.isSafeInteger(tenant) ? String(tenant) : tenant;
+  if (!isName(text)) throw refuse(`The issuer gave ${name} no tenant in the claim "${tenantClaim}".`);
+  return { ...caller, tenant: text };
 }
 
 /** Nothing is clipped or cleaned, which could make two names one. */

@@ -12,10 +12,21 @@ export interface OidcSettings {
   scopes: string;
   nameClaim: string;
   rolesClaim: string;
+  /** With one, everyone from the issuer is bound to a tenant, or is refused. */
+  tenantClaim?: string;
 }
 
 const PREFIX = 'BELAY_OIDC_';
-const NAMES = ['ISSUER', 'AUDIENCE', 'CLIENT_ID', 'CLIENT_SECRET', 'SCOPES', 'NAME_CLAIM', 'ROLES_CLAIM'] as const;
+const NAMES = [
+  'ISSUER',
+  'AUDIENCE',
+  'CLIENT_ID',
+  'CLIENT_SECRET',
+  'SCOPES',
+  'NAME_CLAIM',
+  'ROLES_CLAIM',
+  'TENANT_CLAIM',
+] as const;
 const ANY_ENTRA_TENANT = /^https:\/\/login\.microsoftonline\.com\/(common|organizations)(\/|$)/;
 
 /** Undefined if no BELAY_OIDC_* variable is set. Settings that cannot work are refused before anyone signs in. */
@@ -51,7 +62,7 @@ export function readOidcSettings(env: NodeJS.ProcessEnv): OidcSettings | undefin
     refuse('BELAY_OIDC_CLIENT_SECRET is set without a client.', 'Set BELAY_OIDC_CLIENT_ID.');
   const scopes = [...new Set(['openid', ...(read('SCOPES') ?? 'profile email').split(/[\s,]+/)])].join(' ');
   const claims = { nameClaim: read('NAME_CLAIM') ?? 'sub', rolesClaim: read('ROLES_CLAIM') ?? 'roles' };
-  return { issuer, audience, clientId, clientSecret, scopes, ...claims };
+  return { issuer, audience, clientId, clientSecret, scopes, ...claims, tenantClaim: read('TENANT_CLAIM') };
 }
 
 /** Whether the address is safe from tampering on the network. */

@@ -58,7 +58,9 @@ export async function finishSignOn(issuer: Issuer, hosting: Hosting, c: Context)
   const claims = await issuer.verify(tokens.id_token ?? '', client.clientMetadata().client_id);
 
   // Many issuers keep the ID token small, and tell the rest on request.
-  const lacksClaims = [settings.nameClaim, settings.rolesClaim].some((path) => readClaim(claims, path) === undefined);
+  const lacksClaims = [settings.nameClaim, settings.rolesClaim, settings.tenantClaim].some(
+    (path) => path && readClaim(claims, path) === undefined,
+  );
   const more =
     lacksClaims && client.serverMetadata().userinfo_endpoint
       ? await oidc.fetchUserInfo(client, tokens.access_token, claims.sub ?? '').catch(explain)

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openSession } from '../../../../runtime/store/access/sessions.ts';
-import { tokensNamed } from '../../../../runtime/store/access/tokens.ts';
+import { newToken, saveToken, tokensNamed } from '../../../../runtime/store/access/tokens.ts';
 import { project, SHOP_PROJECT } from '../../../support/cli.ts';
 import { useStage } from '../../../support/stage.ts';
 import { bearer, send } from './support.ts';
@@ -36,11 +36,24 @@ test('a token is made, listed without its secret, and revoked by id or by name',
 
 test("a token's holder is named when it is made, or later", async () => {
   const { token } = await shop();
-  const holders = async () => (await tokensNamed(stage.db, ['laptop'])).map(({ holder }) => holder);
+  const holders = async () => (await tokensNamed(stage.db, ['laptop'], '')).map(({ holder }) => holder);
   await token('create --name laptop --role finance --holder sso:00u1');
   expect(await holders()).toEqual(['sso:00u1']);
   await token('assign laptop sso:00u2');
   expect(await holders()).toEqual(['sso:00u2']);
+});
+
+test('a token is bound to a tenant, and its name in another tenant is another caller', async () => {
+  const { token } = await shop();
+  const me = (secret: string) => send(`${stage.api.url}/v1/me`, bearer(secret.trim()));
+  const { stdout: acme } = await token('create --name shop --role * --tenant acme');
+  const globex = newToken();
+  await saveToken(stage.db, globex, { name: 'shop', roles: ['*'], tenant: 'globex' });
+  expect(JSON.parse((await me(acme)).body)).toMatchObject({ name: 'shop', tenant: 'acme' });
+
+  expect((await token('revoke shop')).stderr).toContain('Add one of: --tenant "acme", --tenant "globex".');
+  await token('revoke shop --tenant acme');
+  expect([(await me(acme)).status, (await me(globex)).status]).toEqual([401, 200]);
 });
 
 test('revoking a name from the issuer ends its sessions', async () => {
