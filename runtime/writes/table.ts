@@ -105,7 +105,7 @@ export const TABLE: Table = {
   'cannot-tell': [{ from: ['unknown'], effects: ({ event }) => [{ do: 'ask-outcome', why: event.why }] }],
 
   undone: [{ from: ['applied', 'undo_failed'], to: 'undone', set: () => ({ afterDue: false }) }],
-  'undo-refused': [{ from: ['applied'], to: 'undo_failed', set: given }, { from: ['undo_failed'] }],
+  'undo-refused': [{ from: ['applied'], to: 'undo_failed', set: given }, { from: ['undo_failed'], set: given }],
 };
 
 export interface Transition {

@@ -108,11 +108,19 @@ export function PagedList({ listing, page, empty, children }: PagedListProps): V
   );
 }
 
-export function Pager({ listing, next }: { listing: Listing; next: string | undefined }): VNode | null {
+export function Pager({
+  listing,
+  next,
+  name = 'Pages',
+}: {
+  listing: Listing;
+  next: string | undefined;
+  name?: string;
+}): VNode | null {
   const { pageNumber, back, forward } = listing;
   if (pageNumber === 1 && !next) return null;
   return (
-    <nav class="pager" aria-label="Pages">
+    <nav class="pager" aria-label={name}>
       <button type="button" class="button small" disabled={pageNumber === 1} onClick={back}>
         <ChevronLeft /> Previous page
       </button>

@@ -39,6 +39,7 @@ const VERDICTS = {
   deny: ['The rules forbid', 'bad'],
 } as const;
 
+const isItem = ({ strand }: TraceEntry): boolean => /\.\d+$/.test(strand);
 const why = (error: { message: string } | undefined): string | undefined => error && plainMessage(error.message);
 const rules = (fired: string[] = []): string | undefined =>
   fired.length > 0 ? `Because of: ${fired.map(label).join(', ')}` : undefined;
@@ -48,7 +49,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
   const { kind, data } = traced as unknown as Entry;
   switch (kind) {
     case 'message': {
-      const { from, kind: sort, payload } = data.message;
+      const { from, to, kind: sort, payload } = data.message;
       if (data.feedback)
         return {
           heading: `Sent back by ${data.feedbackBy ?? 'a reviewer'}`,
@@ -57,15 +58,24 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
           isByModel: data.feedbackBy !== undefined,
         };
       if (data.retries) return { heading: 'The plan goes on, with the steps that do not stand' };
+      // A branch stands under the entry that says what it was given.
+      if (traced.strand !== 'main' && traced.visit === 1)
+        return {
+          heading: `Asked by ${stepName(from)}`,
+          text: summary(payload),
+          details: payload,
+          isMinor: !isItem(traced),
+        };
       if (sort === 'request') return { heading: 'The request', text: summary(payload), details: payload };
-      if (sort === 'call') return { heading: `Asked by: ${stepName(from)}`, text: summary(payload), isByModel: true };
-      const heading = `${data.remembers ? 'Handed back' : 'Handed over'} from: ${stepName(from)}`;
-      return { heading, details: payload, isMinor: !data.history && !data.remembers };
+      const heading = `${data.remembers ? 'Handed back' : 'Handed over'} by: ${stepName(from)}`;
+      // These say no more than the entry before or after them.
+      const isEcho = sort === 'event' || sort === 'done' || to.startsWith('$');
+      return { heading, text: summary(payload), details: payload, isMinor: isEcho };
     }
     case 'agent-prepared':
       return { heading: 'Set up for this run', details: { model: data.model, tools: data.tools } };
     case 'agent-called':
-      return { heading: `Asks the agent “${label(data.name)}”`, details: data.input };
+      return { heading: `Asks the agent “${label(data.name)}”`, text: summary(data.input), isByModel: true };
     case 'user-message':
       return { heading: 'The customer writes', text: data.text, details: data.files };
     case 'reviewer-note':
@@ -149,7 +159,8 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'end': {
       const [words, tone] = runStatus(data);
       return {
-        heading: `The run ends: ${words}`,
+        heading: traced.strand === 'main' ? `The run ends: ${words}` : words,
+        isMinor: traced.strand !== 'main' && data.status === 'completed',
         tone,
         ...(data.status === 'completed'
           ? { details: data.output }
@@ -221,7 +232,11 @@ function callResult(result: EntryData['call-result']): Description {
       isMinor,
     };
   if (result.branch)
-    return { heading: `“${label(name)}” has answered`, details: { answer: result.output, writes: result.writes } };
+    return {
+      heading: `“${label(name)}” has answered`,
+      details: { answer: result.output, writes: result.writes },
+      isMinor: true,
+    };
   if (proposed) return { heading: `Proposes “${label(name)}”`, details: input };
   const heading = `${isMinor || result.doubt ? 'Calls' : 'Looks up'} “${label(name)}”${readAt ? ', from the cache' : ''}`;
   return { heading, details: { asked: input, answer: result.output }, durationMs, isMinor };
@@ -230,6 +245,8 @@ function callResult(result: EntryData['call-result']): Description {
 function action(data: EntryData['action']): Description {
   const { status, attempt, input, result, error, fired, by, durationMs, policy } = data;
   const [words, tone] = actionStatus(status);
+  if (data.kind === 'undo' && status === 'approved' && by && attempt === 0)
+    return { heading: `Asked for by ${by}: ${plainTitle(data)}`, tone: 'accent' };
   const isRetry = status === 'executing' && attempt > 1;
   return {
     heading: `${isRetry ? `Attempt ${attempt}` : words}: ${plainTitle(data)}`,

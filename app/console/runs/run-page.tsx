@@ -15,9 +15,10 @@ import { Value } from '../parts/value.tsx';
 import { ShadowNotice } from '../releases/shadow-run.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
-import { label, plainMessage } from '../text/values.ts';
+import { label } from '../text/values.ts';
 import { Timeline } from './timeline.tsx';
 import { totalsOf } from './visits.ts';
+import { Why } from './why.tsx';
 import { Writes } from './writes.tsx';
 
 export function RunPage({ id }: { id: string }): VNode {
@@ -64,6 +65,7 @@ function LiveRun({ first }: { first: Run }): VNode {
         </p>
       </header>
       <ShadowNotice run={run} />
+      <Why run={run} />
       <div class="run-columns">
         <div class="run-summary">
           {live && (
@@ -96,13 +98,9 @@ function Answer({ run, entries }: { run: Run; entries: TraceEntry[] }): VNode | 
     answer.length > 0 &&
     answer.every((receipt) => run.actions.some(({ id }) => id === (receipt as { id?: string } | null)?.id));
   const showsAnswer = answer != null && !isReceipts;
-  if (!run.error && !showsAnswer && basis.length === 0) return null;
+  if (!showsAnswer && basis.length === 0) return null;
   return (
     <section class="sheet padded">
-      {run.error && <h2>Why it stopped</h2>}
-      {run.error && <p dir="auto">{plainMessage(run.error.message)}</p>}
-      {run.stack && <code class="text">{run.stack.map((frame) => `at ${frame}`).join('\n')}</code>}
-      {run.status === 'failed' && <p class="caption">{run.error?.fix}</p>}
       {showsAnswer && <h2>{run.closedAt ? 'The answer' : 'The latest reply'}</h2>}
       {showsAnswer && <Value value={answer} />}
       {basis.length > 0 && <h2>Evidence cited last</h2>}

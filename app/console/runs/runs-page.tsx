@@ -1,17 +1,14 @@
 import { Route } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { type Page, RUN_STATUSES, type RunSummary } from '../../../src/api/resources.ts';
-import { pathOf, withQuery } from '../data/api.ts';
+import { withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
-import { Badge } from '../parts/badge.tsx';
 import { Filter, PagedList, RefreshButton, SearchBox } from '../parts/listing.tsx';
 import { Blank } from '../parts/states.tsx';
-import { Ago } from '../parts/time.tsx';
-import { runStatus } from '../text/statuses.ts';
-import { elapsed } from '../text/time.ts';
-import { label, plainMessage } from '../text/values.ts';
+import { AlsoFound } from './also-found.tsx';
+import { RunRow } from './run-row.tsx';
 
 export function RunsPage(): VNode {
   const me = useMe();
@@ -28,7 +25,7 @@ export function RunsPage(): VNode {
         </p>
       </header>
       <div class="toolbar">
-        <SearchBox listing={listing} hint="Search by subject, person or words" />
+        <SearchBox listing={listing} hint="Search by order, email address or words" />
         <Filter listing={listing} name="status" noun="status" values={RUN_STATUSES} />
         <Filter listing={listing} name="flow" noun="flow" values={me.flows} />
         <RefreshButton onClick={page.reload} />
@@ -44,24 +41,11 @@ export function RunsPage(): VNode {
       >
         {runs?.map((run) => (
           <li key={run.id}>
-            <a class="row run-row" href={pathOf('runs', run.id)}>
-              <bdi class="row-title">{run.subject ?? run.id}</bdi>
-              <span class="row-note">
-                {label(run.flow)}
-                {run.subject && ` · ${run.id.slice(0, 8)}`}
-                {run.error && ` · ${plainMessage(run.error.message)}`}
-              </span>
-              <span>
-                <Badge status={runStatus(run)} />
-              </span>
-              <span class="caption wide-only">
-                {run.closedAt && `took ${elapsed(Date.parse(run.closedAt) - Date.parse(run.createdAt))}`}
-              </span>
-              <Ago at={run.createdAt} />
-            </a>
+            <RunRow run={run} />
           </li>
         ))}
       </PagedList>
+      {listing.filters.q && <AlsoFound />}
     </div>
   );
 }

@@ -1,18 +1,25 @@
 import { ChevronRight, Zap } from 'lucide-preact';
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
+import { formatDollars } from '../../../src/api/cost.ts';
 import type { Run, TraceEntry } from '../../../src/api/resources.ts';
-import { branchLabels } from '../../../src/record/branches.ts';
+import { branchLabels, isWithin } from '../../../src/record/branches.ts';
+import type { Ending } from '../../../src/record/entries.ts';
 import { pathOf } from '../data/api.ts';
+import { Badge } from '../parts/badge.tsx';
 import { Files } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
 import { Value } from '../parts/value.tsx';
 import { inShadow } from '../releases/shadow-run.tsx';
+import { runStatus } from '../text/statuses.ts';
 import { count, dateAndTime, elapsed } from '../text/time.ts';
-import { isRecord, stepName } from '../text/values.ts';
+import { isRecord, label, stepName } from '../text/values.ts';
 import { type Description, describe } from './describe.ts';
-import { totalsOf, type Visit, visitsOf } from './visits.ts';
+import { entriesIn, totalsOf, type Visit, visitsOf } from './visits.ts';
+
+/** With more branches than this in one place, each is folded until it is asked for. */
+const OPEN_BRANCHES = 5;
 
 export function Timeline({ run, entries }: { run: Run; entries: TraceEntry[] }): VNode {
   const citedId = useLocation().query.entry;
@@ -42,22 +49,14 @@ export function Timeline({ run, entries }: { run: Run; entries: TraceEntry[] }):
         </label>
       </header>
       {visitsOf(entries).map((visit) => {
-        const rows = visit.entries
-          .map((entry) => ({
-            entry,
-            description: inShadow(run, entry, describe(entry, visit.hasModel)),
-            isCited: entry.id === citedId,
-          }))
-          .filter(({ description, isCited }) => showsAll || isCited || !description.isMinor);
+        const view = { run, citedId, showsAll };
         return (
-          rows.length > 0 && (
+          rowsOf(visit, view).length > 0 && (
             <section key={visit.entries[0]?.id} class="visit">
-              <VisitHeading visit={visit} />
-              <ol>
-                {rows.map((row) => (
-                  <Row key={row.entry.id} run={run} {...row} />
-                ))}
-              </ol>
+              <h3>
+                <Step visit={visit} name={stepName(visit.step)} />
+              </h3>
+              <Rows visit={visit} view={view} />
             </section>
           )
         );
@@ -66,25 +65,101 @@ export function Timeline({ run, entries }: { run: Run; entries: TraceEntry[] }):
   );
 }
 
-function VisitHeading({ visit: { step, strand, entries } }: { visit: Visit }): VNode {
-  const { tokens } = totalsOf(entries);
-  const spanMs = Date.parse(entries.at(-1)?.at ?? '') - Date.parse(entries[0]?.at ?? '');
-  const used = tokens.input + tokens.output;
-  const item = branchLabels(strand).find((label) => label.startsWith('item '));
+interface View {
+  run: Run;
+  citedId: string | undefined;
+  showsAll: boolean;
+}
+
+interface Described {
+  entry: TraceEntry;
+  description: Description;
+  isCited: boolean;
+}
+
+function rowsOf({ entries, hasModel, branches }: Visit, { run, citedId, showsAll }: View): Described[] {
+  const rows = entries.map((entry) => ({
+    entry,
+    description: inShadow(run, entry, describe(entry, hasModel)),
+    isCited: entry.id === citedId,
+  }));
+  // A model's words are shown once, as the reply or the conclusion that they became.
+  const isRepeated = ({ entry, description }: Described, next: Described | undefined): boolean =>
+    entry.kind === 'model-reply' &&
+    !entry.data.extras &&
+    next?.description.isByModel === true &&
+    description.text === next.description.text;
+  return rows.filter((row, index) => {
+    const isMinor = row.description.isMinor || isRepeated(row, rows[index + 1]);
+    return showsAll || row.isCited || !isMinor || branches.has(row.entry.id);
+  });
+}
+
+function Rows({ visit, view }: { visit: Visit; view: View }): VNode {
   return (
-    <h3>
-      {stepName(step)}
-      {item && `, ${item}`}
-      <span>
-        {[spanMs > 0 && elapsed(spanMs), used > 0 && (tokens.isEstimate ? '≈ ' : '') + count(used, 'token')]
-          .filter(Boolean)
-          .join(' · ')}
-      </span>
-    </h3>
+    <ol>
+      {rowsOf(visit, view).map((row) => {
+        const branches = visit.branches.get(row.entry.id) ?? [];
+        return (
+          <Row key={row.entry.id} run={view.run} {...row}>
+            {branches.map((branch) => (
+              <Branch
+                key={branch.entries[0]?.id}
+                visit={branch}
+                view={view}
+                isOneOfMany={branches.length > OPEN_BRANCHES}
+              />
+            ))}
+          </Row>
+        );
+      })}
+    </ol>
   );
 }
 
-function Row(props: { run: Run; entry: TraceEntry; description: Description; isCited: boolean }): VNode {
+/** An agent that was called, a member of a parallel step, or an item of a list. */
+function Branch({ visit, view, isOneOfMany }: { visit: Visit; view: View; isOneOfMany: boolean }): VNode {
+  const [isToggled, setToggled] = useState<boolean>();
+  const ending = visit.entries.findLast(({ kind }) => kind === 'end')?.data as Ending | undefined;
+  const holdsCited = view.citedId !== undefined && isWithin(view.citedId.split('/')[0] ?? '', visit.strand);
+  useLayoutEffect(() => setToggled(undefined), [holdsCited]);
+  const isOpen = isToggled ?? (holdsCited || !isOneOfMany);
+  return (
+    <div class="branch">
+      <button type="button" aria-expanded={isOpen} onClick={() => setToggled(!isOpen)}>
+        <ChevronRight />
+        <Step visit={visit} name={label(branchLabels(visit.strand).at(-1) ?? '')}>
+          {ending && ending.status !== 'completed' && <Badge status={runStatus(ending)} />}
+        </Step>
+      </button>
+      {isOpen && <Rows visit={visit} view={view} />}
+    </div>
+  );
+}
+
+/** A step's name, and what it took with its branches. */
+function Step({ visit, name, children }: { visit: Visit; name: string; children?: ComponentChildren }): VNode {
+  const entries = entriesIn(visit);
+  const { tokens, usd } = totalsOf(entries);
+  const times = entries.map(({ at }) => at).sort();
+  const spanMs = Date.parse(times.at(-1) ?? '') - Date.parse(times[0] ?? '');
+  const used = tokens.input + tokens.output;
+  const about = tokens.isEstimate ? '≈ ' : '';
+  const figures = [
+    spanMs > 0 && elapsed(spanMs),
+    used > 0 && about + count(used, 'token'),
+    usd > 0 && formatDollars(usd),
+  ];
+  return (
+    <>
+      <bdi>{name}</bdi>
+      {children}
+      <span class="caption">{figures.filter(Boolean).join(' · ')}</span>
+    </>
+  );
+}
+
+function Row(props: Described & { run: Run; children: ComponentChildren }): VNode {
   const { run, entry, isCited } = props;
   const {
     heading,
@@ -139,6 +214,7 @@ function Row(props: { run: Run; entry: TraceEntry; description: Description; isC
         {basis.map((citation, index) => (
           <Quote key={index} runId={run.id} citation={citation} />
         ))}
+        {props.children}
       </div>
     </li>
   );

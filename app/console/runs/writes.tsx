@@ -3,8 +3,9 @@ import type { Run } from '../../../src/api/resources.ts';
 import { inWords, type WriteSummary } from '../../../src/api/writes.ts';
 import { Badge } from '../parts/badge.tsx';
 import { isSimulated, NEVER_WRITTEN } from '../releases/shadow-run.tsx';
-import { plainMessage, plainTitle } from '../text/values.ts';
+import { plainTitle } from '../text/values.ts';
 import { UndoControl } from '../undo/undo-control.tsx';
+import { noteOn } from '../undo/undo-note.ts';
 
 /** What the run has written and what it has not. Earlier tries at a write are left to the timeline. */
 export function Writes({ run }: { run: Run }): VNode {
@@ -33,12 +34,13 @@ export function Writes({ run }: { run: Run }): VNode {
 function Write({ run, write }: { run: Run; write: WriteSummary }): VNode {
   const action = run.actions.find(({ id }) => id === write.id);
   const { error } = action ?? write;
+  const note = noteOn(action ?? write);
   const isReal = !isSimulated(run, write);
   return (
     <li>
       <div>
         <bdi>{plainTitle(action ?? write)}</bdi>
-        {error && <p class="caption">{plainMessage(error.message)}</p>}
+        {note && <p class="caption">{note}</p>}
       </div>
       {action && isReal && <UndoControl action={action} />}
       {!action && isReal && <Badge status={[error ? 'Never sent' : 'Proposed', 'plain']} />}

@@ -1,7 +1,7 @@
 import { Undo2 } from 'lucide-preact';
 import type { VNode } from 'preact';
 import type { ActionRecord, Page } from '../../../src/api/resources.ts';
-import { pathOf, withQuery } from '../data/api.ts';
+import { pathOf, type Query, withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
@@ -10,34 +10,49 @@ import { Blank, Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
 import { plainTitle } from '../text/values.ts';
 import { UndoControl } from './undo-control.tsx';
+import { noteOn } from './undo-note.ts';
+
+const VIEWS: Record<string, { name: string; query: Query; none: string }> = {
+  '': { name: 'Can be undone', query: { undoable: 'true' }, none: 'Nothing to take back' },
+  undone: { name: 'Undone', query: { status: 'undone' }, none: 'Nothing has been undone' },
+  failed: { name: 'Undo failed', query: { status: 'undo_failed' }, none: 'No undo has failed' },
+  all: { name: 'All', query: {}, none: 'No actions yet' },
+};
 
 export function UndoPage(): VNode {
   const me = useMe();
-  const listing = useListing(['subject', 'name']);
-  const page = useLoad<Page<ActionRecord>>(
-    withQuery('/actions', { undoable: 'true', ...listing.filters, ...listing.page }),
-  );
+  const listing = useListing(['q', 'subject', 'name', 'show']);
+  const { show = '', ...filters } = listing.filters;
+  const view = VIEWS[show];
+  const page = useLoad<Page<ActionRecord>>(withQuery('/actions', { ...view?.query, ...filters, ...listing.page }));
   const actions = page.data?.items;
   return (
     <div class="page">
       <header class="page-heading">
         <h1>Undo</h1>
-        <p>What can still be taken back, newest first.</p>
+        <p>What can still be taken back, and what has been, newest first.</p>
       </header>
       {!me.permissions.includes('undo') && (
         <Notice tone="plain">You can look, but you do not have the permission to undo.</Notice>
       )}
       <div class="toolbar">
-        <SearchBox listing={listing} name="subject" hint="Exact subject, such as a case number" />
+        <SearchBox listing={listing} hint="Search by order, email address or words" />
         <Filter listing={listing} name="name" noun="action" values={me.actions} />
         <RefreshButton onClick={page.reload} />
       </div>
+      <div class="segments undo-views" role="group" aria-label="Show">
+        {Object.entries(VIEWS).map(([key, { name }]) => (
+          <button key={key} type="button" aria-pressed={key === show} onClick={() => listing.setFilters({ show: key })}>
+            {name}
+          </button>
+        ))}
+      </div>
       <PagedList
-        listing={listing}
+        listing={{ ...listing, isFiltered: Object.values(filters).some(Boolean) }}
         page={page}
         empty={
-          <Blank icon={Undo2} heading="Nothing to take back">
-            <p>An action is listed here for as long as it can be undone.</p>
+          <Blank icon={Undo2} heading={view?.none ?? 'Nothing here'}>
+            {show === '' && <p>An action is listed here for as long as it can be undone.</p>}
           </Blank>
         }
       >
@@ -45,6 +60,7 @@ export function UndoPage(): VNode {
           <li key={action.id} class="row">
             <div>
               <bdi class="row-title">{plainTitle(action)}</bdi>
+              {noteOn(action) && <p class="muted">{noteOn(action)}</p>}
               <p class="caption">
                 <Ago at={action.updatedAt} /> · <a href={pathOf('runs', action.runId)}>Timeline</a>
               </p>

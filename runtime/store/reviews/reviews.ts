@@ -102,7 +102,8 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
        otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, tenant, words, live, excluded
      ) SELECT
        $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $24,
-       flow, tenant, coalesce(request_words, words) || $26::tsvector, mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
+       flow, tenant, ${personIn(role) ? '' : 'coalesce(request_words, words) ||'} $26::tsvector,
+       mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
      FROM belay.runs WHERE id = $1 RETURNING *, belay.now(), '[]'::json AS decisions`,
     [
       ...[tx.runId, json([entry(place, 'review-opened', logged, id)]), id],
@@ -110,7 +111,7 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
       ...[json(reasons), json(details), allowed, deadline, deadline && (draft.otherwise ?? 'reject')],
       ...[approvals, remindAt, escalate && after(tx.now, escalate.afterMs), escalate?.to, policy, notStarter],
       redactText(title).toLowerCase(),
-      // Reviewers may read the run. A user who is asked to confirm gets to read no more than before.
+      // Reviewers may read the run. A user who is asked to confirm gets to read no more than before, nor to search it.
       !personIn(role),
       asTsvector(wordsOfTitled(draft)),
     ],

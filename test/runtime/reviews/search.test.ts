@@ -94,7 +94,7 @@ test('what is hidden from a reader finds nothing for them, and leaves no cursor 
   };
   await stage.db.rows("DELETE FROM belay.runs WHERE status = 'running' AND id <> $1", [runId]);
   await stage.deploy(desk({ script, tools, policy }).config);
-  await stage.startWorker();
+  if (!stage.worker) await stage.startWorker();
   for (const input of ['x', 'xx', 'xxx', 'xxxx']) await stage.run(input);
 
   const finds = async (client, q: string, limit = 1) => {
@@ -106,6 +106,15 @@ test('what is hidden from a reader finds nothing for them, and leaves no cursor 
   expect(await finds(clerk, 'b-3 wire')).toEqual(Array(3).fill([['Wire B-3 to [hidden]'], false]));
   expect(await finds(clerk, 'b-3 z')).toEqual(Array(3).fill([[], false]));
   expect(await finds(treasurer, 'b-3 z')).toEqual(Array(3).fill([['Wire B-3 to Zermatt Savings'], false]));
+});
+
+test('a user who is asked to confirm can search the question, and not the run', async () => {
+  await stage.deploy(desk({ script: obedient, tools: [refund(world(), { confirm: true })] }).config);
+  const input = { call: 'refund', input: { orderId: 'D-1', amount: 5 }, note: 'Suspected of fraud' };
+  await stage.run(input, { actor: { id: 'user-1', roles: [] } });
+  const { reviews } = await stage.clientFor('user-1');
+  const found = await Promise.all(['D-1', 'suspect'].map((q) => reviews.list({ q })));
+  expect(found.map(({ items }) => items.length)).toEqual([1, 0]);
 });
 
 test('an edit and a later message are searched too', async () => {

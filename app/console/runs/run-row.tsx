@@ -1,0 +1,33 @@
+import type { VNode } from 'preact';
+import { shortCost } from '../../../src/api/cost.ts';
+import type { RunSummary } from '../../../src/api/resources.ts';
+import { pathOf } from '../data/api.ts';
+import { Badge } from '../parts/badge.tsx';
+import { Ago } from '../parts/time.tsx';
+import { runStatus } from '../text/statuses.ts';
+import { elapsed } from '../text/time.ts';
+import { label, plainMessage, plainTitle } from '../text/values.ts';
+
+/** Says what was asked, for whom, and what came of it. */
+export function RunRow({ run }: { run: RunSummary }): VNode {
+  const { id, title, subject, actorId, flow, error, latestWrite, cost, createdAt, closedAt } = run;
+  const outcome = error
+    ? plainMessage(error.message)
+    : latestWrite && `Asked for: ${plainTitle({ title: latestWrite })}`;
+  const whose = [...new Set([subject, actorId, label(flow), id.slice(0, 8)])].filter(Boolean);
+  const took = closedAt && `took ${elapsed(Date.parse(closedAt) - Date.parse(createdAt))}`;
+  return (
+    <a class="row run-row" href={pathOf('runs', id)}>
+      <bdi class="row-title">{title ?? subject ?? id}</bdi>
+      <Badge status={runStatus(run)} />
+      <Ago at={createdAt} />
+      <span class="row-note">
+        {whose.map((name, index) => (
+          <bdi key={index}>{name}</bdi>
+        ))}
+        {outcome && <bdi>{outcome}</bdi>}
+      </span>
+      <span class="caption wide-only">{[cost && shortCost(cost), took].filter(Boolean).join(' · ')}</span>
+    </a>
+  );
+}
