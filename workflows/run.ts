@@ -14,6 +14,8 @@ import {
   type ActionRef,
   type Activities,
   type Branch,
+  lanesFor,
+  MAIN_STRAND,
   type Next,
   type Pace,
   type Stop,
@@ -25,32 +27,38 @@ import {
 
 /** Every flow runs as this one workflow. It knows no step, prompt or policy, so deploys never break its replay. */
 export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<void> {
-  return drive([main, pace], () => advance(main, pace));
+  return drive(main, pace, () => advance(main, pace));
 }
 
-/** Moves a strand until it waits or ends. */
-async function advance(ref: StrandRef, pace: Pace): Promise<Wait | Stop> {
-  while (!historyIsLong()) {
+/** Moves a strand until it waits or ends. `mustMove`: at least once, however long the history is. */
+async function advance(ref: StrandRef, pace: Pace, room?: number, mustMove = false): Promise<Wait | Stop> {
+  for (let isDue = mustMove; isDue || !historyIsLong(pace); isDue = false) {
     const next = await think(ref, pace);
     if (next.do === 'act') await act(next, pace);
-    else if (next.do === 'branch') await advanceBranches(ref.runId, next, pace);
+    else if (next.do === 'branch') await advanceBranches(ref, next, pace, room);
     else if (next.do !== 'again') return next;
   }
   return { do: 'wait', ms: 1 };
 }
 
 /** A branch that waits gives up its lane. Its parent learns from Postgres what each one waits for. */
-async function advanceBranches(runId: string, { strands, max }: Branch, pace: Pace): Promise<void> {
-  const queue = strands.values();
+async function advanceBranches(parent: StrandRef, branch: Branch, pace: Pace, room?: number): Promise<void> {
+  const { lanes, roomOfEach } = lanesFor(branch, room);
+  const queue = branch.strands.values();
   async function lane(): Promise<void> {
-    for (const strand of queue) await advance({ runId, strand }, pace);
+    // A new history begins at the main strand. If the way down filled it each time, the deepest branches would never move.
+    let mustMove = parent.strand !== MAIN_STRAND;
+    for (const strand of queue) {
+      await advance({ runId: parent.runId, strand }, pace, roomOfEach, mustMove);
+      mustMove = false;
+    }
   }
-  await Promise.all(strands.slice(0, max).map(lane));
+  await Promise.all(Array.from({ length: lanes }, lane));
 }
 
 /** Carries out one undo or finalisation. It stops while a person is asked, and their decision starts it again. */
 export function belayUndo(action: ActionRef, pace: Pace = USUAL_PACE): Promise<void> {
-  return drive([action, pace], () => act(action, pace));
+  return drive(action, pace, () => act(action, pace));
 }
 
 const DUE_AT = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
@@ -66,16 +74,16 @@ const wake = defineSignal(WAKE_SIGNAL);
 /** A short history keeps replay cheap when another worker takes over. */
 const HISTORY_EVENTS = 1000;
 
-function historyIsLong(): boolean {
+function historyIsLong({ historyEvents = HISTORY_EVENTS }: Pace): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();
-  return continueAsNewSuggested || historyLength > HISTORY_EVENTS;
+  return continueAsNewSuggested || historyLength > historyEvents;
 }
 
 /**
  * Calls `advance` until it says stop, and sleeps in between until a signal or a timer. All state is in Postgres, so
  * the workflow can continue as new between any two calls.
  */
-async function drive(args: object[], advance: () => Promise<Wait | Stop>): Promise<void> {
+async function drive(ref: StrandRef | ActionRef, pace: Pace, advance: () => Promise<Wait | Stop>): Promise<void> {
   let woken = false;
   setHandler(wake, () => {
     woken = true;
@@ -85,7 +93,7 @@ async function drive(args: object[], advance: () => Promise<Wait | Stop>): Promi
     woken = false;
     const next = await advance();
     if (next.do === 'stop' && !woken) return;
-    if (historyIsLong()) await continueAsNew(...args);
+    if (historyIsLong(pace)) await continueAsNew(ref, pace);
     if (next.do === 'wait') await (next.ms === undefined ? condition(() => woken) : condition(() => woken, next.ms));
   }
 }

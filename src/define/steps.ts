@@ -1,5 +1,6 @@
 // What a step of a flow can be, and the types of what it takes and gives.
 import type { Failure } from '../errors/errors.ts';
+import { BRANCHES_AT_ONCE } from '../protocol/activities.ts';
 import type { Action } from './action.ts';
 import type { Agent } from './agent.ts';
 import { DefinitionChecks } from './checks.ts';
@@ -63,8 +64,7 @@ export function each<Inner extends Agent | FunctionStep>(step: Inner, options: {
   checks.options(options, ['max']);
   checkBranch(checks, step);
   const max = checks.count('max', options.max ?? 10);
-  // Temporal allows a workflow 2,000 pending activities, and each one lengthens its history.
-  if (max > 500) checks.fail('max must be 500 or less.');
+  if (max > BRANCHES_AT_ONCE) checks.fail(`max must be ${BRANCHES_AT_ONCE} or less.`);
   return { kind: 'each', step, max };
 }
 

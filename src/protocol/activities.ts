@@ -47,6 +47,18 @@ export interface Branch {
   max: number;
 }
 
+/** Temporal allows a workflow 2,000 pending activities, and each one lengthens its history. */
+export const BRANCHES_AT_ONCE = 500;
+
+/** How many of the branches move at once, and how many activities each may have pending, with branches of its own. */
+export function lanesFor(
+  { strands, max }: Omit<Branch, 'do'>,
+  room = BRANCHES_AT_ONCE,
+): { lanes: number; roomOfEach: number } {
+  const lanes = Math.min(strands.length, max, room);
+  return { lanes, roomOfEach: Math.floor(room / lanes) };
+}
+
 /** `again`: this worker is letting go, and the next one goes on from the journal. */
 export type Next = Wait | Stop | Act | Branch | { do: 'again' };
 
@@ -65,6 +77,8 @@ export function writeQueueOf(taskQueue: string): string {
 export interface Pace {
   /** How long a silent worker is taken to be alive. */
   heartbeatTimeoutMs: number;
+  /** After how many events it continues as new. Default 1,000. */
+  historyEvents?: number;
 }
 
 export const USUAL_PACE: Pace = { heartbeatTimeoutMs: 6000 };
