@@ -22,6 +22,11 @@ export function judgeCall(deployment: Deployment, totals: RunningTotals, call: P
     if (!recorded.leftNoEffect) totals.measure(call, known).count();
     return [];
   }
+  // Roles and rules meet what the called agent then does and says, and not the call.
+  if (call.kind === 'tool' && deployment.catalog.find(call.run.flow ?? '', 'agent', call.name)) {
+    const denial = deniedByAllowList(deployment.policy, call.agent, call);
+    return [{ source: 'allow-list', id: call.agent, outcome: denial ? 'denied' : 'passed', reason: denial?.message }];
+  }
   const rulings = call.kind === 'agent' ? [] : admit(deployment, call);
   if (rulings.some(({ outcome }) => outcome === 'denied')) return rulings;
 

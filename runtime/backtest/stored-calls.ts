@@ -95,9 +95,10 @@ async function* callsOfRun(deployment: Deployment, run: RunRow, entries: StoredE
       for (const [call, part] of stored.data.parts.filter((item) => item.type === 'tool-call').entries()) {
         const place = { ...stored, call };
         const result = find('call-result', place);
-        const error = result?.ok === false ? result.error : undefined;
+        // A called agent's failure is no verdict on its call.
+        const error = result?.ok === false && !result.branch ? result.error : undefined;
         const recorded = recordedAt(place, error);
-        const metTheGate = result?.policy !== undefined || recorded.outcome !== 'passed';
+        const metTheGate = (result?.policy ?? result?.branch) !== undefined || recorded.outcome !== 'passed';
         // A proposal that the allow-list refused is the one write that has no row in the ledger.
         const isInLedger = result?.actionId || (!result && !catalog.find(run.flow, 'tool', part.name));
         if (metTheGate && !isInLedger)

@@ -91,6 +91,31 @@ test('the branches of each(), with more writes than a page holds, are all read',
   expect(report).toMatchObject({ calls: 112, changes: [{ from: 'denied', to: 'passed', count: 110 }] });
 });
 
+test("a call of an agent is judged by its caller's allow-list alone", async () => {
+  const clerk = agent({ name: 'clerk', description: '', model: scriptedModel(['No.']), instructions: '' });
+  const model = scriptedModel([{ call: 'clerk', input: { request: 'Well?' } }, 'Done.']);
+  const flows = [
+    flow({
+      name: 'team',
+      steps: { lead: agent({ name: 'lead', model, instructions: '', tools: [clerk] }) },
+      start: 'lead',
+    }),
+  ];
+  const rules = [{ id: 'curt', on: 'clerk', when: 'output == "No."', deny: 'Too curt.' }];
+  const allowing = (allow: string[]) => ({
+    flows,
+    policy: { agents: { lead: { allow } }, roles: { public: { allow: [] } }, rules },
+  });
+  await stage.deploy(allowing(['clerk']));
+  await stage.run();
+  async function changesUnder(allow: string[]) {
+    const deployment = await loadDeployment(allowing(allow));
+    return (await backtest(deployment, storedCalls(stage.db, deployment, { flow: 'team' }))).changes;
+  }
+  expect(await changesUnder(['clerk'])).toEqual([]);
+  expect(await changesUnder([])).toMatchObject([{ from: 'passed', to: 'denied', count: 1 }]);
+});
+
 const user = await project({ ...SHOP_PROJECT, 'next.yaml': 'agents:\n  resolver: { allow: [getOrder] }\n' });
 afterAll(() => user.remove());
 
