@@ -92,9 +92,13 @@ export function stream(
     const end = (): void => client.abort();
     const timers = [setInterval(() => void client.write(':\n\n'), KEEP_ALIVE_MS), setTimeout(end, limits.streamMs)];
     client.onAbort(() => wake());
+    client.onAbort(unwatch);
     poller.stopping.addEventListener('abort', end);
     if (poller.stopping.aborted) end();
-    await serve(client).catch((error: unknown) => logFailure(runtime, context, error, 'A stream failed'));
+    await serve(client).catch((error: unknown) => {
+      // A server that stops does not wait for an update that nobody will get, and closes its database under it.
+      if (!poller.stopping.aborted) logFailure(runtime, context, error, 'A stream failed');
+    });
     poller.stopping.removeEventListener('abort', end);
     for (const timer of timers) clearTimeout(timer);
     unwatch();

@@ -83,6 +83,30 @@ test('many streams raise no warning, and a server that stops ends them cleanly',
   expect(warn).not.toHaveBeenCalled();
 });
 
+test('a server that stops while a stream reads its run logs no failure', async () => {
+  const { id } = await stage.run(large);
+  const api = await stage.startApi();
+  const logged = [];
+  api.runtime.log = { ...api.runtime.log, warn: (...line) => logged.push(line), error: (...line) => logged.push(line) };
+  const [reading, stopped, done] = [latch(), latch(), latch()];
+  const rows = api.runtime.db.rows.bind(api.runtime.db);
+  api.runtime.db.rows = async (sql, values) => {
+    if (!JSON.stringify(sql).includes('belay.drafts') || JSON.stringify(sql).includes('concat_ws'))
+      return rows(sql, values);
+    reading.open();
+    await stopped.opened;
+    return rows(sql, values).finally(() => setImmediate(done.open));
+  };
+  const response = await fetch(`${api.url}/v1/runs/${id}/replies`, {
+    headers: { authorization: `Bearer ${stage.token}` },
+  });
+  await reading.opened;
+  await Promise.all([api.stop(), response.text()]);
+  stopped.open();
+  await done.opened;
+  expect(logged).toEqual([]);
+});
+
 test('waitMs holds the answer until the run is at rest or the time is up, and has a limit', async () => {
   const goOn = latch();
   stage.atPoint = () => goOn.opened;
