@@ -29,7 +29,11 @@ export interface ChatOptions {
   start?: (chat: { id: string; user: Actor }) => Awaitable<{ input?: Record<string, unknown>; subject?: string }>;
   /** What the user is told when the run completes. Default: its output, if that is text. */
   closing?: (run: Run) => string | undefined;
+  /** What the user is told of a message that no agent reads until a wait or a sleep has ended. Empty for nothing. */
+  waiting?: string;
 }
+
+const WAITING = 'Your message is saved. It will be read when your request goes on, which may take a while.';
 
 /** The user can do something about these. Any other error is the application's, and is thrown. */
 const REFUSALS: Partial<Record<ErrorCode, [status: number, words?: string]>> = {
@@ -228,8 +232,9 @@ class ChatRun {
       trace.push(...page.items);
       after = page.next;
     } while (after);
-    const { closing = ({ output }) => (typeof output === 'string' ? output : undefined) } = this.#options;
-    return conversationOf(run, trace, run.status === 'completed' ? closing(run) : undefined);
+    const { closing = ({ output }) => (typeof output === 'string' ? output : undefined), waiting = WAITING } =
+      this.#options;
+    return conversationOf(run, trace, { closing: run.status === 'completed' ? closing(run) : undefined, waiting });
   }
 
   #run(): Promise<Run> {

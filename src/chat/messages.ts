@@ -53,13 +53,22 @@ export interface Conversation {
   state: ChatMetadata;
 }
 
-export const CHAT_KINDS: EntryKind[] = ['user-message', 'reply', 'output', 'review-opened', 'review-closed'];
+export const CHAT_KINDS: EntryKind[] = [
+  ...(['user-message', 'messages-read', 'reply', 'output', 'review-opened', 'review-closed'] as const),
+  ...(['sleep', 'wait', 'event', 'timeout'] as const),
+];
 
 /** The run's input has no place for the id that the page gave it. */
 export const FIRST_MESSAGE = 'first';
 
-/** A file's `url` is `files/` and its id. `closing`: what is said once the run has completed. */
-export function conversationOf(run: Run, trace: TraceEntry[], closing?: string): Conversation {
+/** What the handler says itself: once the run has completed, and to a message that has to wait. */
+export interface OwnWords {
+  closing?: string;
+  waiting: string;
+}
+
+/** A file's `url` is `files/` and its id. */
+export function conversationOf(run: Run, trace: TraceEntry[], { closing, waiting }: OwnWords): Conversation {
   const exchanges: Exchange[] = [];
   const replyIds: string[] = [];
   const confirmations = new Map<string, ConfirmPart>();
@@ -76,9 +85,11 @@ export function conversationOf(run: Run, trace: TraceEntry[], closing?: string):
     add({ type: 'text', text, ...(step && { providerMetadata: { belay: { step } } }) });
   }
 
+  const puttingOff = puttingMessagesOff(trace);
   begin(FIRST_MESSAGE, run.input);
   for (const { id, kind, data, strand } of trace as unknown as Entry[]) {
     if (kind === 'user-message') begin(id.slice(id.indexOf(kind) + kind.length + 1), data);
+    if (waiting && puttingOff.has(id)) add({ type: 'text', text: waiting });
     if (kind === 'reply' && strand === 'main') reply(id, data.message.payload, data.message.from);
     if (kind === 'output' && strand === 'main' && data.streamed) reply(id, data.output);
     if (kind === 'review-opened' && data.by === personRole(run.actor.id)) {
@@ -105,6 +116,23 @@ export function conversationOf(run: Run, trace: TraceEntry[], closing?: string):
     ? ({ status: 'waiting', waitingFor: 'confirmation' } as const)
     : { status: run.status, waitingFor: run.waitingFor ?? null };
   return { exchanges, replyIds, state: { runId: run.id, ...standing, draft: '' } };
+}
+
+/** The ids of the entries from which on a message lies unread until a wait or a sleep has ended. */
+function puttingMessagesOff(trace: TraceEntry[]): Set<string> {
+  const ids = new Set<string>();
+  let [sent, dealtWith, awayUntil] = [0, 0, 0];
+  for (const { id, kind, data, at } of trace as unknown as (Entry & { at: string })[]) {
+    if (kind === 'user-message') sent = data.number;
+    if (kind === 'messages-read') dealtWith = Math.max(dealtWith, data.through);
+    if (kind === 'sleep') awayUntil = Date.parse(data.until);
+    if (kind === 'wait') awayUntil = Infinity;
+    if (kind === 'event' || kind === 'timeout') awayUntil = 0;
+    if (sent <= dealtWith || Date.parse(at) >= awayUntil) continue;
+    ids.add(id);
+    dealtWith = sent;
+  }
+  return ids;
 }
 
 function partsOf(sent: unknown): ChatPart[] {

@@ -317,6 +317,27 @@ test("a conversation passes between agents, a called agent's write is confirmed,
   expect(chat.error.message).toBe('This conversation has ended.');
 });
 
+test('a message that a wait or a sleep leaves unread is acknowledged at once, and answered afterwards', async () => {
+  const event = randomUUID();
+  const closer = agent({ name: 'closer', model: scriptedModel(['It is repaired.']), instructions: '' });
+  const open = ({ to }) => to.sleep('1h', to.wait({ event, timeout: '14d', then: 'closer' }));
+  await stage.deploy({
+    flows: [flow({ name: 'desk', steps: { open: () => null, closer }, start: 'open', routes: { open } })],
+  });
+  const chat = site({ waiting: 'We will read this later.' }).open();
+  const said = () => chat.messages.flatMap(({ parts }) => parts.flatMap(({ text }) => text ?? []));
+  await chat.sendMessage({ text: 'Hi' });
+  await chat.sendMessage({ text: 'Hello?' });
+  await stage.passTime('1h');
+  await until(() => chat.metadata?.waitingFor === 'event');
+  await chat.sendMessage({ text: 'Any news?' });
+  const sofar = ['Hi', 'Hello?', 'We will read this later.', 'Any news?', 'We will read this later.'];
+  expect(said()).toEqual(sofar);
+  await stage.client.events.send({ name: event });
+  await until(() => chat.metadata?.status === 'completed');
+  expect(said()).toEqual([...sofar, 'It is repaired.']);
+});
+
 test('a run that fails is an error on the page, also after a reload, and its cause is not told', async () => {
   const crash = () => Promise.reject(new Error('The table customers_v2 is locked'));
   await stage.deploy({ flows: [flow({ name: 'desk', steps: { crash }, start: 'crash' })] });
