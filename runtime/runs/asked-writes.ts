@@ -85,7 +85,16 @@ export function tally(record: WriteRecord): AskedWrite[] {
   ].sort(inOrder);
   const replaced = replacedAmong(asked);
   const ids = new Set<unknown>(rows.map(({ id }) => id));
-  return asked.filter((write) => !replaced.has(write) && !ids.has(write.row?.duplicateOf));
+  return asked.filter((write) => !replaced.has(write) && !isRedone(write, rows) && !ids.has(write.row?.duplicateOf));
+}
+
+/** A step that its plan has undone, and that a retry of the run has made again. */
+function isRedone({ row }: AskedWrite, rows: ActionRow[]): boolean {
+  if (row?.status !== 'undone' || !row.inPlan) return false;
+  const stepOf = ({ inPlan, call, name, input }: ActionRow): string => fingerprint([inPlan, call, name, input]);
+  return rows.some(
+    (later) => later.visit > row.visit && (stands(later) || later.status === 'undone') && stepOf(later) === stepOf(row),
+  );
 }
 
 function fromRow(row: ActionRow, { undone }: WriteRecord): AskedWrite {

@@ -141,7 +141,8 @@ test('a stopped plan makes again what it undid, keeps what stands, and asks for 
 
   bank.isDown = false;
   await retried(id);
-  const { status, output } = await stage.decide(id, 'approve');
+  const { status, output, writes } = await stage.decide(id, 'approve');
+  expect([writes.made.length, writes.undone, writes.notMade]).toEqual([3, [], []]);
   expect([status, output.map(({ action }) => action)]).toEqual(['completed', ['changeAddress', 'email', 'refund']]);
   const [there, back] = ['address B', 'address 1 Old Street'];
   expect(shop.log).toEqual([there, 'email', back, there, back, there, 'refund 6000']);
