@@ -118,7 +118,9 @@ async function handBack(strand: Strand, plan: ActionRow[], interrupted: ActionRo
     strand,
     plan.map(({ name }) => name),
   );
-  const again = author && resume(strand, author.visit);
+  // From before a wait, the flow would come to that wait again, and its event does not come twice.
+  const lastWait = ofKind(strand.entries, 'wait').at(-1)?.visit ?? 0;
+  const again = author && author.visit > lastWait ? resume(strand, author.visit) : undefined;
   if (again?.do === 'go') return { do: 'go', opening: { ...again.opening, made } };
 
   if (strand.here('reviewer-note').length === 0)

@@ -2,10 +2,12 @@
 import { type Concern, concern } from '../../policies/verdict.ts';
 import { personIn } from '../../src/api/person.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
+import { SCHEDULE_STARTER } from '../../src/define/schedule.ts';
 import { COMMIT_FLOW } from '../../src/define/workflow-flows.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, isOpen, stands, wasInterrupted } from '../../src/record/action-row.ts';
+import { comesAfter } from '../../src/record/branches.ts';
 import { type Entry, type EntryKind, ofKind } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after } from '../../src/time/duration.ts';
@@ -97,9 +99,9 @@ function isSame(first: unknown, second: unknown): boolean {
   return fingerprint(first) === fingerprint(second);
 }
 
-/** One workflow means each of its calls, and a run that the user has added to is a request of its own. */
+/** One workflow means each of its calls, a schedule each firing, and a run that the user has added to is a request of its own. */
 function isSameRequest(first: RunRow, second: RunRow): boolean {
-  if (first.messages + second.messages > 0) return false;
+  if (first.messages + second.messages > 0 || second.startedBy.startsWith(SCHEDULE_STARTER)) return false;
   if (first.caller && first.caller.workflowId === second.caller?.workflowId) return false;
   // A commit with no proposer has no input, so only its plan tells what it is.
   const planOf = ({ flow, requestHash }: RunRow): unknown => flow === COMMIT_FLOW && requestHash;
@@ -196,7 +198,7 @@ export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival):
     const { decision, input: edited, reason } = last.body;
     const isEqual = [review.input, edited].some((earlier) => isSame(earlier, row.input));
     // Only a later turn can be an answer to the decision. Work that is sent back is meant to be varied.
-    const isLater = review.strand === row.strand && (row.visit > review.visit || row.turn > review.turn);
+    const isLater = comesAfter(row, review);
     // So is what the user has said no to, and they are asked again anyway.
     const isVaried = isLater && decision !== 'send_back' && !personIn(role) && isVariation(review.input, row.input);
     if (!isEqual && !isVaried) continue;

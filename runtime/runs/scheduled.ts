@@ -1,7 +1,7 @@
 // Turns a firing of a schedule into a run. Temporal names the schedule and the time, and the config has the rest.
 import type { Caller } from '../../src/api/identity.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
-import type { ScheduleSpec } from '../../src/define/schedule.ts';
+import { SCHEDULE_STARTER, type ScheduleSpec } from '../../src/define/schedule.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import type { Firing } from '../../src/protocol/activities.ts';
 import { type Json, toJson } from '../../src/values/json.ts';
@@ -21,7 +21,7 @@ export async function startScheduledRun(runtime: Runtime, { schedule: name, atMs
     throw new BelayError('unavailable', `This worker has no schedule "${name}", and leaves it to a newer one.`);
   }
 
-  const caller: Caller = { name: `schedule:${name}`, roles: [], can: ['start', 'impersonate'] };
+  const caller: Caller = { name: SCHEDULE_STARTER + name, roles: [], can: ['start', 'impersonate'] };
   const open = schedule.mayOverlap ? undefined : await openRunOf(db, caller.name);
   if (open) return log.warn({ schedule: name, runId: open }, 'A firing was skipped, since an earlier run is open');
   const { flow, actor, subject } = schedule;

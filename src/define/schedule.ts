@@ -89,3 +89,6 @@ function isTimeZone(name: string): boolean {
     return false;
   }
 }
+
+/** @internal With a schedule's name after it, who has started its runs. */
+export const SCHEDULE_STARTER = 'schedule:';

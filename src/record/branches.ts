@@ -1,4 +1,5 @@
 // A branch is a strand that another has opened. Its name says where: `main.<visit>.<part>`, and so on for its own branches.
+import type { Place } from './entries.ts';
 
 /** `part` is an item's number in an `each`, a member's key in a `parallel`, or the `callPart` of an agent's call. */
 export function branchName(strand: string, visit: number, part: number | string): string {
@@ -27,4 +28,22 @@ export function branchLabels(strand: string): string[] {
 export function branchOrder(strand: string): number[] {
   const [, ...parts] = strand.split('.');
   return parts.flatMap((part) => CALL_PART.exec(part)?.slice(1).map(Number) ?? (Number(part) || 0));
+}
+
+/** Whether it was reached in a later turn or visit, and so with the other's outcome known. Siblings know nothing of each other. */
+export function comesAfter(place: Place, other: Place): boolean {
+  const [own = [], others = []] = [place, other].map(wayTo);
+  const fork = own.findIndex((stop, depth) => stop.join() !== others[depth]?.join());
+  const [[visit, turn] = [0, 0], [otherVisit, otherTurn] = [0, 0]] = [own[fork], others[fork]];
+  return (visit - otherVisit || turn - otherTurn) > 0;
+}
+
+/** In each strand from the main one down, where the way to the place leaves it. */
+function wayTo({ strand, visit, turn }: Place): [visit: number, turn: number, branch?: string][] {
+  const forks = Array.from(strand.matchAll(/\.(\d+)\.([^.]+)/g), ([, at, part = '']): [number, number, string] => [
+    Number(at),
+    Number(CALL_PART.exec(part)?.[1] ?? 0),
+    part,
+  ]);
+  return [...forks, [visit, turn]];
 }
