@@ -1,9 +1,9 @@
 // What an agent is told of the visits that took place without it.
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { limits } from '../../src/limits.ts';
-import { type Entry, ofKind, textWithFiles } from '../../src/record/entries.ts';
+import { type CallResult, type Entry, ofKind, textWithFiles } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS } from '../../src/record/message.ts';
-import { asText, type Json } from '../../src/values/json.ts';
+import { asText, isRecord, type Json } from '../../src/values/json.ts';
 import { messagesReadIn } from '../flow/strand.ts';
 import { abridge } from './abridge.ts';
 
@@ -61,17 +61,40 @@ export function missedBy(
 export function fateOfPlan(entries: Entry[], opening: Entry<'message'>): string[] {
   const { remembers } = opening.data;
   if (!remembers) return [];
-  const missed = visitsBefore(entries, opening);
-  const commits = ofKind(missed, 'message').filter(({ data }) => data.message.to === BUILT_IN_STEPS.commit);
-  const receipts = ofKind(missed, 'output').flatMap(({ visit, data }) =>
-    commits.some((commit) => commit.visit === visit) ? [data.output].flat() : [],
-  );
+  const receipts = receiptsBefore(entries, opening);
   if (receipts.length > 0) {
     const made = asText(abridge(receipts, limits.shownResultChars[0]));
     return [`Since your last turn, plans have made these writes and no others:\n${made}`];
   }
   const hadPlan = ofKind(entries, 'call-result').some(({ visit, data }) => visit === remembers && data.proposed);
   return hadPlan ? ['Nothing that you last proposed has been done.'] : [];
+}
+
+/** The writes that the message tells of, in the form in which they are recalled if it has to be left out. */
+export function writesToldIn(entries: Entry[], opening: Entry<'message'>): CallResult[] {
+  if (!opening.data.remembers && opening.data.message.kind !== 'done') return [];
+  return receiptsBefore(entries, opening).flatMap((receipt) => {
+    // A reviewer who resolves a plan's step can put anything in the place of its receipts.
+    const { action: name, input, status, result } = (isRecord(receipt) ? receipt : {}) as Record<string, Json>;
+    if (typeof name !== 'string' || status === 'cancelled') return [];
+    return [{ name, input: input ?? null, durationMs: 0, ok: true, output: { result: result ?? null } }];
+  });
+}
+
+/** The same for what a called agent has made. */
+export function writesOfCalled({ writes }: CallResult): CallResult[] {
+  return (writes?.made ?? []).map(({ action, title }) => ({
+    ...{ name: action, input: title, durationMs: 0 },
+    ...{ ok: true, output: null },
+  }));
+}
+
+function receiptsBefore(entries: Entry[], opening: Entry<'message'>): Json[] {
+  const missed = visitsBefore(entries, opening);
+  const commits = ofKind(missed, 'message').filter(({ data }) => data.message.to === BUILT_IN_STEPS.commit);
+  return ofKind(missed, 'output').flatMap(({ visit, data }) =>
+    commits.some((commit) => commit.visit === visit) ? [data.output].flat() : [],
+  );
 }
 
 function visitsBefore(entries: Entry[], { visit: present, data: { remembers = 0 } }: Entry<'message'>): Entry[] {

@@ -41,5 +41,6 @@ export function whyOvertaken({ strand, agent }: Turn, place: Place, peers: strin
 
 /** The ledger's answer holds the input only if a reviewer changed it. */
 function wasEdited(result: CallResult): boolean {
+  if (result.edited) return true;
   return result.ok && result.actionId !== undefined && isRecord(result.output) && 'input' in result.output;
 }

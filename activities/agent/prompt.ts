@@ -9,7 +9,7 @@ import { asText, type Json, toJson } from '../../src/values/json.ts';
 import { redactText } from '../../src/values/secrets.ts';
 import { CALL_FAILED } from '../model/read-reply.ts';
 import { abridge } from './abridge.ts';
-import { fateOfPlan, missedBy } from './history.ts';
+import { fateOfPlan, missedBy, writesOfCalled, writesToldIn } from './history.ts';
 import { callsOf, plannedCalls, type Turn } from './transcript.ts';
 import { parseArguments } from './usable-reply.ts';
 
@@ -20,7 +20,7 @@ export interface Passage {
   from: 'user' | 'reviewer' | 'agent' | 'flow' | 'runtime';
   /** `shownChars`: the most that is shown of any one result. */
   messages(shownChars: number): PromptMessage[];
-  /** Its calls that went to the gate, or are still in the plan. */
+  /** Its calls that went to the gate or are still in the plan, and what it tells of plans' and called agents' writes. */
   writes: CallResult[];
 }
 
@@ -46,7 +46,13 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
           (line): Passage => ({ ...line, messages: (shownChars) => [user(line.text(shownChars))], writes: [] }),
         );
         const { original, handed } = opening(turn, entry);
-        if (entry.data.remembers) return [...missed, ...said('flow', [user(...handed)])];
+        const given: Passage = {
+          id,
+          from: 'flow',
+          messages: () => [user(...handed)],
+          writes: writesToldIn(strand.entries, entry),
+        };
+        if (entry.data.remembers) return [...missed, given];
         const system = { role: 'system', content: agent.spec.instructions } as const;
         if (missed.length === 0) return said('runtime', [system, user(...original, ...handed)]);
         const first: Passage = {
@@ -55,11 +61,13 @@ export function passagesOf(turn: Turn, model: string): Passage[] {
           messages: () => [system, user(...original)],
           writes: [],
         };
-        return [first, ...missed, ...said('flow', [user(...handed)])];
+        return [first, ...missed, given];
       }
       case 'model-reply': {
         const results = callsOf(entry).flatMap((_, call) => transcript.resultOf(entry, call)?.data ?? []);
-        const writes = results.filter((result) => result.actionId !== undefined || planned.has(result));
+        const writes = results.flatMap((result) =>
+          result.actionId !== undefined || planned.has(result) ? [result] : writesOfCalled(result),
+        );
         return [{ id, from: 'agent', messages: (shownChars) => exchange(turn, entry, model, shownChars), writes }];
       }
       case 'reviewer-note':
@@ -193,7 +201,11 @@ type Shown = ToolResultPart['output'];
 const shownBefore = new WeakMap<CallResult, Map<number, Shown>>();
 
 export function shownResult(result: CallResult | undefined, maxChars: number): Shown {
-  if (!result) return { type: 'error-text', value: 'The call was not run.' };
+  if (!result)
+    return {
+      type: 'error-text',
+      value: 'The call has no result, since a person took the step over. It may have been run.',
+    };
   const { writes } = result;
   if (!result.ok) {
     const ledger = writes ? ` Its writes, as the ledger records: ${asText(writes)}` : '';

@@ -32,7 +32,7 @@ const PLACES: Record<Target, string> = {
   llm_output: 'Each reply of a model, before it is read',
   tool_execution: 'Each attempt at a read tool, an action or an undo, before its result is checked',
   memory_retrieval: "Each call of a memory's recall tool",
-  agent_message: 'Each message that a route hands to a step',
+  agent_message: 'Each message that a route hands to a step, or an agent to one that it calls',
   decision: "The wake-up of a run after a reviewer's decision",
   worker: 'Named points around a model call and a write',
 };

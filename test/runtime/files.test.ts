@@ -2,8 +2,10 @@ import { tool as sdkTool } from 'ai';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { scriptedModel } from '../../app/testing/index.ts';
+import { caseOf } from '../../chaos/suite/record-case.ts';
 import { action, agent, aiSdkTool, file, flow, openFile, tool } from '../../src/index.ts';
 import { limits } from '../../src/limits.ts';
+import { missesOf, runFile, saved } from '../chaos/suite/support.ts';
 import { desk, resultsIn } from '../support/desk.ts';
 import { eventually } from '../support/environment.ts';
 import { filePart, filesSent, pdf, png } from '../support/files.ts';
@@ -204,6 +206,30 @@ test('an agent hands a file of its own result to an agent that it calls', async 
   await stage.deploy(desk({ script, tools: [reading('getScan', () => ({ scan: filePart(scan) })), expert] }).config);
   await stage.run();
   expect(model.requests.map(filesSent)).toEqual([[scan]]);
+});
+
+test('a case that is recorded from a run with files and a called agent holds no bytes, and replays', async () => {
+  const [photo, archived] = [png(), []];
+  const archive = action({
+    ...{ name: 'archive', description: 'Archive', inputSchema: z.object({ photo: file() }), undo: 'never' },
+    execute: async (input, context) => void archived.push((await openFile(input.photo, context)).bytes.length),
+  });
+  const model = scriptedModel(['It is real.']);
+  const expert = agent({ name: 'expert', description: 'Judges', model: () => model, instructions: () => 'Judge.' });
+  const script = (request, turn) =>
+    [
+      { call: 'expert', input: { request: 'Is it real?' } },
+      { call: 'getScan' },
+      { call: 'archive', input: inputOf(request) },
+      'Done.',
+    ][turn];
+  await stage.deploy(desk({ script, tools: [reading('getScan', () => filePart(pdf())), archive, expert] }).config);
+  const run = await stage.run({ photo: filePart(photo) });
+  const recorded = caseOf({ run, reviews: [], trace: await stage.trace(run.id) }, stage.api.runtime.catalog, 'photo');
+  expect(JSON.stringify(recorded)).not.toContain(photo.toString('base64'));
+  const results = await runFile(stage, await saved({ cases: [recorded] }));
+  expect(results.map((result) => [result.passed, missesOf(result)])).toEqual([[true, []]]);
+  expect([archived, model.requests.length]).toEqual([[photo.length], 1]);
 });
 
 test('a model that refuses files, and a result whose bytes are not what it says, are not passed over', async () => {

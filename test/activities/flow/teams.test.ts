@@ -7,8 +7,9 @@ import { timeline } from '../../../app/cli/timeline.ts';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { type Script, scriptedModel } from '../../../app/testing/index.ts';
 import { agent, each, flow, functionModel, parallel, Refused, tool } from '../../../src/index.ts';
+import { lanesFor, MAIN_STRAND, RUN_WORKFLOW, USUAL_PACE } from '../../../src/protocol/activities.ts';
 import { amounts, email, getOrder, largeRefund, lastResult, refund, resultsIn, world } from '../../support/desk.ts';
-import { latch } from '../../support/environment.ts';
+import { eventually, latch } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
 
 const stage = useStage();
@@ -116,6 +117,112 @@ describe('agents as tools', () => {
     expect(shop.log).toEqual([]);
     await stage.decide(await stage.start(), 'approve');
     expect(shop.log).toEqual(['refund 6000', 'email', 'refund 5']);
+  });
+
+  test("a write after one whose own write a reviewer has changed is left to its caller's next turn", async () => {
+    const shop = world();
+    const billing = member('billing', [refunds(6000), 'Refunded.'], { tools: [refund(shop)] });
+    const turn = { calls: [asks('billing'), { call: 'email', input: { text: 'You get 6000.' } }] };
+    const lead = member('lead', [turn, 'Done.'], { tools: [billing.step, email(shop)] });
+    const allow = { lead: ['billing', 'email'], billing: ['refund'] };
+    await stage.deploy(team({ lead: lead.step }, allow, { policy: { rules: [largeRefund] } }));
+    await stage.decide(await stage.start(), 'edit', { input: { orderId: 'A1', amount: 60 } });
+    expect(shop.log).toEqual(['refund 60']);
+    expect(lastResult(lead.model).value).toContain('changed by a reviewer');
+  });
+
+  test.each([
+    ['rejected write with a lower amount', 'reject', 4000, 'earlier_decision', []],
+    ['write that it has made', 'approve', 6000, 'earlier_write', [6000]],
+  ])('one that is called again does not get past a person with a %s', async (_, decision, second, reason, paid) => {
+    const shop = world();
+    const script = ({ prompt }, turn) =>
+      [refunds(JSON.stringify(prompt).includes('Again') ? second : 6000), 'Done.'][turn];
+    const billing = member('billing', script, { tools: [refund(shop)] });
+    const lead = member('lead', [asks('billing'), asks('billing', 'Again'), 'Done.'], { tools: [billing.step] });
+    await stage.deploy(
+      team({ lead: lead.step }, { lead: ['billing'], billing: ['refund'] }, { policy: { rules: [largeRefund] } }),
+    );
+    const { id } = await stage.decide(await stage.start(), decision);
+    expect(amounts(shop)).toEqual(paid);
+    expect((await stage.review(id)).reasons[0].code).toBe(reason);
+    await stage.client.runs.cancel(id);
+  });
+
+  test("are not set to work on a request from before the user's last word, and hear one that comes later", async () => {
+    const shop = world();
+    const says = (text: string) => stage.client.runs.send('changes-mind', { text });
+    const billing = member('billing', [refunds(6000), 'Stopped.'], { tools: [refund(shop)] });
+    const script = async (_, turn) =>
+      turn === 0
+        ? (await says('Make it a refund'), asks('billing', 'Send a voucher'))
+        : [asks('billing'), 'Done.'][turn - 1];
+    const lead = member('lead', script, { tools: [billing.step] });
+    await stage.deploy(
+      team({ lead: lead.step }, { lead: ['billing'], billing: ['refund'] }, { policy: { rules: [largeRefund] } }),
+    );
+    const { id } = await stage.run('Help', { id: 'changes-mind' });
+    expect(seenBy(billing, 0)).not.toContain('voucher');
+    await says('Stop');
+    expect((await stage.decide(id, 'approve')).status).toBe('completed');
+    expect([shop.log, seenBy(billing).includes('Stop'), seenBy(lead).includes('"Stop"')]).toEqual([[], true, true]);
+  });
+
+  test('one whose write is in doubt holds up its caller until a person has settled it', async () => {
+    const shop = world();
+    const execute = () => (shop.log.push('sent'), Promise.reject(new Error('No answer')));
+    const billing = member('billing', [refunds(10), 'Refunded.'], { tools: [refund(shop, { execute })] });
+    const turn = { calls: [asks('billing'), { call: 'email', input: { text: 'Refunded' } }] };
+    const lead = member('lead', [turn, 'Done.'], { tools: [billing.step, email(shop)] });
+    await stage.deploy(team({ lead: lead.step }, { lead: ['billing', 'email'], billing: ['refund'] }));
+    const { id } = await stage.run();
+    expect(shop.log).toEqual(['sent']);
+    expect([(await stage.decide(id, 'applied')).status, shop.log]).toEqual(['completed', ['sent', 'email']]);
+  });
+
+  test('a chain comes to its end in a workflow whose history is long before the last agent is reached', async () => {
+    const clerk = member('clerk', ['Here.']);
+    const billing = member('billing', [asks('clerk'), 'Found.'], { tools: [clerk.step] });
+    const lead = member('lead', [asks('billing'), 'Done.'], { tools: [billing.step] });
+    await stage.deploy(team({ lead: lead.step }, { lead: ['billing'], billing: ['clerk'] }));
+    await stage.stopWorker();
+    const runId = await stage.start();
+    const handle = stage.workflow(runId);
+    await eventually(() => handle.describe().catch(() => undefined), 'the first workflow');
+    // Two activities fill this history, as some hundred branches fill the usual one.
+    await stage.temporal.client.workflow.start(RUN_WORKFLOW, {
+      ...{ workflowId: handle.workflowId, taskQueue: stage.temporal.taskQueue },
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+      args: [
+        { runId, strand: MAIN_STRAND },
+        { ...USUAL_PACE, historyEvents: 12 },
+      ],
+    });
+    await stage.startWorker();
+    expect((await stage.closed(runId)).output).toBe('Done.');
+  });
+
+  test.each([
+    [
+      [500, 10, 10, 10, 10],
+      [500, 1, 1, 1, 1],
+    ],
+    [
+      [10, 10, 10, 10, 10],
+      [10, 10, 5, 1, 1],
+    ],
+    [
+      [2, 3, 2],
+      [2, 3, 2],
+    ],
+  ])("branches that nest %j wide run %j at a time, within Temporal's pending activities", (widths, expected) => {
+    let room;
+    const lanes = widths.map((width) => {
+      const shared = lanesFor({ strands: Array(width), max: width }, room);
+      room = shared.roomOfEach;
+      return shared.lanes;
+    });
+    expect(lanes).toEqual(expected);
   });
 
   test('lend no source to a number, in either direction', async () => {
@@ -276,6 +383,27 @@ describe('hand-offs', () => {
     expect((await stage.run()).output).toBe('Nothing is left.');
     expect(seenBy(resolver)).toMatch(/Proposed\..*Is anything left\?.*plans have made these writes.*rf-1/);
     expect(amounts(shop)).toEqual([10]);
+  });
+
+  test('an agent whose turns are trimmed is still told what its plan and the agents that it called have written', async () => {
+    const shop = world();
+    const mailer = member('mailer', [{ call: 'email', input: { text: 'Sorry' } }, 'Sent.'], { tools: [email(shop)] });
+    const long = 'Let me think about that. '.repeat(600);
+    const replies = [asks('mailer'), refunds(10), 'Proposed.', long, long, 'Done.'];
+    const resolver = member('resolver', () => replies.shift(), {
+      ...{ tools: [mailer.step], proposes: [refund(shop)] },
+      contextWindow: 4000,
+    });
+    const routes = {
+      resolver: ({ plan, visits, to }) =>
+        visits === 1 ? to.commit(plan, { then: 'resolver' }) : visits < 4 ? to.resolver('Go on.') : to.done('Done.'),
+    };
+    await stage.deploy(
+      team({ resolver: resolver.step }, { resolver: ['mailer', 'refund'], mailer: ['email'] }, { routes }),
+    );
+    expect((await stage.run()).output).toBe('Done.');
+    expect(seenBy(resolver)).not.toContain('Proposed.');
+    expect(seenBy(resolver)).toMatch(/- email \(done\).*Sorry.*- refund \(done\).*rf-1/);
   });
 
   test('with remember: false it starts afresh, as a function model always does', async () => {

@@ -6,6 +6,7 @@ import { runDrill } from '../../../chaos/drill/run-drill.ts';
 import { Session } from '../../../chaos/drill/session.ts';
 import { caseOf } from '../../../chaos/suite/record-case.ts';
 import { scheduleId, startSchedules } from '../../../runtime/background/schedules.ts';
+import { startScheduledRun } from '../../../runtime/runs/scheduled.ts';
 import { newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
 import { createClient } from '../../../src/api/client.ts';
 import { destinations } from '../../../src/define/flow.ts';
@@ -223,6 +224,29 @@ describe('to.wait', () => {
     );
   });
 
+  test("a user's message does not send the run back to wait for an event that has come", async () => {
+    const shop = world();
+    const { model, step } = closer(() => 'Approved.');
+    const routes = {
+      open: ({ runInput, to }) => to.wait({ event: runInput, timeout: '14d', then: 'close' }),
+      close: ({ output, to }) => to.commit([{ action: 'refund', input: output }]),
+    };
+    const claim = flow({ name: 'claim', steps: { open: step, close: same }, start: 'open', routes });
+    await stage.deploy({
+      flows: [claim],
+      actions: [refund(shop)],
+      policy: { agents: { close: { allow: ['refund'] } } },
+    });
+    const name = fresh();
+    const { id } = await stage.run(name);
+    await stage.client.runs.send(id, { text: 'Any news?' });
+    await send(name, { orderId: 'A1', amount: 9 });
+    expect([(await stage.rested(id)).waitingFor, amounts(shop)]).toEqual(['review', []]);
+    expect((await stage.review(id)).title).toContain('Any news?');
+    expect((await stage.decide(id, 'answer', { reason: 'Go on.' })).status).toBe('completed');
+    expect([amounts(shop), model.requests.length]).toEqual([[9], 1]);
+  });
+
   test("an event's payload is evidence for guards", async () => {
     const shop = world();
     const pay = refund(shop, { guards: { invoiced: grounded({ amounts: ['amount'] }) } });
@@ -288,6 +312,25 @@ describe('in drills', () => {
     expect((await send(name, 'Live')).runs).toBe(1);
     expect((await stage.rested(unscripted.run.id)).waitingFor).toBe('event');
     await session.end({ status: 'finished' });
+  });
+
+  test('a fault on messages reaches the call of an agent, and its caller hears of it', async () => {
+    const inputSchema = z.object({ orderId: z.string() });
+    const clerk = agent({
+      name: 'clerk',
+      description: '',
+      model: scriptedModel(['Found.']),
+      instructions: '',
+      inputSchema,
+    });
+    const { model, step } = closer([{ call: 'clerk', input: { orderId: 'A1' } }, 'Closed.'], { tools: [clerk] });
+    const claim = flow({ name: 'claim', steps: { step }, start: 'step' });
+    await stage.deploy({ flows: [claim], policy: { agents: { closer: { allow: ['clerk'] } } } });
+    const inject = { type: 'semantic_mutation', mutation: 'field_removal' };
+    const rules = [{ target: 'agent_message', schedule: 'once', inject }];
+    const { report } = await runDrill({ flow: 'claim', inputs: [{ input: 'Go' }], rules }, { ...target(), runs: 1 });
+    expect(report.results[0].faults).toMatchObject([{ fault: 'field_removal' }]);
+    expect(JSON.stringify(model.requests.at(-1).prompt)).toMatch(/cannot take the message.*orderId/);
   });
 
   test('a wake-up that is delivered twice pays once, and a sleep takes no time', async () => {
@@ -388,6 +431,25 @@ describe('schedules', () => {
     expect(await runIds()).toEqual([id]);
     await (await fire(2008, 2016)).result();
     expect(await runIds()).toEqual(['claim-2008-02-29T08:00:00Z', id]);
+  });
+
+  test("a firing's write is never taken for a redelivery of the firing before it", async () => {
+    const shop = world();
+    const routes = { open: ({ output, to }) => to.commit([{ action: 'email', input: output }]) };
+    const report = flow({ name: 'report', steps: { open: same }, start: 'open', routes });
+    await stage.deploy({
+      ...{ flows: [report], actions: [email(shop)], policy: { agents: { open: { allow: ['email'] } } } },
+      schedules: [{ flow: report, every: '1m', input: { text: 'All is well.' }, subject: 'reports' }],
+    });
+    const firing = async (atMs: number) => {
+      await startScheduledRun(stage.api.runtime, { schedule: 'report', atMs });
+      return stage.rested((await stage.client.runs.list({ subject: 'reports' })).items[0].id);
+    };
+    await firing(0);
+    const { id, waitingFor } = await firing(60_000);
+    expect([waitingFor, shop.emails.length]).toEqual(['review', 1]);
+    await stage.decide(id, 'approve');
+    expect(shop.emails).toHaveLength(2);
   });
 
   test('the newest workers set the schedules, an old one takes nothing back, and a roll-back does', async () => {

@@ -35,7 +35,7 @@ test('every field of an answer that is screened has been listed', () => {
 });
 
 test("every field of the journal's types has been listed", () => {
-  const source = ['entries', 'message']
+  const source = ['entries', 'model-entries', 'message']
     .map((name) => readFileSync(packageFile(`src/record/${name}.ts`), 'utf8'))
     .join('\n');
   const types = source.replace(/\/\*.*?\*\/|\/\/[^\n]*|^(export )?function .*?^}|^export const .*?;$/gms, '');
