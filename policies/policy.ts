@@ -59,7 +59,7 @@ export interface Policy {
   totals: readonly Total[];
   confidence: readonly ConfidenceGate[];
   /** Who gets the reviews that no rule asked for. */
-  escalations: ReviewHandling & { by: string; withinMs: number };
+  escalations: ReviewHandling & { by: string; withinMs: number; retryMs?: readonly number[] };
   /** By role, what its holders may do over the API. */
   access: ReadonlyMap<string, readonly Permission[]>;
 }

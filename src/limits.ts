@@ -100,6 +100,8 @@ export const limits = {
   slotLeaseMs: 10 * SECOND_MS,
   /** Agents with no fallback wait for an open breaker, until a probe fails this long after it opened. */
   breakerWaitMs: 10 * MINUTE_MS,
+  /** The waits before Belay retries an escalation that a model's outage caused. After the last, it is left to a person. */
+  outageRetryMs: [1, 5, 15, 60].map((minutes) => minutes * MINUTE_MS),
   /** Workers that die on one step with nothing recorded in between. */
   crashesPerStep: 5,
   /** Rounds of reading the state before an approved write is given up. */

@@ -22,13 +22,14 @@ type Reply = Entry<'model-reply'>;
 
 /** An agent's own part of the journal, as it stands. All of the agent loop's state is derived from it. */
 export class Transcript {
-  /** Of this visit, and those that it resumes or remembers. */
+  /** Of this visit, and those that it resumes or remembers, without the turns that a retry has forgotten. */
   readonly entries: Entry[];
   /** Those since the agent was given its present message. */
   readonly task: Entry[];
   /** Since the visit began or a person last spoke. Budgets count over it. */
   readonly stretch: Entry[];
   readonly #visit: number;
+  readonly nextTurn: number;
   readonly #results = new Map<string, Entry<'call-result'>>();
 
   constructor(strand: Strand) {
@@ -41,7 +42,11 @@ export class Transcript {
     )
       visits.add(at.visit);
     this.#visit = strand.opening.visit;
-    this.entries = strand.entries.filter(({ visit }) => visits.has(visit));
+    const own = strand.entries.filter(({ visit }) => visits.has(visit));
+    const retries = ofKind(own, 'step-retried');
+    this.entries = own.filter((entry) => !retries.some((retry) => forgets(retry, entry)));
+    const last = own.findLast(({ kind }) => kind === 'model-reply');
+    this.nextTurn = (last?.visit === this.#visit ? last.turn : 0) + 1;
     this.task = this.entries.slice(
       this.entries.findLastIndex((entry) => entry.kind === 'message' && !entry.data.resumes),
     );
@@ -53,10 +58,6 @@ export class Transcript {
   get lastReply(): Reply | undefined {
     const reply = ofKind(this.entries, 'model-reply').at(-1);
     return reply?.visit === this.#visit ? reply : undefined;
-  }
-
-  get nextTurn(): number {
-    return (this.lastReply?.turn ?? 0) + 1;
   }
 
   resultOf(reply: Reply, call: number): Entry<'call-result'> | undefined {
@@ -73,6 +74,10 @@ export class Transcript {
     };
     return reply.data.problem !== undefined || callsOf(reply).some((_, call) => isMalformed(call));
   }
+}
+
+function forgets({ visit, data: { forgets: turns } }: Entry<'step-retried'>, entry: Entry): boolean {
+  return turns !== undefined && entry.visit === visit && entry.turn >= turns[0] && entry.turn <= turns[1];
 }
 
 export function callsOf({ data }: Reply): ToolCall[] {
@@ -123,7 +128,7 @@ export function spentBudget(
   const readMs = new Map<number, number>();
   for (const { turn, data } of ofKind(stretch, 'call-result'))
     readMs.set(turn, Math.max(readMs.get(turn) ?? 0, data.durationMs));
-  const modelMs = [...replies, ...ofKind(stretch, 'model-failure')].map(({ data }) => data.durationMs);
+  const modelMs = [...replies, ...ofKind(sinceRetry(stretch), 'model-failure')].map(({ data }) => data.durationMs);
 
   const spent = (what: string): Failure => failure('limit_reached', `"${name}" has reached its limit of ${what}.`);
   if (replies.length >= allowed.turns) return spent(`${allowed.turns} turns`);
@@ -152,7 +157,7 @@ export function newsForAModel(strand: Strand, { task, stretch: [start] }: Transc
 }
 
 export interface ModelStanding {
-  /** Into the agent's models. Each stretch starts with the first again. */
+  /** Into the agent's models. Each stretch, and each retry of the step, starts with the first again. */
   index: number;
   /** Failed requests since its last reply. */
   failures: Entry<'model-failure'>[];
@@ -166,8 +171,9 @@ export function modelStanding(transcript: Transcript, spec: AgentSpec): ModelSta
     settings,
     limits: { attempts },
   } = spec;
-  const index = Math.min(ofKind(transcript.stretch, 'model-switch').length, models.length - 1);
-  const own = since(transcript.stretch, ({ kind }) => kind === 'model-switch');
+  const current = sinceRetry(transcript.stretch);
+  const index = Math.min(ofKind(current, 'model-switch').length, models.length - 1);
+  const own = since(current, ({ kind }) => kind === 'model-switch');
   const failures = ofKind(
     since(own, ({ kind }) => kind === 'model-reply'),
     'model-failure',
@@ -203,6 +209,11 @@ export function isAttempt({ handling, without }: ModelFailure): boolean {
 
 function since(entries: Entry[], isStart: (entry: Entry) => boolean): Entry[] {
   return entries.slice(entries.findLastIndex(isStart) + 1);
+}
+
+/** A retry wipes out what an outage has cost, and grants no other budget anew. */
+function sinceRetry(stretch: Entry[]): Entry[] {
+  return since(stretch, ({ kind }) => kind === 'step-retried');
 }
 
 function sum(numbers: number[]): number {

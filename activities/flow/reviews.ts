@@ -5,7 +5,7 @@ import { askApproval, auditIfDrawn, eventOfApproval, gateOn, rejection } from '.
 import { Conflict } from '../../runtime/store/database/database.ts';
 import { openReview } from '../../runtime/store/reviews/reviews.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
-import type { Pause } from '../../src/protocol/pause.ts';
+import { earliest, type Pause } from '../../src/protocol/pause.ts';
 import {
   asOutput,
   type Entry,
@@ -19,6 +19,7 @@ import {
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
+import { noteRetry, retryTerms, retryWhenDue } from './outages.ts';
 import { end, type Halt, type Move, outputOf, type Strand } from './strand.ts';
 import { inCurrentVisit, unwind } from './writes.ts';
 
@@ -27,6 +28,7 @@ export interface ReviewState
   extends Place,
     Pick<EntryData['review-opened'], 'id' | 'kind' | 'on' | 'by' | 'approvals' | 'clears' | 'reasons'> {
   deadline?: Date;
+  retryAt?: Date;
   closed?: EntryData['review-closed'];
 }
 
@@ -36,6 +38,7 @@ export function reviewsIn(entries: readonly Entry[]): ReviewState[] {
     ...{ strand, visit, turn, call, id: data.id, kind: data.kind, on: data.on, by: data.by },
     ...{ approvals: data.approvals, clears: data.clears, reasons: data.reasons },
     deadline: data.deadline === undefined ? undefined : new Date(data.deadline),
+    retryAt: data.retryAt === undefined ? undefined : new Date(data.retryAt),
     closed: closings.get(data.id),
   }));
 }
@@ -47,16 +50,19 @@ function reviewsAt(entries: readonly Entry[], place: Place, on: ReviewState['on'
   );
 }
 
-function awaitReview({ deadline }: { deadline?: Date | null }): Pause {
-  return { do: 'pause', waitingFor: 'review', until: deadline ?? undefined };
+function awaitReview({ deadline }: { deadline?: Date | null }, retryAt?: Date): Pause {
+  const pause: Pause = { do: 'pause', waitingFor: 'review', until: deadline ?? undefined };
+  return retryAt ? earliest([pause, { ...pause, until: retryAt }]) : pause;
 }
 
-// A visit can be interrupted for a person at any point. "answer" lets it go on, and "resolve" stands in for its output.
+// A visit can be interrupted for a person at any point. "answer" and "retry" let it go on, and "resolve" stands in for
+// its output.
 
 export async function escalate(strand: Strand, { code, message, fix }: Failure): Promise<Halt> {
   const { message: received, next } = strand.opening.data;
   const { escalations, version } = strand.runtime.policy;
   const isHuman = received.to === BUILT_IN_STEPS.human;
+  const retry = retryTerms(strand, code);
   const review = await strand.transaction((tx) => {
     if (tx.cancel) throw new Conflict();
     return openReview(tx, strand.place(), {
@@ -68,11 +74,11 @@ export async function escalate(strand: Strand, { code, message, fix }: Failure):
       title: clip(message, 300),
       input: isHuman ? strand.run.input : (strand.here('event')[0]?.data ?? received).payload,
       reasons: [{ code, message, fix }],
-      details: {},
-      allowed: ['answer', 'resolve', 'reject'],
+      details: retry ?? {},
+      allowed: [...(retry ? (['retry'] as const) : []), 'answer', 'resolve', 'reject'],
     });
   });
-  return awaitReview(review);
+  return awaitReview(review, retry?.retryAt ? new Date(retry.retryAt) : undefined);
 }
 
 function latestEscalation(strand: Strand): ReviewState | undefined {
@@ -84,13 +90,18 @@ export function hasOpenEscalation(strand: Strand): boolean {
   return review !== undefined && !review.closed;
 }
 
-/** What the visit's latest escalation leads to. Undefined if there is none, or it was answered and the step goes on. */
+/** What the visit's latest escalation leads to. Undefined if there is none, or it was answered or retried and the step goes on. */
 export async function followEscalation(strand: Strand): Promise<Move | undefined> {
   const review = latestEscalation(strand);
   if (!review) return undefined;
-  if (!review.closed) return awaitReview(review);
+  if (!review.closed)
+    return awaitReview(review, review.retryAt && (await retryWhenDue(strand, review.id, review.retryAt)));
   const { by = '', decision: { decision, reason = '' } = {} } = review.closed;
 
+  if (decision === 'retry') {
+    noteRetry(strand, { reviewId: review.id, by, code: review.reasons[0]?.code ?? '' });
+    return undefined;
+  }
   if (decision === 'answer') {
     if (strand.opening.data.message.to === BUILT_IN_STEPS.human)
       return outputOf(reason, { confidence: 1, resolvedBy: by });

@@ -7,7 +7,7 @@ import { wholeNumber } from './options.ts';
 import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
 import { print, printError, printTable } from './terminal.ts';
 
-type RetryOptions = RemoteOptions & Omit<RetryQuery, 'after'>;
+type RetryOptions = RemoteOptions & Omit<RetryQuery, 'after' | 'ids'>;
 
 const USUAL_LIMIT = 1000;
 
@@ -53,7 +53,12 @@ function printReport({ dryRun, retried, skipped, next }: RetryReport): void {
   const [going, staying] = dryRun ? ['would be retried', 'would be skipped'] : ['retried', 'skipped'];
   const rows = [
     ...retried.map(({ runId, flow, code }) => [runId, flow, code, going]),
-    ...skipped.map(({ runId, flow, code, error }) => [runId, flow, code, `${staying}. ${error.message} ${error.fix}`]),
+    ...skipped.map(({ runId, flow = '', code = '', error }) => [
+      runId,
+      flow,
+      code,
+      `${staying}. ${error.message} ${error.fix}`,
+    ]),
   ];
   if (rows.length > 0) printTable(['ID', 'FLOW', 'FAILED WITH', 'OUTCOME'], rows);
   print(`${retried.length} ${going}, ${skipped.length} ${staying}.`);

@@ -1,12 +1,13 @@
 import { Argument, type Command, Option } from 'commander';
 import { AUDIT_COLUMNS, auditLine } from '../../src/api/audit-csv.ts';
 import { beyondTitle } from '../../src/api/beyond-title.ts';
-import type { Client, ReviewQuery } from '../../src/api/client.ts';
+import type { ReviewQuery } from '../../src/api/client.ts';
 import { DECISIONS, type Decision, type DecisionName, REVIEW_KINDS, type Review } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { csvLine } from '../../src/values/csv.ts';
+import { addDecideAllCommand } from './decide-all.ts';
 import { jsonArgument, wholeNumber } from './options.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
 import { brief, print, printFields, printFile, printTable, relativeTime } from './terminal.ts';
@@ -21,11 +22,12 @@ export function addReviewCommands(program: Command): void {
     .option('--status <status>', 'which reviews', 'open')
     .addOption(new Option('--kind <kind>').choices(REVIEW_KINDS))
     .option('--by <role>')
+    .option('--cause <code>', 'a rule, a guard or an error code, or "outage" for any outage')
     .option('--search <words>', "in the title, or in the run's id, subject, actor or input")
     .action(async (options: RemoteOptions & ReviewQuery & { limit: number; search?: string }) => {
-      const { run, status, kind, by, search: q, limit } = options;
+      const { run, status, kind, by, cause, search: q, limit } = options;
       const client = await connect(options);
-      const filter = { run, status, kind, by, q, sort: status === 'open' ? 'deadline' : 'newest' } as const;
+      const filter = { run, status, kind, by, cause, q, sort: status === 'open' ? 'deadline' : 'newest' } as const;
       const page = await collect((query) => client.reviews.list({ ...query, ...filter }), limit);
       showList(options, page, `${status} reviews`, (items) =>
         printTable(
@@ -60,6 +62,7 @@ export function addReviewCommands(program: Command): void {
     .option('--input <json>', 'for "edit"', jsonArgument)
     .option('--output <json>', 'for "resolve" and "applied"', jsonArgument)
     .action(decide);
+  addDecideAllCommand(reviews);
 
   remoteCommand(reviews, 'export', 'write who decided what on which input, as CSV or with --json as JSON Lines')
     .option('--since <time>', 'an ISO date or time')
@@ -83,7 +86,12 @@ async function decide(id: string, decision: DecisionName, options: DecideOptions
   const { input, output, reason } = options;
   const client = await connect(options);
   const isApproval = decision === 'approve' || decision === 'edit';
-  const messagesSeen = isApproval ? (options.seen ?? (await requireNothingUnread(client, id))) : undefined;
+  const current = isApproval ? await client.reviews.get(id) : undefined;
+  if (decision === 'approve' && current?.invalid) {
+    const fix = 'Reject, edit or send it back, or undo the deploy and approve it then.';
+    throw new BelayError('invalid_decision', `It would be denied all the same. ${current.invalid.message}`, { fix });
+  }
+  const messagesSeen = current && (options.seen ?? requireNothingUnread(current));
   const review = await client.reviews.decide(id, { decision, input, output, reason, messagesSeen });
   const outcome =
     review.status === 'open' ? `Approved, ${review.decisions.length} of ${review.approvals}` : `Decided "${decision}"`;
@@ -93,8 +101,7 @@ async function decide(id: string, decision: DecisionName, options: DecideOptions
 }
 
 /** The command cannot know when its user last read the review, so it shows what has come since the review opened. */
-async function requireNothingUnread(client: Client, id: string): Promise<number | undefined> {
-  const { context, status } = await client.reviews.get(id);
+function requireNothingUnread({ context, status }: Review): number | undefined {
   const unread = context?.conversation.filter((line) => line.unread) ?? [];
   if (unread.length === 0 || status !== 'open') return context?.messages;
   const texts = unread.map(({ text }) => JSON.stringify(text)).join(' ');
@@ -118,6 +125,8 @@ function printReview(review: Review): void {
     ['Title', review.title],
     ['Kind', `${review.kind}, for ${review.by}`],
     ['Status', review.status],
+    ['Invalid', review.invalid?.message],
+    ['Retries', isOpen && review.retryAt ? `by itself, ${relativeTime(review.retryAt)}` : undefined],
     ['Run', review.runId],
     ['Key', review.kind === 'unknown_outcome' ? review.actionId : undefined],
     ...rows(

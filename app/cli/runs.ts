@@ -26,12 +26,13 @@ export function addRunCommands(program: Command): void {
   listCommand(runs, 'list runs, newest first')
     .option('--flow <name>')
     .option('--status <status>')
+    .option('--code <code>', "of the run's error")
     .option('--subject <subject>')
     .option('--search <words>', 'such as an order id or an email address')
-    .action(async (options: ListOptions & { search?: string }) => {
-      const { flow, status, subject, search: q, limit } = options;
+    .action(async (options: ListOptions & { search?: string; code?: string }) => {
+      const { flow, status, code, subject, search: q, limit } = options;
       const client = await connect(options);
-      const page = await collect((query) => client.runs.list({ ...query, flow, status, subject, q }), limit);
+      const page = await collect((query) => client.runs.list({ ...query, flow, status, code, subject, q }), limit);
       showList(options, page, 'runs', printRuns);
     });
 

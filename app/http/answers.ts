@@ -223,7 +223,8 @@ const review = named(
           undoUntil: true,
         }),
       ),
-      ...{ context: reviewContext, schema: z.record(text, json) },
+      ...{ outage: record({ code: text }, { name: text }), retryAt: time },
+      ...{ context: reviewContext, schema: z.record(text, json), invalid: failure },
     },
   ),
 );

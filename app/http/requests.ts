@@ -52,6 +52,7 @@ export const bodies = {
   cancel: z.strictObject({ undo: z.boolean().optional() }),
   retryRuns: page
     .extend({
+      ids: z.array(id).min(1).max(limits.pageItems).optional().describe('Only these runs.'),
       flow: name.optional(),
       code: z.enum(Object.keys(errorCodes)).optional().describe("Of the run's error."),
       subject: name.optional(),
@@ -61,8 +62,8 @@ export const bodies = {
       dryRun: z.boolean().optional(),
     })
     .refine(
-      ({ flow, code, subject, since, until }) => flow ?? code ?? subject ?? since ?? until,
-      'It must narrow the runs by flow, code, subject, since or until',
+      ({ ids, flow, code, subject, since, until }) => ids ?? flow ?? code ?? subject ?? since ?? until,
+      'It must narrow the runs by ids, flow, code, subject, since or until',
     ),
   claim: z.strictObject({ takeOver: z.boolean().optional() }),
   undoRun: z.strictObject({ action: name.optional() }),
@@ -101,6 +102,7 @@ export const queries = {
     status: z.enum(RUN_STATUSES).optional(),
     mode: z.enum(RUN_MODES).default('live'),
     variant: name.optional(),
+    code: name.optional().describe("Of the run's error."),
     q: name
       .optional()
       .describe("Words of the id, the subject, the actor, the input, the user's messages or the writes."),
@@ -120,6 +122,7 @@ export const queries = {
     by: name.optional().describe('The role.'),
     action: name.optional(),
     flow: name.optional(),
+    cause: name.optional().describe('A rule, a guard or an error code that opened it, or "outage" for any outage.'),
     claimed: z.enum(['me', 'none']).optional(),
     q: name
       .optional()

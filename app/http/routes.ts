@@ -12,6 +12,7 @@ import { callerEndpoints } from './endpoints/caller.ts';
 import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
 import { eventEndpoints } from './endpoints/events.ts';
+import { forecastEndpoint } from './endpoints/forecast.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
 import { retryEndpoints } from './endpoints/retries.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
@@ -26,6 +27,7 @@ export const endpoints: readonly Endpoint[] = [
   ...runEndpoints,
   ...eventEndpoints,
   ...retryEndpoints,
+  forecastEndpoint,
   ...actionEndpoints,
   erasureEndpoint,
   ...reviewEndpoints,

@@ -16,7 +16,7 @@ const NARROWED = new Set([
   ...['sendEvent', 'undoSubject', 'eraseSubject', 'retryRuns'],
   // By `readerOf`, or by the caller itself.
   ...['listRuns', 'listActions', 'listReviews', 'summarizeQueue', 'watchQueue', 'listDecisions'],
-  ...['startRun', 'getIdentity'],
+  ...['startRun', 'getIdentity', 'decideReviews'],
 ]);
 
 /** The call as its route is to see it. Another tenant's id answers exactly as one that does not exist. */

@@ -46,7 +46,7 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
   const { run, reviews, trace } = stored;
   // As it was sent. The run's own input has been through its schema.
   const input = entriesOf(trace, 'message')[0]?.data.input ?? run.input;
-  const asked = reviews.filter(({ kind }) => kind !== 'audit');
+  const asked = reviews.filter((review) => review.kind !== 'audit' && !wasGotOver(review));
   const [decisions, replies] = [
     asked.flatMap(scriptOf),
     entriesOf(trace, 'user-message').map(({ data }) => textWithFiles(data)),
@@ -77,6 +77,11 @@ export function caseOf(stored: Stored, catalog: Catalog, name: string): object {
     },
     recorded: [...callsIn(stored, catalog), ...snapshotsIn(stored, catalog)],
   };
+}
+
+/** A replay has the reply that the model gave in the end, so it never asks. A tool's failure is replayed as it was. */
+function wasGotOver({ kind, decisions, outage }: Review): boolean {
+  return kind === 'escalation' && decisions.at(-1)?.decision === 'retry' && !outage?.name;
 }
 
 function scriptOf(review: Review): object[] {

@@ -59,9 +59,9 @@ function compileRoles(context: Context): Policy['roles'] {
 }
 
 function compileEscalations(context: Context): Policy['escalations'] {
-  const { by, ...timing } = context.content.escalations ?? {};
+  const { by, retryAfter: retryMs, ...timing } = context.content.escalations ?? {};
   if (by) context.requireRole(['escalations', 'by'], by);
-  return { by: by ?? 'reviewer', ...compileTiming(context, ['escalations'], timing) };
+  return { by: by ?? 'reviewer', retryMs, ...compileTiming(context, ['escalations'], timing) };
 }
 
 function compileAccess(context: Context): Policy['access'] {

@@ -135,6 +135,11 @@ export const policySchema = z
         by: role.optional().describe('The role that decides. Default "reviewer".'),
         within: deadline,
         ...followUp.shape,
+        retryAfter: z
+          .array(duration)
+          .max(20)
+          .optional()
+          .describe("The waits before each retry after a model's outage. Default [1m, 5m, 15m, 1h]. [] for none."),
       })
       .nullish()
       .describe('Who gets the reviews that no rule asked for.'),

@@ -17,6 +17,7 @@ const OWN = words(`
   tokens cost messages messagesSeen onBehalfOf replyVerdict retries redoes
   actorId undoBy
   branch spentTokens remembers history heard tools
+  forgets fate prospect closesReviews
 `);
 
 /** Records that hold nothing but counts. */
@@ -28,6 +29,7 @@ const PARTS = words(`
   context conversation statements basis plan differences data message parts proposed finished entry
   why
   confirmations writes made notMade pending inDoubt undone retried
+  outage invalid
 `);
 
 /** What users, models and their systems wrote. It is filtered and masked. */

@@ -50,6 +50,8 @@ interface InspectOptions {
   before?: Snapshot;
   /** The input is a reviewer's, and so is evidence itself. */
   edit?: boolean;
+  /** For a look at what the definitions and the policy make of it. Never for a verdict. */
+  withoutGuards?: true;
   now?: Date;
 }
 
@@ -111,7 +113,8 @@ export async function inspect(
   inspection.before = before.value.before;
   inspection.exactBefore = before.value.exactBefore;
 
-  Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec: watched, parsed, records }));
+  if (!options.withoutGuards)
+    Object.assign(inspection, await askGuards(scope, inspection, { ...options, spec: watched, parsed, records }));
   const held = 'records' in write && !spec.resource ? write.records : [];
   const named = spec.resource ? [] : records.names;
   inspection.records = [...new Set([...held, ...named.map((one) => lockNameOf(run, 'record', one))])];

@@ -6,7 +6,7 @@ import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type ActionRow, isUnsent, stands } from '../../src/record/action-row.ts';
 import { entry, type Place } from '../../src/record/entries.ts';
 import type { Runtime } from '../runtime.ts';
-import { closeReview, openReviewsOf } from '../store/reviews/reviews.ts';
+import { closeReview, openReviewsOf, type ReviewRow } from '../store/reviews/reviews.ts';
 import { RUN_PLACE } from '../store/runs/inbox.ts';
 import { append } from '../store/runs/journal.ts';
 import { wakeStrand } from '../store/runs/outbox.ts';
@@ -48,12 +48,16 @@ export async function requestCancel(ledger: Ledger, cancel: { by: string; undo: 
 export async function withdraw(ledger: Ledger, covers: (place: Place) => boolean, error: Failure): Promise<void> {
   const { tx } = ledger;
   for (const review of await openReviewsOf(tx, tx.runId)) {
-    const holdsRunUp = review.kind === 'approval' || review.kind === 'escalation';
-    if (holdsRunUp && covers(review)) await closeReview(tx, review, { status: 'cancelled' });
+    if (holdsRunUp(review) && covers(review)) await closeReview(tx, review, { status: 'cancelled' });
   }
   for (const row of await actionsOfRun(tx, tx.runId)) {
     if (row.kind === 'write' && isUnsent(row) && covers(row)) await apply(ledger, row, { is: 'cancelled', error });
   }
+}
+
+/** The other kinds outlive their run. */
+export function holdsRunUp({ kind }: ReviewRow): boolean {
+  return kind === 'approval' || kind === 'escalation';
 }
 
 export function standingWrites(rows: ActionRow[]): ActionRow[] {

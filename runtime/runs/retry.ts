@@ -58,7 +58,21 @@ export async function retryRuns(
     if (error) report.skipped.push({ ...item, error });
     else report.retried.push(item);
   }
+  const isWhole = query.after === undefined && next === undefined;
+  for (const runId of new Set(isWhole ? query.ids : [])) {
+    if (items.some(({ id }) => id === runId)) continue;
+    const fix = 'Look at the run. Somebody else may have retried it.';
+    report.skipped.push({ runId, error: cannotRetry({ id: runId }, 'it is not among the failed runs', fix) });
+  }
   return report;
+}
+
+/** Why a retry would be refused, or else the ids of the writes that it would ask for again. */
+export function foreseeRetry(runtime: Runtime, id: string): Promise<Failure | string[]> {
+  return withRun(runtime.db, id, async (tx) => {
+    const found = await examine({ ...runtime, tx }, await getRun(tx, id));
+    return 'code' in found ? found : redoneOf(found);
+  });
 }
 
 /** During an outage people try again. Both runs going on would do the work twice, so that takes a look by a person. */
@@ -83,14 +97,23 @@ function retry(
     const run = await getRun(tx, id);
     if (run.status === 'running' && !run.cancel && (await readKinds(tx, id, ['retry'])).length > 0) return undefined;
     const ledger = { ...runtime, tx };
-    const early = obstacleInRun(run) ?? (await obstacleInCode(ledger, run));
-    if (early) return early;
-
-    const left = await aftermathOf(tx, id);
-    const obstacle = obstacleInRecord(run, left);
-    if (!obstacle && !dryRun) await goOn(ledger, left, by);
-    return obstacle;
+    const found = await examine(ledger, run);
+    if ('code' in found) return found;
+    if (!dryRun) await goOn(ledger, found, by);
+    return undefined;
   });
+}
+
+/** What the run goes on from, or why it must not. */
+async function examine(ledger: Ledger, run: RunRow): Promise<Aftermath | Failure> {
+  const early = obstacleInRun(run) ?? (await obstacleInCode(ledger, run));
+  if (early) return early;
+  const left = await aftermathOf(ledger.tx, run.id);
+  return obstacleInRecord(run, left) ?? left;
+}
+
+function redoneOf({ plan }: Aftermath): string[] {
+  return plan.filter((step) => !isMade(step)).map(({ id }) => id);
 }
 
 const TELLING: EntryKind[] = ['message', 'output', 'action', 'late-outcome', 'review-opened', 'review-closed', 'retry'];
@@ -119,11 +142,11 @@ async function obstacleInCode({ tx, catalog }: Ledger, run: RunRow): Promise<Fai
   return cannotRetry(run, `it is on the candidate "${run.variant}", which has been rolled back`, fix);
 }
 
-async function goOn({ tx, webhooks }: Ledger, { entries, plan }: Aftermath, by: string): Promise<void> {
+async function goOn({ tx, webhooks }: Ledger, left: Aftermath, by: string): Promise<void> {
+  const { entries, plan } = left;
   const { runId } = tx;
   const number = ofKind(entries, 'retry').length + 1;
-  const redoes = plan.filter((step) => !isMade(step)).map(({ id }) => id);
-  await append(tx, runId, entry(RUN_PLACE, 'retry', { number, by, redoes }, number));
+  await append(tx, runId, entry(RUN_PLACE, 'retry', { number, by, redoes: redoneOf(left) }, number));
   const stopped = plan.length > 0 ? unfinishedVisit(entries) : undefined;
   if (stopped) {
     const { message, next, retries = stopped.visit } = stopped.data;

@@ -216,7 +216,7 @@ export async function voidLaterSteps(
   }
 }
 
-function obstacleToUndo(write: ActionRow, now: Date): Failure | undefined {
+export function obstacleToUndo(write: ActionRow, now: Date): Failure | undefined {
   const { title, status, undoUntil, duplicateOf } = write;
   if (write.kind !== 'write') return failure('not_undoable', `"${title}" is itself an ${write.kind}.`);
   if (duplicateOf) return failure('not_undoable', `"${title}" repeated the write ${duplicateOf}, which owns the undo.`);

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BelayError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
+import type { BulkDecision, BulkReport } from './bulk.ts';
 import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
+import type { Forecast, ForecastQuery } from './forecast.ts';
 import type { CandidateState, MonitorCount, ShadowReport } from './releases.ts';
 import type {
   ActionRecord,
@@ -34,11 +36,13 @@ import { type ClientOptions, type RequestOptions, Transport } from './transport.
 export { BelayError } from '../errors/errors.ts';
 export type { FileContent } from '../files/content.ts';
 export type { FilePart } from '../files/parts.ts';
+export type { BulkDecision, BulkReport } from './bulk.ts';
 export type { Cause } from './causes.ts';
 export type { RunCost, RunUsage } from './cost.ts';
 export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
 export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
+export type { Forecast, ForecastQuery } from './forecast.ts';
 export type { CandidateState, ShadowReport } from './releases.ts';
 export type {
   ActionRecord,
@@ -79,6 +83,8 @@ export interface ReviewQuery extends PageQuery {
   by?: string;
   action?: string;
   flow?: string;
+  /** A rule, a guard or an error code that opened it, or `outage` for any outage. */
+  cause?: string;
   claimed?: 'me' | 'none';
   q?: string;
   /** Default `oldest`. */
@@ -106,6 +112,8 @@ export interface Client {
         q?: string;
         mode?: RunMode;
         variant?: string;
+        /** Of the run's error. */
+        code?: string;
       },
     ): Promise<Page<RunSummary>>;
     trace(id: string, query?: PageQuery & { kinds?: string[] }): Promise<Page<TraceEntry>>;
@@ -124,6 +132,8 @@ export interface Client {
     /** The same for one page of the failed runs that match. */
     retryAll(query: RetryQuery, options?: RequestOptions): Promise<RetryReport>;
     undo(id: string, options?: RequestOptions & { action?: string }): Promise<UndoReport>;
+    /** What a cancel, an undo or a retry would do. It changes nothing. */
+    forecast(id: string, query?: ForecastQuery): Promise<Forecast>;
   };
   events: {
     /** Ends the `to.wait` of every run that waits for its name, and is kept for runs that are about to. */
@@ -154,6 +164,8 @@ export interface Client {
     summary(): Promise<QueueSummary>;
     watch(options?: { signal?: AbortSignal }): AsyncIterable<QueueEvent>;
     decide(id: string, decision: Decision, options?: RequestOptions): Promise<Review>;
+    /** Retries, rejects or sends back each of these. One that cannot be is skipped. */
+    decideAll(decision: BulkDecision, options?: RequestOptions): Promise<BulkReport>;
     claim(id: string, options?: { takeOver?: boolean }): Promise<Review>;
     release(id: string): Promise<Review>;
   };
@@ -219,6 +231,7 @@ export function createClient(options: ClientOptions): Client {
       retry: (id, request) => post(`runs/${part(id)}/retry`, request),
       retryAll: (query, request) => http.post('runs/retry', query, request),
       undo: (id, request) => post(`runs/${part(id)}/undo`, request),
+      forecast: (id, query) => http.get(`runs/${part(id)}/forecast`, query),
     },
     events: { send: (event, request) => http.post('events', event, request) },
     actions: {
@@ -236,6 +249,7 @@ export function createClient(options: ClientOptions): Client {
       summary: () => http.get('reviews/summary'),
       watch: ({ signal } = {}) => http.events('reviews/events', signal),
       decide: (id, decision, request) => http.post(`reviews/${part(id)}/decision`, decision, request),
+      decideAll: (decision, request) => http.post('reviews/decisions', decision, request),
       claim: (id, body) => http.post(`reviews/${part(id)}/claim`, body),
       release: (id) => http.delete(`reviews/${part(id)}/claim`),
     },

@@ -138,6 +138,9 @@ export const DECISIONS = [
 ];
 export type DecisionName = (typeof DECISIONS)[number];
 
+/** In whose name Belay decides `retry` after an outage. */
+export const THE_RUNTIME = 'the runtime';
+
 export interface Decision {
   decision: DecisionName;
   /** For `edit`: the whole new input. */
@@ -180,6 +183,10 @@ export interface ReviewDetails {
   lateResult?: Json;
   /** Every key that the write was sent with, if `actionId` was not the only one. */
   idempotencyKeys?: string[];
+  /** The failure that caused an escalation, if that was an outage. `name` is the tool's, and a model has none. */
+  outage?: { code: string; name?: string };
+  /** When Belay decides `retry` by itself, unless somebody has claimed the review. */
+  retryAt?: string;
 }
 
 export interface ReviewContext {
@@ -235,6 +242,8 @@ export interface Review extends ReviewDetails {
   context?: ReviewContext;
   /** The JSON Schema of an `edit`'s input or a `resolve`'s output, if there is one. Lists leave it out. */
   schema?: Record<string, unknown>;
+  /** Why the code or the policy that is deployed would deny it, even if it were approved. Lists leave it out. */
+  invalid?: Failure;
   allowedDecisions: DecisionName[];
   decisions: (Decision & { by: string; at: string })[];
   createdAt: string;

@@ -1,8 +1,10 @@
 // A retry of every failed run that matches a filter. Later releases may add fields.
 import type { Failure } from '../errors/errors.ts';
 
-/** It takes at least one of `flow`, `code`, `subject`, `since` and `until`. */
+/** It takes at least one of `ids`, `flow`, `code`, `subject`, `since` and `until`. */
 export interface RetryQuery {
+  /** Only these runs, up to 200. Each is in the report. */
+  ids?: string[];
   flow?: string;
   /** Of the run's error. */
   code?: string;
@@ -25,8 +27,8 @@ export interface RetryReport {
   dryRun: boolean;
   /** Going on, or in a dry run, able to. `code` is that of the error that each had failed with. */
   retried: { runId: string; flow: string; code: string }[];
-  /** Left as they are. `error` says why. */
-  skipped: { runId: string; flow: string; code: string; error: Failure }[];
+  /** Left as they are. `error` says why. One of `ids` that is no failed run has no `flow` and no `code`. */
+  skipped: { runId: string; flow?: string; code?: string; error: Failure }[];
   /** Set if more runs match. */
   next?: string;
 }

@@ -142,6 +142,8 @@ export interface EntryData {
   'messages-read': { through: number };
   /** `renewsBudget`: the run's budget counts from here. */
   'reviewer-note': { reviewId: string; by: string; text: string; renewsBudget?: true };
+  /** An escalation was decided `retry`. `forgets`: the first and the last of the turns that its model is shown no more. */
+  'step-retried': { reviewId: string; by: string; forgets?: [number, number] };
   /** What an agent's functions have chosen for this run. Instructions are never shown, so `prompt` is their fingerprint. */
   'agent-prepared': { agent: string; model?: string; tools?: string[]; prompt?: string; '~instructions'?: string };
   /** An agent has called another, which works in that branch. */
@@ -183,6 +185,7 @@ export interface EntryData {
     title: string;
     reasons: ReviewReason[];
     deadline?: string;
+    retryAt?: string;
     approvals?: number;
     clears?: string[];
   };

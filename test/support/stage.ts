@@ -54,6 +54,9 @@ export class Stage {
   async deploy(config: Config) {
     this.#deployment = await loadDeployment(config);
     this.atPoint = undefined;
+    // A run that an earlier test left in an outage would try again after a minute, and call this test's models.
+    await this.db.rows(`UPDATE belay.reviews SET claimed_by = 'an earlier test', claimed_until = deadline
+      WHERE status = 'open' AND kind = 'escalation' AND details ->> 'retryAt' IS NOT NULL`);
     for (const running of [this.api, this.worker]) Object.assign(running?.runtime ?? {}, this.#deployment);
   }
 

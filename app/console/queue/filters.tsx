@@ -1,7 +1,7 @@
 import { ListFilter } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { REVIEW_KINDS } from '../../../src/api/resources.ts';
+import { REVIEW_KINDS, type Review } from '../../../src/api/resources.ts';
 import { useMe } from '../data/identity.ts';
 import { useStore } from '../data/store.ts';
 import { queueSummary } from '../data/streams.ts';
@@ -9,17 +9,18 @@ import type { Listing } from '../data/use-listing.ts';
 import { Filter, SearchBox } from '../parts/listing.tsx';
 import { kindStatus } from '../text/statuses.ts';
 
-const FOLDED = ['kind', 'by', 'action', 'flow'];
+const FOLDED = ['kind', 'by', 'action', 'flow', 'cause'];
 export const FILTERS = ['q', 'show', ...FOLDED];
 
 const VIEWS = { '': 'Open', unclaimed: 'Unclaimed', mine: 'Mine', decided: 'Decided', expired: 'Expired' };
 
-export function QueueFilters({ listing }: { listing: Listing }): VNode {
+export function QueueFilters({ listing, reviews }: { listing: Listing; reviews: Review[] }): VNode {
   const me = useMe();
   const groups = useStore(queueSummary)?.groups ?? [];
   const inUse = FOLDED.filter((name) => listing.filters[name]).length;
   const [isOpen, setOpen] = useState(inUse > 0);
   const roles = [...me.roles.filter((role) => role !== '*'), ...groups.map(({ by }) => by)].sort();
+  const causes = reviews.flatMap(({ reasons, outage }) => [...reasons, outage ?? []].flat().map(({ code }) => code));
   return (
     <div class="queue-filters">
       <div class="toolbar">
@@ -40,6 +41,7 @@ export function QueueFilters({ listing }: { listing: Listing }): VNode {
           <Filter listing={listing} name="by" noun="role" values={roles} />
           <Filter listing={listing} name="action" noun="action" values={me.actions} />
           <Filter listing={listing} name="flow" noun="flow" values={me.flows} />
+          <Filter listing={listing} name="cause" noun="cause" values={['outage', ...causes.sort()]} />
         </div>
       )}
       <div class="segments" role="group" aria-label="Show">

@@ -13,6 +13,7 @@ import { Pager } from '../parts/listing.tsx';
 import { Blank, NoMatch, Pending } from '../parts/states.tsx';
 import { ReviewCard } from '../review/card.tsx';
 import { obstacleTo } from '../review/choices.ts';
+import { DecideAll } from './decide-all.tsx';
 import { FILTERS, QueueFilters } from './filters.tsx';
 import { QueueRow } from './row.tsx';
 import { missingFrom, type Rows, tidy, updated } from './rows.ts';
@@ -73,7 +74,7 @@ export function QueuePage({ id }: { id: string }): VNode {
     <div class={`queue ${id ? 'has-card' : ''}`}>
       <h1 class="unseen">Review queue</h1>
       <section class="queue-list" aria-label="Reviews">
-        <QueueFilters listing={listing} />
+        <QueueFilters listing={listing} reviews={shown} />
         <div class="queue-status">
           <span>{query.status === 'open' ? 'Soonest deadline first' : 'Newest first'}</span>
           <span role="status">
@@ -83,6 +84,7 @@ export function QueuePage({ id }: { id: string }): VNode {
               </button>
             )}
           </span>
+          {query.status === 'open' && <DecideAll query={query} />}
         </div>
         <div class="queue-rows">
           {!fresh && <Pending of={rows} noun="queue" />}

@@ -10,6 +10,7 @@ import { Changes } from './changes.tsx';
 import { Decide } from './decide.tsx';
 import { Evidence } from './evidence.tsx';
 import { Heading } from './heading.tsx';
+import { Notices } from './notices.tsx';
 import type { Onward } from './outcome.tsx';
 import { Plan } from './plan.tsx';
 import { Why } from './why.tsx';
@@ -33,15 +34,16 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
       </div>
     );
   }
-  // The answer to a decision or a claim comes without these two.
+  // The answer to a decision or a claim comes without these.
   const onChange = (changed: Review): void =>
-    loaded.set({ ...changed, context: review.context, schema: review.schema });
+    loaded.set({ ...changed, context: review.context, schema: review.schema, invalid: review.invalid });
   return (
     <FilesOfRun.Provider value={review.runId}>
       <article class="card" aria-labelledby="review-title">
         <div class="card-body" tabIndex={0} role="group" aria-label="What to decide on">
           {back}
           <Heading review={review} onChange={onChange} />
+          <Notices review={review} />
           <Unread context={review.context} />
           <Why review={review} />
           <div class="card-columns">

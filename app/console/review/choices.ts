@@ -54,12 +54,22 @@ function reject({ kind, plan }: Review): Wording {
 }
 
 function answer(review: Review): Wording {
-  const common = { key: 'a', confirm: 'Send answer', look: 'primary', asks: 'Your answer' } as const;
+  // Where trying again may do, that is the first choice, and has the key.
+  const place = review.allowedDecisions.includes('retry') ? { key: 's' } : ({ key: 'a', look: 'primary' } as const);
+  const common = { ...place, confirm: 'Send answer', asks: 'Your answer' };
   if (review.step === WAIT_STEP)
     return { ...common, name: 'Wait on', consequence: 'The run waits for another event, if its time is not up.' };
   return isHandedOver(review)
     ? { ...common, name: 'Answer', consequence: 'Your words become the result of this step.' }
     : { ...common, name: 'Answer the agent', consequence: 'The agent reads your answer and carries on.' };
+}
+
+function retry({ kind, expected, outage }: Review): Wording {
+  const common = { name: 'Try again', key: 'a', confirm: 'Try again now', look: 'primary' } as const;
+  if (expected !== undefined) return { ...common, consequence: 'This overwrites the later change shown above.' };
+  if (kind !== 'escalation') return { ...common, consequence: 'Belay makes another attempt.' };
+  const from = outage?.name ? 'from before that call' : 'where it stopped';
+  return { ...common, consequence: `The run goes on ${from}. No agent is told anything, and no write is repeated.` };
 }
 
 function resolve({ kind }: Review): Wording {
@@ -72,13 +82,7 @@ function resolve({ kind }: Review): Wording {
 }
 
 const WORDINGS: Record<DecisionName, (review: Review) => Wording> = {
-  ...{ approve, edit, answer },
-  retry: ({ expected }) => ({
-    ...{ name: 'Try again', key: 'a', confirm: 'Try again now', look: 'primary' },
-    consequence:
-      expected === undefined ? 'Belay makes another attempt.' : 'This overwrites the later change shown above.',
-  }),
-  resolve,
+  ...{ approve, edit, retry, answer, resolve },
   send_back: () => ({
     ...{ name: 'Send back', key: 's', confirm: 'Send to the agent', asks: 'What should the agent do differently?' },
     consequence: 'This does not go ahead. The agent reads your words and tries again.',
@@ -125,6 +129,7 @@ export function obstacleTo(decision: DecisionName, review: Review, me: Identity)
   if (!mayDecide(review, me))
     return `You can read this, but only ${personIn(review.by) ?? `someone in ${label(review.by)}`} can decide it.`;
   if (decision === 'reject' || decision === 'send_back') return undefined;
+  if (decision === 'approve' && review.invalid) return 'It would be denied, so it cannot be approved.';
   if (review.excluded.includes(me.name))
     return 'You started this run, or it is for you, so someone else has to approve it.';
   const isRepeat =

@@ -34,6 +34,7 @@ function leadOf(review: Review): string | undefined {
   if (review.kind === 'undo_failed') return 'This could not be taken back, so it still stands.';
   if (isOfWholeRun(review)) return `The check “${label(code)}” flagged this run after it ended. Was the run right?`;
   if (review.kind !== 'escalation') return undefined;
+  if (review.outage && code !== 'escalated') return 'An outage has stopped the run.';
   if (code !== 'escalated') return STUCK[code] ?? 'The run cannot go on by itself.';
   return isHandedOver(review)
     ? 'This was handed to a person to deal with.'

@@ -80,6 +80,11 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
       return { heading: 'The customer writes', text: data.text, details: data.files };
     case 'reviewer-note':
       return { heading: `${data.by} tells the agent`, text: data.text };
+    case 'step-retried':
+      return {
+        heading: 'The step is tried again',
+        text: data.forgets && 'The agent goes on from before the call that failed, and is told nothing of it.',
+      };
     case 'reply':
       return { heading: 'Replies to the customer', text: summary(data.message.payload), isByModel: true };
     case 'model-reply':

@@ -16,6 +16,7 @@ import { ShadowNotice } from '../releases/shadow-run.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
 import { label } from '../text/values.ts';
+import { RunControls } from './controls.tsx';
 import { Timeline } from './timeline.tsx';
 import { totalsOf } from './visits.ts';
 import { Why } from './why.tsx';
@@ -58,6 +59,7 @@ function LiveRun({ first }: { first: Run }): VNode {
           <bdi>{run.subject ?? label(run.flow)}</bdi>
         </h1>
         <Badge status={runStatus(run)} />
+        <RunControls run={run} />
         <p>
           {label(run.flow)} · started by <bdi>{run.startedBy}</bdi>
           {run.actor.id !== run.startedBy && <bdi> for {run.actor.id}</bdi>} · {dateAndTime(run.createdAt)} ·{' '}

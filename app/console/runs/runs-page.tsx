@@ -8,17 +8,19 @@ import { useLoad } from '../data/use-load.ts';
 import { Filter, PagedList, RefreshButton, SearchBox } from '../parts/listing.tsx';
 import { Blank } from '../parts/states.tsx';
 import { AlsoFound } from './also-found.tsx';
+import { RetryAll } from './retry-all.tsx';
 import { RunRow } from './run-row.tsx';
 
 export function RunsPage(): VNode {
   const me = useMe();
-  const listing = useListing(['q', 'status', 'flow']);
+  const listing = useListing(['q', 'status', 'flow', 'code']);
   const page = useLoad<Page<RunSummary>>(withQuery('/runs', { ...listing.filters, ...listing.page }));
   const runs = page.data?.items;
   return (
     <div class="page">
       <header class="page-heading">
         <h1>Runs</h1>
+        <RetryAll filters={listing.filters} />
         <p>
           {me.permissions.includes('read') ? 'What the agents have worked on' : 'Those that you started or may review'},
           newest first.
@@ -28,6 +30,12 @@ export function RunsPage(): VNode {
         <SearchBox listing={listing} hint="Search by order, email address or words" />
         <Filter listing={listing} name="status" noun="status" values={RUN_STATUSES} />
         <Filter listing={listing} name="flow" noun="flow" values={me.flows} />
+        <Filter
+          listing={listing}
+          name="code"
+          noun="cause"
+          values={runs?.flatMap(({ error }) => error?.code ?? []) ?? []}
+        />
         <RefreshButton onClick={page.reload} />
       </div>
       <PagedList

@@ -3,13 +3,12 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ActionRecord } from '../../../src/api/resources.ts';
 import { SECOND_MS } from '../../../src/time/duration.ts';
-import { asProblem, get, pathOf, post } from '../data/api.ts';
+import { get, pathOf, post } from '../data/api.ts';
 import { useMe, useNowMs } from '../data/identity.ts';
 import { Badge } from '../parts/badge.tsx';
-import { Dialog } from '../parts/dialog.tsx';
-import { Notice } from '../parts/states.tsx';
 import { TimeLeft } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
+import { ForecastDialog } from '../runs/forecast-dialog.tsx';
 import { actionStatus } from '../text/statuses.ts';
 import { plainTitle } from '../text/values.ts';
 
@@ -58,27 +57,13 @@ function Confirmation(props: {
   onClose: () => void;
 }): VNode {
   const { action, onAsked, onClose } = props;
-  const [problem, setProblem] = useState<string>();
-  const [isSending, setSending] = useState(false);
   const verb = action.status === 'held' ? 'Withdraw' : 'Undo';
-
-  async function undo(): Promise<void> {
-    setSending(true);
-    try {
-      onAsked(await post<ActionRecord>(`${pathOf('actions', action.id)}/undo`));
-      onClose();
-    } catch (error) {
-      const { code, message } = asProblem(error);
-      const again = code === 'unavailable' ? ' It is safe to ask again.' : '';
-      setProblem(
-        code === 'undo_window_closed' ? 'The time in which this could be undone has run out.' : message + again,
-      );
-      setSending(false);
-    }
-  }
-
   return (
-    <Dialog heading={`${verb} this?`} onClose={onClose}>
+    <ForecastDialog
+      {...{ runId: action.runId, actionId: action.id, deed: 'undo', onClose }}
+      {...{ heading: `${verb} this?`, confirm: `${verb} it`, decline: 'Keep it' }}
+      send={() => post<ActionRecord>(`${pathOf('actions', action.id)}/undo`).then(onAsked)}
+    >
       <p class="lead">
         <bdi>{plainTitle(action)}</bdi>
       </p>
@@ -91,20 +76,6 @@ function Confirmation(props: {
           </div>
         </section>
       )}
-      {problem && <Notice tone="bad">{problem}</Notice>}
-      <div class="buttons">
-        <button type="button" class="button large" autofocus onClick={onClose}>
-          Keep it
-        </button>
-        <button
-          type="button"
-          class="button large solid danger"
-          disabled={isSending}
-          onClick={({ detail }) => detail < 2 && void undo()}
-        >
-          {verb} it
-        </button>
-      </div>
-    </Dialog>
+    </ForecastDialog>
   );
 }

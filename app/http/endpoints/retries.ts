@@ -26,14 +26,17 @@ export const retryEndpoints = [
       z.strictObject({
         dryRun: z.boolean(),
         retried: z.array(failed),
-        skipped: z.array(failed.extend({ error: failure })),
+        skipped: z.array(failed.partial({ flow: true, code: true }).extend({ error: failure })),
         next: z.string().optional().describe('Set if more runs match. Pass it as "after".'),
       }),
     ),
     status: 202,
     async handle({ runtime, caller, body }) {
       const report = await retryRuns(runtime, caller, body);
-      return { ...report, skipped: await screenAll(runtime, caller, report.skipped, ({ runId }) => runId) };
+      // An id that matched nothing may name no run, and a screen would drop it.
+      const found = report.skipped.filter(({ flow }) => flow !== undefined);
+      const screened = await screenAll(runtime, caller, found, ({ runId }) => runId);
+      return { ...report, skipped: [...screened, ...report.skipped.filter(({ flow }) => flow === undefined)] };
     },
   }),
 ];

@@ -2,6 +2,7 @@ import { readerOf, requireReviewer } from '../../../policies/access.ts';
 import { reviewContext } from '../../../runtime/reviews/context.ts';
 import { claimReview, decide } from '../../../runtime/reviews/decide.ts';
 import { suppliedSchema } from '../../../runtime/reviews/form.ts';
+import { whyInvalid } from '../../../runtime/reviews/invalid.ts';
 import { found } from '../../../runtime/runs/search.ts';
 import { reviewView } from '../../../runtime/runs/views.ts';
 import { listReviews, summarizeQueue } from '../../../runtime/store/reviews/queue.ts';
@@ -14,6 +15,7 @@ import { type Call, endpoint } from '../endpoint.ts';
 import { bodies, queries } from '../requests.ts';
 import { streamQueue } from '../streams.ts';
 import { auditEndpoint } from './audit.ts';
+import { bulkDecisionEndpoint } from './bulk-decisions.ts';
 import { shown, shownPage } from './showing.ts';
 
 function shownReview(call: Call, review: Review): Promise<Review> {
@@ -70,7 +72,11 @@ export const reviewEndpoints = [
       if (personIn(row.role)) return shownReview(call, reviewView(row));
       const context = await reviewContext(runtime, row);
       const schema = suppliedSchema(runtime.catalog, context, row);
-      return { ...(await shownReview(call, { ...reviewView(row), context })), schema: schema && jsonSchemaOf(schema) };
+      const invalid = await whyInvalid(runtime, row);
+      return {
+        ...(await shownReview(call, { ...reviewView(row), context, invalid })),
+        schema: schema && jsonSchemaOf(schema),
+      };
     },
   }),
   endpoint({
@@ -102,5 +108,6 @@ export const reviewEndpoints = [
     answer: answers.review,
     handle: async (call) => shownReview(call, await claimReview(call.runtime, call.caller, call.id, 'release')),
   }),
+  bulkDecisionEndpoint,
   auditEndpoint,
 ];

@@ -13,6 +13,8 @@ type Asker = Pick<Call, 'runtime' | 'caller'>;
 export const NEED_NO_SCREEN = new Set([
   ...['getIdentity', 'summarizeQueue', 'eraseSubject', 'listCandidates', 'rollBackCanary', 'listMonitors'],
   ...['startDrill', 'listDrills', 'getDrill', 'renewDrill', 'endDrill', 'getMatches', 'sendEvent'],
+  // Its reasons hold names and times, and nothing of a run's content.
+  'decideReviews',
 ]);
 
 /** A route that has forgotten to screen its answer gives none. */

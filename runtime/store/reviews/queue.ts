@@ -15,6 +15,8 @@ export interface ReviewFilter {
   by?: string;
   action?: string;
   flow?: string;
+  /** The code of one of its reasons or of its outage, or `outage` for any. */
+  cause?: string;
   /** Null: by nobody. */
   claimedBy?: string | null;
   q?: string;
@@ -22,6 +24,12 @@ export interface ReviewFilter {
 }
 
 const DUE = "coalesce(v.deadline, 'infinity')";
+
+function hasCause(cause: string): string {
+  return `(${cause} IN (SELECT json_array_elements(v.reasons) ->> 'code') OR ${cause} = v.details -> 'outage' ->> 'code'
+    OR (${cause} = 'outage' AND v.details -> 'outage' IS NOT NULL))`;
+}
+
 const IS_CLAIMED = 'v.claimed_until > belay.now()';
 
 // A deadline never changes, so the review that ended the last page gives the place to go on from.
@@ -51,6 +59,7 @@ export function listReviews(db: Queryable, reader: Reader, query: PageRequest & 
        AND ($9::text IS NULL OR v.flow = $9)
        AND (NOT $10 OR ${IS_CLAIMED} IS NOT TRUE) AND ($11::text IS NULL OR (${IS_CLAIMED} AND v.claimed_by = $11))
        AND ($12::tsquery IS NULL OR strpos(v.plain_title, $13) > 0 OR v.words @@ $12)
+       AND ($14::text IS NULL OR ${hasCause('$14')})
      ORDER BY ${order.by} LIMIT $5`,
     [
       reader.roles,
@@ -66,6 +75,7 @@ export function listReviews(db: Queryable, reader: Reader, query: PageRequest & 
       claimedBy,
       asTsquery(q),
       partOfTitle(q),
+      query.cause,
     ],
   );
 }

@@ -92,6 +92,7 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
     ...{ id, kind, on: topic.on, by: role, title, deadline: deadline?.toISOString(), clears },
     reasons: reasons.map(({ code, message, fix }) => ({ code, message, fix })),
     approvals: approvals > 1 ? approvals : undefined,
+    retryAt: details.retryAt,
   };
   const rows = await tx.rows<ReviewRow>(
     `WITH logged AS (${insertEntries('$1', '$2')}),
@@ -200,8 +201,11 @@ export function overrulings(db: Queryable, runId: string, name: string): Promise
 
 export async function getReview(db: Queryable, id: string): Promise<ReviewRow> {
   const [review] = isUuid(id) ? await db.rows<ReviewRow>(`${SELECT_REVIEWS} WHERE id = $1`, [id]) : [];
-  if (!review) throw new BelayError('not_found', `There is no review ${JSON.stringify(id)}.`);
-  return review;
+  return review ?? noSuchReview(id);
+}
+
+export function noSuchReview(id: string): never {
+  throw new BelayError('not_found', `There is no review ${JSON.stringify(id)}.`);
 }
 
 export function openReviewsOf(db: Queryable, runId: string): Promise<ReviewRow[]> {

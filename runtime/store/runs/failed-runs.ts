@@ -7,6 +7,7 @@ import { type PageRequest, runIsVisible } from './listings.ts';
 import type { RunTx } from './runs.ts';
 
 export interface FailureFilter {
+  ids?: string[];
   flow?: string;
   code?: string;
   subject?: string;
@@ -26,7 +27,7 @@ export interface FailedRun extends Pick<RunRow, 'id' | 'flow'> {
 export function listFailedRuns(
   db: Queryable,
   reader: Reader,
-  { flow, code, subject, tenant, since, until, after, limit }: FailureFilter & PageRequest,
+  { ids, flow, code, subject, tenant, since, until, after, limit }: FailureFilter & PageRequest,
 ): Promise<FailedRun[]> {
   return db.rows(
     `WITH failed AS (
@@ -35,6 +36,7 @@ export function listFailedRuns(
          AND ($3::text IS NULL OR flow = $3) AND ($4::text IS NULL OR error ->> 'code' = $4)
          AND ($5::text IS NULL OR subject = $5) AND ($6::text IS NULL OR tenant = $6)
          AND ($7::timestamptz IS NULL OR closed_at >= $7) AND ($8::timestamptz IS NULL OR closed_at < $8)
+         AND ($11::text[] IS NULL OR id = ANY($11))
        ORDER BY seq LIMIT $10
      ), latest AS (
        SELECT DISTINCT ON (request_hash) request_hash, id FROM belay.runs
@@ -42,7 +44,7 @@ export function listFailedRuns(
        ORDER BY request_hash, seq DESC
      )
      SELECT f.id, seq, flow, code, nullif(l.id, f.id) AS repeated_by FROM failed f JOIN latest l USING (request_hash) ORDER BY seq`,
-    [reader.name, reader.roles, flow, code, subject, tenant, since, until, after ?? 0, limit],
+    [reader.name, reader.roles, flow, code, subject, tenant, since, until, after ?? 0, limit, ids],
   );
 }
 

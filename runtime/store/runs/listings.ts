@@ -91,6 +91,8 @@ export interface RunFilter {
   /** Default `live`. */
   mode?: RunMode;
   variant?: string;
+  /** Of its error. */
+  code?: string;
 }
 
 /** How many rows a search reads one by one before it turns to the index of words. */
@@ -118,7 +120,7 @@ async function nearThenFar<Row>(
 
 /** Newest first. */
 export function listRuns(db: Queryable, reader: Reader, query: PageRequest & RunFilter): Promise<ListedRun[]> {
-  const { flow, status, subject, q, mode = 'live', variant, after, limit } = query;
+  const { flow, status, subject, q, mode = 'live', variant, code, after, limit } = query;
   const stored = status === 'waiting' ? 'running' : status;
   const read = (matches: string, order: string): Promise<ListedRun[]> =>
     db.rows(
@@ -127,10 +129,11 @@ export function listRuns(db: Queryable, reader: Reader, query: PageRequest & Run
          AND ($8::text IS DISTINCT FROM 'waiting' OR r.id NOT IN (${AT_WORK}))
          AND ($8 IS DISTINCT FROM 'running' OR r.id = ANY(ARRAY(${AT_WORK})))
          AND ($5::text IS NULL OR r.subject = $5) AND ($11::text IS NULL OR r.variant = $11)
+         AND ($12::text IS NULL OR r.error ->> 'code' = $12)
          AND CASE WHEN $10::text = 'live' THEN r.mode = 'live' ELSE r.mode <> 'live' AND starts_with(r.mode, $10) END
          AND ($6::bigint IS NULL OR r.seq < $6) AND ($9::tsquery IS NULL OR ${matches})
        ORDER BY ${order} DESC LIMIT $7`,
-      [reader.name, reader.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant],
+      [reader.name, reader.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant, code],
     );
   const first = 'coalesce($6, (SELECT max(seq) FROM belay.runs))';
   return nearThenFar(query, { read, matches: 'r.words @@ $9', seq: 'r.seq', first });

@@ -60,6 +60,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     endDrillWait: { name: 'surface', timedOut: true },
     sendMessage: { text: 'Hi' },
     decideReview: { decision: 'approve' },
+    decideReviews: { ids: [review.id, 'no such review'], decision: 'retry' },
   };
   const drilled = (await stage.http('POST', `/v1/drills/${drills}/runs`, bodies.startDrillRun)).body;
   const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id };

@@ -71,6 +71,7 @@ const bodies = (other) => ({
   eraseSubject: {},
   sendMessage: { text: 'Hi' },
   decideReview: { decision: 'approve' },
+  decideReviews: { ids: [other.ids.reviews], decision: 'reject', reason: 'Not ours.' },
   endDrillWait: { name: 'paid', timedOut: true },
   startDrill: { name: 'any', flow: 'desk', seed: 1, expiresInMs: 1000 },
   renewDrill: { expiresInMs: 1000 },
@@ -136,6 +137,8 @@ describe('over every route of the OpenAPI document, for a caller with every role
       expect(missing).toEqual([name, 404, expect.stringContaining('There is no')]);
       expect(await about(globex.ids[path.split('/')[2]])).toEqual(missing);
     }
+    const { skipped } = await acme.client.reviews.decideAll(bodies(globex).decideReviews);
+    expect(skipped.map(({ error }) => error.message)).toEqual([`There is no review "${globex.ids.reviews}".`]);
     const file = globex.waiting.input.photo.data;
     expect((await globex.client.runs.file(globex.waiting.id, file)).mediaType).toBe('image/png');
     await expect(globex.client.runs.file(globex.ids.runs, file)).rejects.toMatchObject({ code: 'not_found' });
