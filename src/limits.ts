@@ -116,6 +116,7 @@ export const limits = {
   /** How often a canary is judged, and on how many of the latest runs. */
   canaryCheckMs: 10 * SECOND_MS,
   canaryRuns: 50_000,
+  rollbackReasonChars: 500,
   monitorTimeoutMs: MINUTE_MS,
   /** Workers that are lost while they monitor one run, before it is left out. */
   followUpAttempts: 3,

@@ -1,13 +1,28 @@
+import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { Client } from '../../src/api/client.ts';
-import { type CandidateState, DIFFERENCE_KINDS, type Difference, type ShadowReport } from '../../src/api/releases.ts';
+import {
+  type CandidateState,
+  canaryTraffic,
+  DIFFERENCE_KINDS,
+  type Difference,
+  RELEASE_WORDS,
+  type ShadowReport,
+} from '../../src/api/releases.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { wholeNumber } from './options.ts';
 import { connect, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
-import { brief, print, printTable, relativeTime } from './terminal.ts';
+import { brief, print, printError, printTable, relativeTime } from './terminal.ts';
 
 export function addReleaseCommands(program: Command): void {
+  remoteCommand(program, 'release', 'say of each candidate whether it is safe to promote, and why').action(
+    async (options: RemoteOptions) => {
+      const client = await connect(options);
+      showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printVerdict));
+    },
+  );
+
   const shadow = program.command('shadow').description("compare a candidate's shadow runs with live runs");
   remoteCommand(shadow, 'report [flow]', 'rank the differences, the worst first')
     .option('--limit <count>', 'how many runs to show', wholeNumber(1, limits.pageItems), 10)
@@ -25,12 +40,11 @@ export function addReleaseCommands(program: Command): void {
     const client = await connect(options);
     showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printCanary));
   });
-  remoteCommand(canary, 'rollback [flow]', 'send all new runs to the stable flow').action(
-    async (flow: string | undefined, options: RemoteOptions) => {
-      const client = await connect(options);
-      show(options, await client.candidates.rollBack(flow ?? (await onlyFlow(client))), printCanary);
-    },
-  );
+  remoteCommand(canary, 'rollback [flow]', 'say what will follow, and send all new runs to the stable flow')
+    .option('--reason <text>', 'recorded beside your name')
+    .option('--dry-run', 'only say what would follow')
+    .option('--yes', 'do not ask first, as without a terminal')
+    .action(rollBack);
 
   remoteCommand(
     program.command('monitors').description('read what monitors have found'),
@@ -47,6 +61,31 @@ export function addReleaseCommands(program: Command): void {
       ),
     );
   });
+}
+
+type RollbackOptions = RemoteOptions & { reason?: string; dryRun?: boolean; yes?: boolean };
+
+async function rollBack(named: string | undefined, options: RollbackOptions): Promise<void> {
+  const client = await connect(options);
+  const preview = await client.candidates.previewRollback(named ?? (await onlyFlow(client)));
+  const { flow, version, consequences } = preview;
+  const lines = [`To roll back ${flow} ${version} means:`, ...consequences.map((consequence) => `- ${consequence}`)];
+  if (options.dryRun) return show(options, preview, () => print(...lines));
+  printError(...lines);
+  if (process.stdin.isTTY && !options.yes && !(await agrees('Roll it back?'))) return printError('It stays.');
+  show(options, await client.candidates.rollBack(flow, { version, reason: options.reason }), printCanary);
+}
+
+async function agrees(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  // It rejects at Ctrl+C and Ctrl+D.
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => '');
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+function printVerdict({ flow, version, verdict }: CandidateState): void {
+  print(`${flow} ${version}: ${RELEASE_WORDS[verdict.status]}.`, `  ${verdict.reason}`);
 }
 
 async function onlyFlow(client: Client): Promise<string> {
@@ -91,4 +130,5 @@ function printCanary({ flow, version, canary, figures, rolledBack }: CandidateSt
       evidence > 1000 ? 'over 1000' : String(evidence),
     ]),
   );
+  print(canaryTraffic(figures));
 }

@@ -12,6 +12,7 @@ import { clip } from '../../src/values/text.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Planned } from './plan.ts';
 import type { Outcome } from './session.ts';
+import { injectedBy, whatFollowed } from './story.ts';
 import { costOf, entriesOf, recoveryMsOf, stagesOf, sum } from './trace.ts';
 
 export interface Judged extends Planned {
@@ -38,7 +39,10 @@ export interface RunResult {
   input: string;
   verdict: DrillVerdict;
   why?: string;
-  faults: { rule: string; target: string; fault: string; detail?: string }[];
+  /** `entry` is the fault's id in the run's journal. */
+  faults: { rule: string; target: string; fault: string; detail?: string; entry?: string }[];
+  /** What happened from the first fault on, in sentences. */
+  followed?: string[];
   duration_ms: number;
   /** Of a run that is wrong or stuck. */
   trace?: TraceEntry[];
@@ -57,7 +61,10 @@ export interface DrillReport extends Figures {
   failures: string[];
   /** Over the runs in which only faults fired that pass: once, or in a burst. */
   transient: Figures;
-  rules: Record<string, Matches[string] & Pick<Figures, 'runs' | 'verdicts'> & { target: string; fault: string }>;
+  rules: Record<
+    string,
+    Matches[string] & Pick<Figures, 'runs' | 'verdicts'> & { target: string; fault: string; injects?: string }
+  >;
   /** Rules of packs that found nothing to act on in any baseline. */
   not_applicable: string[];
   /** By target, over the runs in which a fault fired there. So too by pack, and by the provider that it hit. */
@@ -68,6 +75,8 @@ export interface DrillReport extends Figures {
   faults: Record<string, Record<string, Figures>>;
   failure_chains: { chain: string[]; occurrence: number; avg_recovery_time_ms: number | null; root_cause: string }[];
   results: RunResult[];
+  /** In a stored report: the worst run of each fault, which comes first among its `faults`. */
+  examples?: RunResult[];
   /** After a shrink: the fewest faults that still broke the run, as rules. */
   shrunk?: RuleSource[];
 }
@@ -81,11 +90,12 @@ interface Gathered {
 }
 
 const faultsOf = ({ outcome }: Judged): RunResult['faults'] =>
-  entriesOf(outcome.trace, 'fault').map(({ data: { rule, target, fault, detail } }) => ({
+  entriesOf(outcome.trace, 'fault').map(({ id, data: { rule, target, fault, detail } }) => ({
     rule,
     target,
     fault,
     detail,
+    entry: id,
   }));
 
 export function buildReport(
@@ -160,13 +170,16 @@ function figuresByFault(judged: Judged[]): DrillReport['faults'] {
   );
 }
 
-function ruleFigures({ id, target, fault }: FaultRule, judged: Judged[]): [string, DrillReport['rules'][string]][] {
-  const given = judged.filter(({ rules }) => rules.some((rule) => rule.id === id));
+function ruleFigures(rule: FaultRule, judged: Judged[]): [string, DrillReport['rules'][string]][] {
+  const { id, target, fault } = rule;
+  const given = judged.filter(({ rules }) => rules.some((own) => own.id === id));
   const total = (what: keyof Matches[string]): number =>
     sum(given.map(({ outcome }) => outcome.matches[id]?.[what] ?? 0));
   const { runs, verdicts } = figuresOf(given.filter(({ outcome }) => outcome.matches[id]?.fired));
   const counts = { fired: total('fired'), matched: total('matched'), missing_variable: total('missing_variable') };
-  return given.length > 0 ? [[id, { ...counts, target, fault: fault.name, runs, verdicts }]] : [];
+  return given.length > 0
+    ? [[id, { ...counts, target, fault: fault.name, injects: injectedBy(rule), runs, verdicts }]]
+    : [];
 }
 
 function chainsOf(judged: Judged[]): DrillReport['failure_chains'] {
@@ -205,6 +218,7 @@ function resultOf(judged: Judged): RunResult {
     verdict,
     why,
     faults: faultsOf(judged),
+    followed: whatFollowed(outcome.trace),
     duration_ms: outcome.durationMs,
     trace,
   };
@@ -212,20 +226,28 @@ function resultOf(judged: Judged): RunResult {
 
 const RESULTS_STORED = 200;
 
-/** What fits in one request: no traces, and only the worst of the runs that did not recover. */
+/** What fits in one request: no traces, the worst of the runs that did not recover, and one run for each fault. */
 export function storedForm(report: DrillReport): Pick<DrillRecord, 'summary' | 'report'> {
   const { passed, runs, success_rate, safe_rate, verdicts } = report;
-  const results = report.results
-    .filter(({ verdict }) => verdict !== 'recovered')
-    .sort((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict))
-    .slice(0, RESULTS_STORED)
-    .map(({ trace: _trace, why = '', faults, ...result }) => ({
-      ...result,
-      why: clip(why, 500),
-      faults: faults.slice(0, 5),
-    }));
+  const worstFirst = report.results.toSorted((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict));
+  const results = worstFirst.filter(({ verdict }) => verdict !== 'recovered').slice(0, RESULTS_STORED);
+  const examples = new Map<string, RunResult>();
+  for (const result of worstFirst) {
+    for (const fault of result.faults) {
+      const key = `${fault.target}/${fault.fault}`;
+      if (!examples.has(key)) examples.set(key, { ...result, faults: [...new Set([fault, ...result.faults])] });
+    }
+  }
   return {
     summary: { passed, runs, success_rate, safe_rate, verdicts },
-    report: { ...report, results } as unknown as Json,
+    report: {
+      ...report,
+      results: results.map(shortened),
+      examples: [...examples.values()].map(shortened),
+    } as unknown as Json,
   };
+}
+
+function shortened({ trace: _trace, why = '', faults, ...result }: RunResult): RunResult {
+  return { ...result, why: clip(why, 500), faults: faults.slice(0, 5) };
 }

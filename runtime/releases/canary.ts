@@ -1,5 +1,6 @@
 import { evidenceOfHarm, ROLLBACK_EVIDENCE } from '../../policies/statistics/canary.ts';
-import { CANARY_METRICS, type CanaryFigure, type CandidateState } from '../../src/api/releases.ts';
+import { describeFigure } from '../../policies/statistics/release.ts';
+import { CANARY_METRICS, type CanaryFigure } from '../../src/api/releases.ts';
 import type { Candidate } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError } from '../../src/errors/errors.ts';
@@ -53,7 +54,7 @@ export async function watchCanaries(runtime: Runtime): Promise<void> {
     const figures = figuresOf(await cohortsOf(db, key, limits.canaryRuns));
     await saveFigures(db, key, figures);
     const worse = figures.filter(({ evidence }) => evidence >= ROLLBACK_EVIDENCE);
-    if (worse.length > 0) await rollBack(runtime, candidate, worse.map(describe).join(' '));
+    if (worse.length > 0) await rollBack(runtime, candidate, worse.map(describeFigure).join(' '));
   }
 }
 
@@ -62,7 +63,7 @@ function figuresOf(cohorts: Cohort[]): CanaryFigure[] {
     const side = (isCandidate: boolean): CanaryFigure['stable'] => {
       const own = cohorts.filter((cohort) => cohort.isCandidate === isCandidate);
       const total = (what: keyof Cohort['counts']): number => own.reduce((sum, { counts }) => sum + counts[what], 0);
-      return { count: total(metric), of: total('all') };
+      return { count: total(metric), of: total('all'), finished: total('finished'), runs: total('runs') };
     };
     const tallies = cohorts.map(({ share, isCandidate, counts }) => ({
       share,
@@ -70,10 +71,6 @@ function figuresOf(cohorts: Cohort[]): CanaryFigure[] {
     }));
     return { metric, stable: side(false), candidate: side(true), evidence: Number(evidenceOfHarm(tallies).toFixed(2)) };
   });
-}
-
-function describe({ metric, stable, candidate }: CanaryFigure): string {
-  return `${metric}: ${candidate.count} of ${candidate.of} on the candidate, and ${stable.count} of ${stable.of} on the stable flow.`;
 }
 
 /** New runs go to the stable flow from now on. Those that are open finish where they began. */
@@ -84,11 +81,4 @@ export async function rollBack({ db, log }: Runtime, candidate: Candidate, reaso
     await publish(tx, 'canary.rolled_back', { data: { ...key, reason } });
     log.warn({ ...key, reason }, 'A canary was rolled back');
   });
-}
-
-export async function candidateState({ db }: Runtime, candidate: Candidate): Promise<CandidateState> {
-  const { shadow = 0, canary = 0 } = candidate;
-  const { figures = [], rolledBackAt, reason } = (await findCanary(db, keyOf(candidate))) ?? {};
-  const rolledBack = rolledBackAt ? { at: rolledBackAt.toISOString(), reason: reason ?? '' } : undefined;
-  return { ...keyOf(candidate), shadow, canary, figures, rolledBack };
 }

@@ -6,7 +6,7 @@ import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 import type { Forecast, ForecastQuery } from './forecast.ts';
-import type { CandidateState, MonitorCount, ShadowReport } from './releases.ts';
+import type { CandidateState, MonitorCount, Rollback, RollbackPreview, ShadowReport } from './releases.ts';
 import type {
   ActionRecord,
   ActionStatus,
@@ -43,7 +43,7 @@ export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
 export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 export type { Forecast, ForecastQuery } from './forecast.ts';
-export type { CandidateState, ShadowReport } from './releases.ts';
+export type { CandidateState, RollbackPreview, ShadowReport } from './releases.ts';
 export type {
   ActionRecord,
   AuditRecord,
@@ -172,7 +172,8 @@ export interface Client {
   candidates: {
     list(): Promise<Page<CandidateState>>;
     shadowReport(flow: string, query?: { limit?: number }): Promise<ShadowReport>;
-    rollBack(flow: string): Promise<CandidateState>;
+    previewRollback(flow: string): Promise<RollbackPreview>;
+    rollBack(flow: string, options?: Rollback & RequestOptions): Promise<CandidateState>;
   };
   monitors: {
     list(): Promise<Page<MonitorCount>>;
@@ -256,7 +257,8 @@ export function createClient(options: ClientOptions): Client {
     candidates: {
       list: () => http.get('candidates'),
       shadowReport: (flow, query) => http.get(`candidates/${part(flow)}/shadow`, query),
-      rollBack: (flow) => post(`candidates/${part(flow)}/rollback`),
+      previewRollback: (flow) => http.get(`candidates/${part(flow)}/rollback`),
+      rollBack: (flow, options) => post(`candidates/${part(flow)}/rollback`, options),
     },
     monitors: { list: () => http.get('monitors') },
     drills: {

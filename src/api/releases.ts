@@ -1,15 +1,67 @@
 // What the API returns of candidates and monitors. Later releases may add fields and enum values.
 import type { Json } from '../values/json.ts';
+import { count } from '../values/text.ts';
 
 export const CANARY_METRICS = ['failures', 'denials', 'rejections', 'escalations', 'monitor_hits'] as const;
 
-/** Of the runs on each side, how many met with this. Runs on one subject count once. */
+/** Runs on one subject are drawn together, so they count once. A run with no subject counts as one. */
+export interface CanarySide {
+  /** The subjects that met with the metric. */
+  count: number;
+  /** All subjects. */
+  of: number;
+  /** The subjects that have no open run. */
+  finished?: number;
+  runs?: number;
+}
+
 export interface CanaryFigure {
   metric: (typeof CANARY_METRICS)[number];
-  stable: { count: number; of: number };
-  candidate: { count: number; of: number };
+  stable: CanarySide;
+  candidate: CanarySide;
   /** How many times likelier the counts are if the candidate is worse. At 100 it is rolled back. */
   evidence: number;
+}
+
+/** How many runs are behind the figures, in words. */
+export function canaryTraffic([figure]: CanaryFigure[]): string {
+  const unit = 'Runs on one subject count once, and a run with none counts as a subject.';
+  if (!figure) return unit;
+  const had = ({ runs, of }: CanarySide): string =>
+    `${runs === undefined ? 'runs' : count(runs, 'run')} on ${count(of, 'subject')}`;
+  return `The candidate has had ${had(figure.candidate)}, and the stable flow ${had(figure.stable)}. ${unit}`;
+}
+
+export const RELEASE_STATUSES = ['safe', 'unproven', 'doubtful', 'rolled_back'] as const;
+
+export interface ReleaseVerdict {
+  /** `unproven`: nothing is wrong so far, on too little evidence. `doubtful`: something calls for a look. */
+  status: (typeof RELEASE_STATUSES)[number];
+  reason: string;
+}
+
+/** What people are shown for each status. */
+export const RELEASE_WORDS: Record<ReleaseVerdict['status'], string> = {
+  safe: 'Looks safe',
+  unproven: 'Too little evidence',
+  doubtful: 'Needs a look',
+  rolled_back: 'Rolled back',
+};
+
+export interface Rollback {
+  /** It is refused if the flow's candidate is another by now. */
+  version?: string;
+  /** Recorded beside the caller's name. */
+  reason?: string;
+}
+
+export interface RollbackPreview {
+  flow: string;
+  version: string;
+  /** They finish on the candidate. */
+  openRuns: number;
+  /** What will follow, in sentences. */
+  consequences: string[];
 }
 
 export interface CandidateState {
@@ -19,6 +71,7 @@ export interface CandidateState {
   canary: number;
   figures: CanaryFigure[];
   rolledBack?: { at: string; reason: string };
+  verdict: ReleaseVerdict;
 }
 
 /** The worst first. */

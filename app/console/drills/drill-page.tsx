@@ -2,7 +2,7 @@ import { ArrowLeft } from 'lucide-preact';
 import type { VNode } from 'preact';
 import type { DrillReport } from '../../../chaos/drill/report.ts';
 import type { DrillRecord } from '../../../src/api/drills.ts';
-import { pathOf } from '../data/api.ts';
+import { get, pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Notice, Pending } from '../parts/states.tsx';
@@ -11,8 +11,13 @@ import { isRecord } from '../text/values.ts';
 import { Report } from './report.tsx';
 import { drillStatus, Legend } from './verdicts.tsx';
 
+/** A report is large, and never changes. */
+async function readUntilReported(path: string, previous: DrillRecord | undefined): Promise<DrillRecord> {
+  return previous?.report ? previous : get(path);
+}
+
 export function DrillPage({ id }: { id: string }): VNode {
-  const loaded = useLoad<DrillRecord>(pathOf('drills', id));
+  const loaded = useLoad<DrillRecord>(pathOf('drills', id), readUntilReported);
   return (
     <div class="page drill-page">
       <a class="back" href="/drills">

@@ -1,13 +1,14 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { DrillReport, Figures } from '../../../chaos/drill/report.ts';
-import { VERDICTS } from '../../../src/api/drills.ts';
 import { pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
-import { Badge } from '../parts/badge.tsx';
 import { Notice } from '../parts/states.tsx';
 import { FigureTable } from '../releases/figure-table.tsx';
 import { elapsed } from '../text/time.ts';
-import { countOf, Legend, percent, runVerdict, Shares, verdictsIn } from './verdicts.tsx';
+import { HeatMap } from './heat-map.tsx';
+import { type Stories, Story } from './story.tsx';
+import { Legend, percent, Shares } from './verdicts.tsx';
+import { placeName, withoutJson } from './words.ts';
 
 const time = (ms: number | null): string => (ms === null ? '–' : elapsed(ms));
 
@@ -26,7 +27,7 @@ export function Report({ report }: { report: DrillReport }): VNode {
       {failures.length > 0 && (
         <Notice tone="bad">
           {failures.map((failure) => (
-            <p key={failure}>{failure}</p>
+            <p key={failure}>{withoutJson(failure).replace('silently_wrong.', 'silently wrong.')}</p>
           ))}
         </Notice>
       )}
@@ -44,13 +45,13 @@ export function Report({ report }: { report: DrillReport }): VNode {
           <Legend of={report} />
         </div>
       )}
-      <HeatMap faults={report.faults ?? {}} />
+      {report.runs > 0 && <Faults report={report} />}
       {chains.length > 0 && (
         <Part heading="Failure chains">
           <FigureTable
             columns={['Chain', 'Runs', 'Recovery']}
             rows={chains.map(({ chain, occurrence, avg_recovery_time_ms: recoveryMs }) => [
-              [...new Set(chain.flatMap((link) => link.split(' -> ')))].join(' → '),
+              [...new Set(chain.flatMap((link) => link.split(' -> ')))].map(placeName).join(' → '),
               occurrence,
               time(recoveryMs),
             ])}
@@ -59,7 +60,6 @@ export function Report({ report }: { report: DrillReport }): VNode {
       )}
       <FiguresBy what="target" groups={report.resilience_heatmap} />
       <FiguresBy what="model provider" groups={report.providers} />
-      {report.results.length > 0 && <Unrecovered report={report} />}
     </>
   );
 }
@@ -73,35 +73,6 @@ function Part({ heading, children }: { heading: string; children: ComponentChild
   );
 }
 
-function HeatMap({ faults }: Pick<DrillReport, 'faults'>): VNode | null {
-  const worstOf = (figures: Figures) => verdictsIn(figures).at(-1) ?? 'recovered';
-  const rank = (figures: Figures): number => VERDICTS.indexOf(worstOf(figures)) - figures.success_rate / 2;
-  if (Object.keys(faults).length === 0) return null;
-  return (
-    <Part heading="Heat map">
-      <p class="muted">The share of runs that recovered from each fault. A cell has the colour of its worst run.</p>
-      {Object.entries(faults).map(([target, byFault]) => (
-        <div key={target}>
-          <h3>{target}</h3>
-          <ul class="heat">
-            {Object.entries(byFault)
-              .sort(([, a], [, b]) => rank(b) - rank(a))
-              .map(([fault, figures]) => (
-                <li key={fault} class={runVerdict(worstOf(figures))[1]}>
-                  <bdi>{fault}</bdi>
-                  <span>
-                    <strong>{percent(figures.success_rate)}</strong> of {figures.runs} recovered
-                  </span>
-                  {worstOf(figures) !== 'recovered' && <span>{countOf(figures, worstOf(figures))}</span>}
-                </li>
-              ))}
-          </ul>
-        </div>
-      ))}
-    </Part>
-  );
-}
-
 function FiguresBy({ what, groups }: { what: string; groups: Record<string, Figures> }): VNode | null {
   if (Object.keys(groups).length === 0) return null;
   return (
@@ -109,7 +80,7 @@ function FiguresBy({ what, groups }: { what: string; groups: Record<string, Figu
       <FigureTable
         columns={['Name', 'Runs', 'Recovered', 'Safe', 'Calls', 'Tokens']}
         rows={Object.entries(groups).map(([name, { runs, success_rate, safe_rate, retry_amplification, tokens }]) => [
-          name,
+          what === 'target' ? placeName(name) : name,
           runs,
           percent(success_rate),
           percent(safe_rate),
@@ -121,9 +92,7 @@ function FiguresBy({ what, groups }: { what: string; groups: Record<string, Figu
   );
 }
 
-function Unrecovered({ report: { results, runs, verdicts } }: { report: DrillReport }): VNode {
-  // A drill on servers of its own leaves its report here, and none of its runs.
-  const first = useLoad(pathOf('runs', results[0]?.run_id ?? ''));
+function Unrecovered({ report: { results, runs, verdicts }, ...stories }: Stories & { report: DrillReport }): VNode {
   const total = runs - verdicts.recovered;
   return (
     <Part heading="Runs that did not recover">
@@ -132,24 +101,35 @@ function Unrecovered({ report: { results, runs, verdicts } }: { report: DrillRep
           These are the worst {results.length} of {total.toLocaleString('en')}.
         </p>
       )}
-      {first.problem?.code === 'not_found' && (
-        <p class="muted">
-          Their traces are not on this server. <code>belay drill --html</code> keeps those of wrong and stuck runs.
-        </p>
-      )}
       <ul class="rows unrecovered">
-        {results.map(({ number, run_id: runId, input, verdict, why, faults }) => (
-          <li key={number}>
-            <p>
-              <Badge status={runVerdict(verdict)} />
-              <strong>{first.data ? <a href={pathOf('runs', runId)}>Run {number}</a> : `Run ${number}`}</strong>
-              <bdi>{input}</bdi>
-              <bdi class="muted">{[...new Set(faults.map(({ rule }) => rule))].join(', ')}</bdi>
-            </p>
-            <p class="muted">{why}</p>
+        {results.map((run) => (
+          <li key={run.number}>
+            <Story run={run} {...stories} />
           </li>
         ))}
       </ul>
     </Part>
+  );
+}
+
+/** The faults, and the runs that show them. */
+function Faults({ report }: { report: DrillReport }): VNode {
+  const sample = useLoad(pathOf('runs', (report.results[0] ?? report.examples?.[0])?.run_id ?? 'none'));
+  const stories = { rules: report.rules, hasRuns: sample.data !== undefined };
+  return (
+    <>
+      {Object.keys(report.faults ?? {}).length > 0 && (
+        <Part heading="Faults">
+          <HeatMap report={report} {...stories} />
+          {sample.problem?.code === 'not_found' && (
+            <p class="caption">
+              Their traces are not on this server. A drill with <code>--url</code> leaves its runs here, and{' '}
+              <code>--html</code> keeps those that are wrong or stuck.
+            </p>
+          )}
+        </Part>
+      )}
+      {report.results.length > 0 && <Unrecovered report={report} {...stories} />}
+    </>
   );
 }

@@ -1,12 +1,28 @@
 import { GitCompare } from 'lucide-preact';
 import type { VNode } from 'preact';
-import type { CandidateState, MonitorCount } from '../../../src/api/releases.ts';
+import {
+  type CandidateState,
+  type MonitorCount,
+  RELEASE_WORDS,
+  type ReleaseVerdict,
+} from '../../../src/api/releases.ts';
 import type { Page } from '../../../src/api/resources.ts';
 import { useLoad } from '../data/use-load.ts';
+import { Badge } from '../parts/badge.tsx';
 import { Blank, Pending } from '../parts/states.tsx';
+import { Ago } from '../parts/time.tsx';
+import type { Tone } from '../text/statuses.ts';
 import { Canary } from './canary.tsx';
 import { FigureTable } from './figure-table.tsx';
+import { Rollback } from './rollback.tsx';
 import { ShadowRuns } from './shadow-runs.tsx';
+
+const TONES: Record<ReleaseVerdict['status'], Tone> = {
+  safe: 'good',
+  unproven: 'plain',
+  doubtful: 'warn',
+  rolled_back: 'bad',
+};
 
 export function ReleasesPage(): VNode {
   const candidates = useLoad<Page<CandidateState>>('/candidates');
@@ -26,19 +42,13 @@ export function ReleasesPage(): VNode {
         </div>
       )}
       {candidates.data?.items.map((candidate) => (
-        <section key={candidate.flow} class="sheet release">
-          <h2>
-            <bdi>{candidate.flow}</bdi> <span class="caption">version {candidate.version}</span>
-          </h2>
-          <Canary candidate={candidate} />
-          <ShadowRuns candidate={candidate} />
-        </section>
+        <Candidate key={`${candidate.flow} ${candidate.version}`} candidate={candidate} onChange={candidates.reload} />
       ))}
       {monitors.length > 0 && (
         <section class="sheet release">
           <h2>Monitors</h2>
           <FigureTable
-            columns={['Monitor', 'Checked', 'Hits', 'Errors']}
+            columns={['Monitor', 'Runs checked', 'Hits', 'Errors']}
             rows={monitors.map(({ monitor, flow, variant, checked, hits, errors }) => [
               `${monitor}, on ${flow} ${variant}`,
               checked,
@@ -49,5 +59,28 @@ export function ReleasesPage(): VNode {
         </section>
       )}
     </div>
+  );
+}
+
+function Candidate({ candidate, onChange }: { candidate: CandidateState; onChange: () => void }): VNode {
+  const { flow, version, verdict, rolledBack } = candidate;
+  return (
+    <section class="sheet release">
+      <header>
+        <h2>
+          <bdi>{flow}</bdi> <span class="caption">version {version}</span>
+        </h2>
+        <Rollback candidate={candidate} onDone={onChange} />
+      </header>
+      <div class="release-verdict" role="status">
+        <p>
+          <Badge status={[RELEASE_WORDS[verdict.status], TONES[verdict.status]]} />{' '}
+          <span class="caption">{rolledBack && <Ago at={rolledBack.at} />}</span>
+        </p>
+        <p dir="auto">{verdict.reason}</p>
+      </div>
+      <Canary candidate={candidate} />
+      <ShadowRuns candidate={candidate} />
+    </section>
   );
 }

@@ -4,6 +4,7 @@ import { pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Pending } from '../parts/states.tsx';
+import { SteadyRows } from '../parts/steady-rows.tsx';
 import { Ago } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
 import type { Status } from '../text/statuses.ts';
@@ -32,7 +33,7 @@ export function ShadowRuns({ candidate }: { candidate: CandidateState }): VNode 
         {compared === 0 ? 'None has finished yet.' : `${same} of ${compared} did the same as their live run.`}
         {items.length > 0 && ' Those that differ most come first.'}
       </p>
-      <ol class="shadow-runs">
+      <SteadyRows class="shadow-runs">
         {items.map(({ runId, shadowRunId, at, differences }) => (
           <li key={shadowRunId}>
             <p class="caption">
@@ -44,7 +45,7 @@ export function ShadowRuns({ candidate }: { candidate: CandidateState }): VNode 
             ))}
           </li>
         ))}
-      </ol>
+      </SteadyRows>
     </>
   );
 }

@@ -61,7 +61,7 @@ function LiveRun({ first }: { first: Run }): VNode {
         <Badge status={runStatus(run)} />
         <RunControls run={run} />
         <p>
-          {label(run.flow)} · started by <bdi>{run.startedBy}</bdi>
+          {label(run.flow)} · started by <bdi>{run.startedBy || 'Belay'}</bdi>
           {run.actor.id !== run.startedBy && <bdi> for {run.actor.id}</bdi>} · {dateAndTime(run.createdAt)} ·{' '}
           <code>{run.id}</code>
         </p>

@@ -1,18 +1,21 @@
 import { z } from 'zod';
 import { requirePermission } from '../../../policies/access.ts';
-import { candidateOf, candidateState, rollBack } from '../../../runtime/releases/canary.ts';
+import { candidateOf, rollBack } from '../../../runtime/releases/canary.ts';
+import { candidateState, previewRollback } from '../../../runtime/releases/candidates.ts';
 import { shadowReport } from '../../../runtime/releases/compare.ts';
 import { screenAll } from '../../../runtime/runs/screening.ts';
 import { monitorCounts } from '../../../runtime/store/releases/follow-ups.ts';
-import { CANARY_METRICS, DIFFERENCE_KINDS } from '../../../src/api/releases.ts';
+import { CANARY_METRICS, DIFFERENCE_KINDS, RELEASE_STATUSES } from '../../../src/api/releases.ts';
+import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
+import { cleanText } from '../../../src/values/text.ts';
 import { named } from '../answers.ts';
 import { endpoint } from '../endpoint.ts';
 
 const text = z.string();
 const count = z.int();
 const time = z.iso.datetime();
-const side = z.strictObject({ count, of: count });
+const side = z.strictObject({ count, of: count, finished: count.optional(), runs: count.optional() });
 const kind = z.enum(DIFFERENCE_KINDS);
 
 const candidate = named(
@@ -23,6 +26,7 @@ const candidate = named(
       z.strictObject({ metric: z.enum(CANARY_METRICS), stable: side, candidate: side, evidence: z.number() }),
     ),
     rolledBack: z.strictObject({ at: time, reason: text }).optional(),
+    verdict: z.strictObject({ status: z.enum(RELEASE_STATUSES), reason: text }),
   }),
 );
 
@@ -35,7 +39,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'listCandidates',
     route: 'GET /candidates',
-    summary: 'List the candidates of flows, with the figures of their canaries.',
+    summary: 'List the candidates of flows, each with its verdict and the figures of its canary.',
     answer: z.strictObject({ items: z.array(candidate) }),
     async handle({ runtime, caller }) {
       requirePermission(caller, 'read', 'read candidates');
@@ -62,14 +66,32 @@ export const releaseEndpoints = [
     },
   }),
   endpoint({
+    name: 'previewRollback',
+    route: 'GET /candidates/:id/rollback',
+    summary: "Say what a rollback would do to a flow's new and open runs. The id is the flow's name.",
+    answer: z.strictObject({ flow: text, version: text, openRuns: count, consequences: z.array(text) }),
+    handle({ runtime, caller, id }) {
+      if (!caller.can.includes('control')) requirePermission(caller, 'read', 'read candidates');
+      return previewRollback(runtime, candidateOf(runtime.catalog, id));
+    },
+  }),
+  endpoint({
     name: 'rollBackCanary',
     route: 'POST /candidates/:id/rollback',
     summary: "Send all of a flow's new runs to the stable flow. The id is the flow's name.",
+    body: z.strictObject({
+      version: text.max(limits.idChars).optional().describe("It is refused if the flow's candidate is another by now."),
+      reason: text.max(limits.rollbackReasonChars).optional().describe("Recorded beside the caller's name."),
+    }),
     answer: candidate,
-    async handle({ runtime, caller, id }) {
+    async handle({ runtime, caller, id, body: { version, reason } }) {
       requirePermission(caller, 'control', 'roll a canary back');
       const chosen = candidateOf(runtime.catalog, id);
-      await rollBack(runtime, chosen, `${caller.name} rolled it back.`);
+      if (version !== undefined && version !== chosen.version) {
+        const problem = `The candidate of "${id}" is "${chosen.version}", and not ${JSON.stringify(version)}.`;
+        throw new BelayError('not_found', problem, { fix: 'Look at that candidate before you roll it back.' });
+      }
+      await rollBack(runtime, chosen, `${caller.name} rolled it back${reason ? `: ${cleanText(reason)}` : '.'}`);
       return candidateState(runtime, chosen);
     },
   }),

@@ -1,5 +1,5 @@
 import type { CanaryFigure } from '../../../src/api/releases.ts';
-import { json, type Queryable } from '../database/database.ts';
+import { json, only, type Queryable } from '../database/database.ts';
 
 export interface CanaryKey {
   flow: string;
@@ -48,20 +48,28 @@ export async function markRolledBack(db: Queryable, { flow, version }: CanaryKey
   return marked.length > 0;
 }
 
+/** The live runs that are open on the candidate. */
+export async function countOpenRuns(db: Queryable, { flow, version }: CanaryKey): Promise<number> {
+  const sql = `SELECT count(*)::integer AS runs FROM belay.runs
+     WHERE flow = $1 AND canary = $2 AND variant = $2 AND status IN ('running', 'waiting')`;
+  return only(await db.rows<{ runs: number }>(sql, [flow, version])).runs;
+}
+
 export interface Cohort {
   share: number;
   isCandidate: boolean;
-  counts: Record<CanaryFigure['metric'] | 'all', number>;
+  counts: Record<CanaryFigure['metric'] | 'all' | 'finished' | 'runs', number>;
 }
 
 /** Over the latest runs. Those on one subject are drawn together, so they count as one. */
 export function cohortsOf(db: Queryable, { flow, version }: CanaryKey, latest: number): Promise<Cohort[]> {
   return db.rows(
     `WITH latest AS (
-       SELECT id, tenant, subject, status, error, variant, canary_share FROM belay.runs
+       SELECT id, tenant, subject, status, error, closed_at, variant, canary_share FROM belay.runs
        WHERE flow = $1 AND canary = $2 ORDER BY seq DESC LIMIT $3
      ), units AS (
        SELECT variant = $2 AS is_candidate, max(canary_share) AS share,
+         count(*) AS runs, bool_and(closed_at IS NOT NULL) AS finished,
          -- A retry does not make up for the failure before it.
          bool_or(status = 'failed' OR EXISTS (
            SELECT FROM belay.journal WHERE run_id = r.id AND id = 'main/0/0/0/retry/1')) AS failures,
@@ -75,7 +83,8 @@ export function cohortsOf(db: Queryable, { flow, version }: CanaryKey, latest: n
        FROM latest r GROUP BY variant, tenant, coalesce(subject, id)
      )
      SELECT is_candidate, share, json_build_object(
-       'all', count(*), 'failures', count(*) FILTER (WHERE failures), 'denials', count(*) FILTER (WHERE denials),
+       'all', count(*), 'finished', count(*) FILTER (WHERE finished), 'runs', sum(runs),
+       'failures', count(*) FILTER (WHERE failures), 'denials', count(*) FILTER (WHERE denials),
        'rejections', count(*) FILTER (WHERE rejections), 'escalations', count(*) FILTER (WHERE escalations),
        'monitor_hits', count(*) FILTER (WHERE monitor_hits)) AS counts
      FROM units GROUP BY is_candidate, share`,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { withoutJson } from '../../../app/console/drills/words.ts';
 import { storedForm } from '../../../chaos/drill/report.ts';
 import { importDrill } from '../../../runtime/store/runs/drills.ts';
 import { madeUpReport } from '../../chaos/made-up.ts';
@@ -57,8 +58,12 @@ test("the drills page plots each name's trend, and leads to a report and on to a
   await columns.last().click();
   await sees(page, 'It paid <i>twice</i>.');
   expect(await textsOf('.figures dd')).toEqual(['75%', '75%', '533 ms', '1.25×', '2,000', '1,600']);
-  expect(await textsOf('.heat li')).toEqual(['wrong_id0% of 1 recovered1 silently wrong', 'empty100% of 3 recovered']);
+  expect(await textsOf('.heat li')).toEqual(['Wrong ID0% of 1 recovered1 silently wrong', 'Empty100% of 3 recovered']);
   expect(await accessibilityFaults(page)).toEqual([]);
+  await page.getByRole('button', { name: /^Empty/ }).click();
+  await sees(page, 'It made the same writes, and ended the same way');
+  await page.getByRole('dialog').getByRole('link', { name: 'Run 1' }).waitFor();
+  await page.keyboard.press('Escape');
   await page.getByRole('link', { name: 'Run 4' }).click();
   await page.waitForURL(`**/runs/${runId}`);
 
@@ -66,4 +71,14 @@ test("the drills page plots each name's trend, and leads to a report and on to a
   await page.locator('.plot a').first().click();
   await sees(page, 'Their traces are not on this server.');
   expect(await page.getByRole('link', { name: 'Run 2' }).count()).toBe(0);
+});
+
+test.each([
+  ['It also did {"to":"{{email}}","amountCents":1500}.', 'It also did “To: ‹email› · Amount: 15.00”.'],
+  ['It never did {"action":"refund","input":{"id":"A1"}}, and so on.', 'It never did “Refund — ID: A1”, and so on.'],
+  ['It also did {"a":[1,2]}. It also did ["x"].', 'It also did “A: 1, 2”. It also did “x”.'],
+  ['It also did {"id":7,"note":"a lo…. It also did {"id":8}.', 'It also did “ID: 7 Note: a lo…”. It also did “ID: 8”.'],
+  ['balance: It is [below] {zero}.', 'balance: It is [below] {zero}.'],
+])('what a judge quotes is put in words: %s', (why, words) => {
+  expect(withoutJson(why)).toBe(words);
 });

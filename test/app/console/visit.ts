@@ -7,8 +7,8 @@ import { office } from './office.ts';
 const LAPTOP = { width: 1366, height: 768 };
 
 /** A stage and a browser. A test fails if a page throws, logs an error or breaks its content security policy. */
-export function useConsole() {
-  const stage = useStage();
+export function useConsole(stageOptions = {}) {
+  const stage = useStage(stageOptions);
   const browser = useBrowser();
   const errors: string[][] = [];
   afterEach(() => {

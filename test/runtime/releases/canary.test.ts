@@ -68,6 +68,11 @@ test('a candidate that is no worse stays, writes for real, and can be rolled bac
   const variants = [await run({ subject: drawnId }), await run({ subject: drawnId })].map(({ variant }) => variant);
   expect(variants).toEqual([version, version]);
   expect(await printedBy(stage, 'canary status')).toMatch(/takes 20% of new runs[^]*\nfailures +0 of 4 +0 of [5-7] /);
+  expect(await printedBy(stage, 'release')).toMatch(
+    /^desk \S+: Too little evidence\.\n {2}The canary has finished with/,
+  );
+  expect(await printedBy(stage, 'canary rollback --dry-run')).toMatch(/takes 20% of them[^]*No run is open/);
+  expect((await run({ subject: drawnId })).variant).toBe(version);
   expect(await printedBy(stage, 'canary rollback')).toMatch(/^desk \S+: rolled back .* tester rolled it back\./);
   expect((await run({ subject: drawnId })).variant).toBe('stable');
 });
