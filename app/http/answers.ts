@@ -190,7 +190,18 @@ const reviewContext = named(
         ),
       ),
     },
-    { subject: text, files: z.array(json) },
+    {
+      ...{ subject: text, files: z.array(json), returnsToAgent: z.boolean(), overtaken: z.boolean() },
+      notes: z.array(
+        z.strictObject({ decision: z.enum(['send_back', 'answer', 'reject']), by: text, reason: text, title: text, at: time }),
+      ),
+      plan: z.array(
+        z.strictObject({
+          ...{ id: text, action: text, title: text, input: json },
+          ...{ status: actionStatus, stale: z.boolean(), undoable: z.boolean() },
+        }),
+      ),
+    },
   ),
 );
 
@@ -202,7 +213,7 @@ const review = named(
       reasons: z.array(record({ code: text, message: text }, { fix: text, when: text, values: z.record(text, json) })),
       ...{ approvals: z.int(), excluded: texts, allowedDecisions: z.array(decision), createdAt: time },
       decisions: z.array(
-        record({ decision, by: text, at: time }, { input: json, output: json, reason: text, onBehalfOf: text }),
+        record({ decision, by: text, at: time }, { input: json, output: json, reason: text, onBehalfOf: text, title: text }),
       ),
     },
     {
@@ -241,6 +252,7 @@ export const answers = {
   ...{ run, action, review },
   ...{ runPage: pageOf(runSummary), tracePage: pageOf(traceEntry), actionPage: pageOf(action) },
   ...{ reviewPage: pageOf(review), auditPage: pageOf(auditRecord) },
+  decisionPreview: record({}, { title: text }),
   id: z.strictObject({ id: text }),
   runState: z.strictObject({ id: text, status: runStatus }),
   undoReport: z.strictObject({

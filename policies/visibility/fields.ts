@@ -26,7 +26,7 @@ const COUNTS = words('usage cost tokens leftOut shownChars kinds');
 /** Records, or lists of them, whose own fields decide. */
 const PARTS = words(`
   items run review actions action skipped related actor error doubt problem reasons held decision decisions escalation claim
-  context conversation statements basis plan differences data message parts proposed finished entry
+  context conversation statements notes basis plan differences data message parts proposed finished entry
   why
   confirmations writes made notMade pending inDoubt undone retried
   outage invalid

@@ -22,9 +22,11 @@ import { relatedView } from '../runs/views.ts';
 import type { Deployment } from '../runtime.ts';
 import { Conflict, type Queryable } from '../store/database/database.ts';
 import { lockNames } from '../store/database/locks.ts';
-import { amend, insertAction, isKept, keyHolders, lockNameOf, reserve } from '../store/writes/ledger.ts';
+import type { ReviewRow } from '../store/reviews/reviews.ts';
+import { amend, getAction, insertAction, isKept, keyHolders, lockNameOf, reserve } from '../store/writes/ledger.ts';
 import { totalWith } from '../store/writes/shares.ts';
 import { apply, type Ledger } from '../writes/engine.ts';
+import type { WriteEvent } from '../writes/events.ts';
 import { hasUnread } from '../writes/table.ts';
 import { askApproval, gateOn } from './approval.ts';
 import {
@@ -36,6 +38,7 @@ import {
   repeatOf,
 } from './earlier-writes.ts';
 import { factsOfInspection, type Inspection, sameInputAmong } from './inspect.ts';
+import { pendingEdit, refuseEdit, wasPutBack } from './refused-edit.ts';
 import { convertsAnew, judgedInput } from './values.ts';
 
 /** The writes of one turn or one plan. */
@@ -61,7 +64,12 @@ export async function giveVerdicts(ledger: Ledger, batch: Batch, inspections: In
   for (const { write } of inspections) rows.push('status' in write ? write : await insertAction(tx, write));
   const plan = [...batch.siblings, ...inspections.map(({ write, title, input }) => ({ ...write, title, input }))];
   for (const [index, inspection] of inspections.entries()) {
-    rows[index] = await giveVerdict(ledger, { ...batch, plan }, inspection, rows[index] as ActionRow);
+    const row = rows[index] as ActionRow;
+    const edit = await pendingEdit(tx, row);
+    const ruled = await giveVerdict(ledger, { ...batch, plan, edit }, inspection, row);
+    // The rest of the plan was inspected with that edit in it, so it waits for the next round.
+    if (edit && row.inPlan && wasPutBack(ruled)) return Promise.all(rows.map(({ id }) => getAction(tx, id)));
+    rows[index] = ruled;
   }
   return rows;
 }
@@ -85,7 +93,7 @@ export async function weigh(
 
 async function giveVerdict(
   ledger: Ledger,
-  { run, midPlan, plan }: Batch & { plan: PlanLine[] },
+  { run, midPlan, plan, edit }: Batch & { plan: PlanLine[]; edit: ReviewRow | undefined },
   inspection: Inspection,
   row: ActionRow,
 ): Promise<ActionRow> {
@@ -95,16 +103,19 @@ async function giveVerdict(
   const holders = key ? await keyHolders(tx, key, row.id) : [];
   const original = sameInputAmong(holders, input);
   if (original?.id !== inspection.originalId) throw new Conflict();
+  const end = (event: WriteEvent): Promise<ActionRow> =>
+    edit && event.is === 'denied' ? refuseEdit(ledger, row, edit, event) : apply(ledger, row, event);
 
   // Before guards and rules: the state holds the first write by now, and they would deny this one for that.
   const arrival = { ledger, run, row: { ...row, input, title }, batch: plan };
   const precedent =
     inspection.denial && !inspection.unreadable ? {} : await precedentOf(arrival, { hasKey: Boolean(key) });
   if (precedent.original)
-    return apply(ledger, row, eventOfDuplicate(arrival.row, precedent.original, { policy: policy.version }));
+    return end(eventOfDuplicate(arrival.row, precedent.original, { policy: policy.version }));
 
-  // A model hears at once that the state cannot be read. A plan or an approval is worth waiting for.
-  const isPatient = row.inPlan || row.version > 0;
+  // A model hears at once that the state cannot be read, and so does whoever may have mistyped an id. A plan or an
+  // approval is worth waiting for.
+  const isPatient = !edit && (row.inPlan || row.version > 0);
   if (inspection.unreadable && isPatient && row.checks + 1 < limits.recheckRounds) {
     const checks = row.checks + 1;
     return amend(tx, row, { checks, dueAt: after(tx.now, backoffMs(checks, SECOND_MS)) });
@@ -116,9 +127,9 @@ async function giveVerdict(
     // The snapshot is not shown: the reason for the denial may be that it is somebody else's.
     const { error } = visibleOutcome(policy, viewerOf(run), { ...row, before, error: denial });
     const deniedOn = inspection.objection && policy.data.has(row.name) ? before : undefined;
-    return apply(ledger, row, { is: 'denied', input, title, error, deniedOn, note });
+    return end({ is: 'denied', input, title, error, deniedOn, note });
   }
-  if (original) return apply(ledger, row, eventOfDuplicate(arrival.row, original, note));
+  if (original) return end(eventOfDuplicate(arrival.row, original, note));
 
   const reservations = [...(key ? [{ name: key, amount: 0 }] : []), ...inspection.shares];
   await reserve(tx, row, reservations);

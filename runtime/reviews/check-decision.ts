@@ -25,7 +25,7 @@ import { getAction } from '../store/writes/ledger.ts';
 import { resultOf, suppliedSchema } from './form.ts';
 import { refuseIfDenied } from './guard-output.ts';
 
-interface Case {
+export interface Case {
   runtime: Runtime;
   run: RunRow;
   review: ReviewRow;
@@ -68,7 +68,7 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Store
 async function checkEdit(
   { runtime, run, review, caller }: Case,
   edited: Json,
-): Promise<Pick<StoredDecision, 'input' | '~parsed'>> {
+): Promise<Pick<StoredDecision, 'input' | 'title' | '~parsed'>> {
   const { topic } = review;
   const { catalog, policy, db } = runtime;
   const marker = [HIDDEN, REDACTED].find(
@@ -78,11 +78,12 @@ async function checkEdit(
     refuse(`input: It holds "${marker}" in place of a value that you may not see. Replace that, or send it back.`);
   if (topic.on === 'action') {
     const row = { ...(await getAction(db, topic.actionId)), input: edited };
-    // On the state that the reviewer saw: this process may have no way to the target. A worker reads it afresh.
+    // On the state that the reviewer saw: this process may have no way to the target. A worker reads it afresh, and
+    // opens the review again if it has to refuse the edit.
     const inspection = await inspect({ runtime, run }, row, { before: row, edit: true });
     const { denial = null } = await weigh(db, runtime, run, inspection);
     const { error } = visibleOutcome(policy, { ...viewerOf(run), actor: actorOf(caller) }, { ...row, error: denial });
-    return { input: unlessDenied({ denial: error ?? undefined }, inspection.input) };
+    return { input: unlessDenied({ denial: error ?? undefined }, inspection.input), title: inspection.title };
   }
   if (topic.on === 'step' || topic.on === 'run') return refuse('This review cannot be edited.');
   const { agent, confidence } = topic;

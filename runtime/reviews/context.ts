@@ -1,3 +1,4 @@
+import type { ReviewerNote } from '../../src/api/deciding.ts';
 import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf } from '../../src/define/steps.ts';
 import { filePartsIn, REFERENCE_PREFIX } from '../../src/files/parts.ts';
@@ -9,6 +10,7 @@ import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { readKinds, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
+import { standingOf } from './standing.ts';
 
 const KINDS: EntryKind[] = [
   'message',
@@ -21,9 +23,11 @@ const KINDS: EntryKind[] = [
 ];
 const LINES_SHOWN = 20;
 const STATEMENTS_SHOWN = 6;
+const NOTES_SHOWN = 5;
 
 /** What led up to a review. It is read from the journal as that stood then, but for what the user has written since. */
-export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow): Promise<ReviewContext> {
+export async function reviewContext(runtime: Runtime, review: ReviewRow): Promise<ReviewContext> {
+  const { db, catalog } = runtime;
   const [run, all] = await Promise.all([getRun(db, review.runId), readKinds(db, review.runId, KINDS)]);
   const opened = all.findIndex((entry) => entry.kind === 'review-opened' && entry.data.id === review.id);
   // A run that only commits has nothing of its own to show.
@@ -69,7 +73,21 @@ export async function reviewContext({ db, catalog }: Runtime, review: ReviewRow)
     files: await filesOf(db, run),
     messages: messages.length,
     statements: (await Promise.all(statements)).flat().slice(-STATEMENTS_SHOWN),
+    notes: notesIn(entries),
+    ...(await standingOf(runtime, run, review, all)),
   };
+}
+
+/** The agent has read these, so whoever judges its next try has to know them too. */
+function notesIn(entries: StoredEntry[]): ReviewerNote[] | undefined {
+  const titles = new Map(ofKind(entries, 'review-opened').map(({ data }) => [data.id, data.title]));
+  const notes = entries.flatMap((entry): ReviewerNote[] => {
+    if (entry.kind !== 'review-closed') return [];
+    const { id, by, decision: { decision, reason } = {} } = entry.data;
+    if (!by || !reason || !(decision === 'send_back' || decision === 'answer' || decision === 'reject')) return [];
+    return [{ decision, by, reason, title: titles.get(id) ?? '', at: entry.at.toISOString() }];
+  });
+  return notes.length > 0 ? notes.slice(-NOTES_SHOWN) : undefined;
 }
 
 /** Of every strand, in the order in which they came. */

@@ -1,14 +1,16 @@
 import { requireProxy, requireReviewer } from '../../policies/access.ts';
+import type { DecisionPreview } from '../../src/api/deciding.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Decision, Review } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import type { StoredDecision } from '../../src/record/entries.ts';
 import { reviewView } from '../runs/views.ts';
 import type { Runtime } from '../runtime.ts';
 import { addApproval, getReview, type ReviewRow, setClaim } from '../store/reviews/reviews.ts';
 import { getRun, withRun } from '../store/runs/runs.ts';
 import { publish } from '../store/webhooks/events.ts';
 import { conclude, expireOverdue } from '../writes/decide.ts';
-import { checkDecision } from './check-decision.ts';
+import { type Case, checkDecision } from './check-decision.ts';
 import { requireNewApprover, requireOutsider } from './other-people.ts';
 
 interface DecisionRequest {
@@ -25,12 +27,7 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
   const seen = await getReview(db, reviewId);
   const run = await getRun(db, seen.runId);
   const { onBehalfOf, messagesSeen } = request.decision;
-  if (onBehalfOf === undefined) requireReviewer(caller, seen, 'decide this review');
-  else requireProxy(caller, run, seen, onBehalfOf);
-  if (!['reject', 'send_back'].includes(request.decision.decision)) await requireOutsider(db, caller, seen, run);
-  const decision = isOpen(seen)
-    ? await checkDecision({ runtime, run, review: seen, caller }, request.decision)
-    : undefined;
+  const decision = await checked({ runtime, run, review: seen, caller }, request.decision);
 
   const { review, won } = await withRun(db, run.id, async (tx) => {
     await expireOverdue({ ...runtime, tx });
@@ -55,6 +52,29 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
   if (!own) throw whyTooLate(review);
   if (own.body.decision === request.decision.decision) return reviewView(review);
   throw new BelayError('id_conflict', `That Idempotency-Key was used to decide "${own.body.decision}".`);
+}
+
+/** Throws what `decide` would throw for a decision that is not allowed or not valid, and stores nothing. */
+export async function previewDecision(
+  runtime: Runtime,
+  caller: Caller,
+  reviewId: string,
+  given: Decision,
+): Promise<DecisionPreview & { runId: string }> {
+  const review = await getReview(runtime.db, reviewId);
+  const run = await getRun(runtime.db, review.runId);
+  const decision = await checked({ runtime, run, review, caller }, given);
+  if (!decision) throw whyTooLate(review);
+  return { runId: run.id, title: decision.title };
+}
+
+/** Undefined if the caller may give it, but the review has closed. */
+async function checked(asked: Case, given: Decision): Promise<StoredDecision | undefined> {
+  const { runtime, run, review, caller } = asked;
+  if (given.onBehalfOf === undefined) requireReviewer(caller, review, 'decide this review');
+  else requireProxy(caller, run, review, given.onBehalfOf);
+  if (!['reject', 'send_back'].includes(given.decision)) await requireOutsider(runtime.db, caller, review, run);
+  return isOpen(review) ? checkDecision(asked, given) : undefined;
 }
 
 /** A claim tells colleagues to take another review. It lapses, and claiming again renews it. */

@@ -1,7 +1,7 @@
 // What a decision on a review does to the ledger.
 
 import { personIn } from '../../src/api/person.ts';
-import { suppliedIn } from '../../src/record/entries.ts';
+import { type StoredDecision, suppliedIn } from '../../src/record/entries.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { eventOfApproval, stateClearance } from '../gate/approval.ts';
 import { type Closing, closeReview, openReviewsOf, type ReviewRow } from '../store/reviews/reviews.ts';
@@ -10,7 +10,7 @@ import { markOverruled } from '../store/runs/runs.ts';
 import { getAction } from '../store/writes/ledger.ts';
 import { addUndo, apply, type Ledger, voidLaterSteps } from './engine.ts';
 
-type Conclusion = Closing & Required<Pick<Closing, 'decision'>>;
+type Conclusion = Closing & { decision: StoredDecision };
 
 /** Closes a review with a decision, and in the same transaction does what the decision says. */
 export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Conclusion): Promise<void> {
@@ -35,7 +35,10 @@ export async function conclude(ledger: Ledger, review: ReviewRow, conclusion: Co
         ...eventOfApproval(row.cleared, asked, { ...conclusion, by: personIn(review.role) && 'The user' }),
         note,
       });
-      if (given.decision === 'edit' && row.inPlan) await voidLaterSteps(ledger, row, 'edited', review.role);
+      if (given.decision === 'edit' && row.inPlan) {
+        const became = given.title && given.title !== row.title ? ` became "${given.title}"` : '';
+        await voidLaterSteps(ledger, row, `edited: "${row.title}"${became}`, review.role);
+      }
       return wakeAction(tx, row);
     }
     case 'applied': {

@@ -19,7 +19,7 @@ import {
   releaseWaiters,
   saveTransition,
 } from '../store/writes/ledger.ts';
-import type { Effect, Terms, WriteEvent } from './events.ts';
+import { type Effect, PLAN_EDITED, type Terms, type WriteEvent } from './events.ts';
 import { keysIfSeveral } from './recovery.ts';
 import { transition } from './table.ts';
 
@@ -195,7 +195,7 @@ export async function requestUndo(ledger: Ledger, write: ActionRow, terms: UndoT
   if (write.status === 'cancelled' && write.holdUntil) return { write };
   if (write.status === 'held') {
     const error = failure('cancelled', `${terms.by} withdrew it during its hold.`);
-    if (write.inPlan) await voidLaterSteps(ledger, write, 'withdrawn', ledger.policy.escalations.by);
+    if (write.inPlan) await voidLaterSteps(ledger, write, `withdrawn: "${write.title}"`, ledger.policy.escalations.by);
     await wakeAction(tx, write);
     return { write: await apply(ledger, write, { is: 'cancelled', error, note: { by: terms.by } }) };
   }
@@ -207,10 +207,10 @@ export async function requestUndo(ledger: Ledger, write: ActionRow, terms: UndoT
 export async function voidLaterSteps(
   ledger: Ledger,
   step: ActionRow,
-  fate: 'edited' | 'withdrawn',
+  fate: string,
   role: string,
 ): Promise<void> {
-  const demand = { by: role, code: 'plan_edited', message: `An earlier step was ${fate}: "${step.title}".` };
+  const demand = { by: role, code: PLAN_EDITED, message: `An earlier step was ${fate}.` };
   for (const row of await batchAt(ledger.tx, step.runId, step)) {
     if (row.call > step.call && isUnsent(row)) await apply(ledger, row, { is: 'earlier-step-edited', demand });
   }

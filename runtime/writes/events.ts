@@ -23,6 +23,8 @@ export interface Events {
   passed: { judged: Judged };
   'needs-review': { judged: Judged; reviewId: string; deadline: Date | null };
   denied: Read & { error: Failure | null; deniedOn?: Json };
+  /** It would be denied for what a reviewer has made of it. `Read` is what it was before. */
+  'edit-refused': Read & { demand: Demand; deniedOn?: Json };
   /** An earlier write that is the same as this one stands. */
   repeats: Read & { duplicateOf: string; result?: Json };
   /** Such a write is still open, or is being undone. */
@@ -64,6 +66,10 @@ export interface Events {
   undone: object;
   'undo-refused': { error: Failure };
 }
+
+/** The codes of two demands: the row's own edit was refused, or a step before it in its plan has changed. */
+export const EDIT_REFUSED = 'edit_refused';
+export const PLAN_EDITED = 'plan_edited';
 
 export type EventName = keyof Events;
 

@@ -6,7 +6,7 @@ import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, type ActionState, isInDoubt, isOpen, stands } from '../../src/record/action-row.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
-import type { Effect, EventName, Failed, Landed, Situation, WriteEvent } from './events.ts';
+import { EDIT_REFUSED, type Effect, type EventName, type Failed, type Landed, type Situation, type WriteEvent } from './events.ts';
 import { attemptEnd, isFresh, remedyFor, retryAt, spendsKey } from './recovery.ts';
 
 type Case<Name extends EventName = EventName> = Situation & { row: ActionRow; event: WriteEvent<Name> };
@@ -39,6 +39,9 @@ export const TABLE: Table = {
     { from: AT_GATE, to: 'in_review', set: ({ event: e }) => ({ ...e.judged, reviewId: e.reviewId, dueAt: e.deadline }) },
   ],
   denied: [{ from: AT_GATE, to: 'denied', set: given }],
+  'edit-refused': [
+    { from: ['proposed'], to: 'proposed', set: ({ row, event: { input, title, deniedOn, demand } }) => ({ input, title, deniedOn, cleared: [], demands: [...row.demands, demand] }) },
+  ],
   repeats: [{ from: AT_GATE, to: 'duplicate', set: given }],
   'key-taken': [
     { from: AT_GATE, when: hasWaitedTooLong, to: 'denied', set: waitedTooLong },
@@ -54,7 +57,9 @@ export const TABLE: Table = {
     { from: ['in_review'], when: hasUnread, to: 'cancelled', set: interrupt },
     { from: ['in_review'], to: 'approved', set: given },
   ],
-  edited: [{ from: ['in_review'], to: 'proposed', set: given }],
+  edited: [
+    { from: ['in_review'], to: 'proposed', set: (c) => ({ ...given(c), demands: c.row.demands.filter(({ code }) => code !== EDIT_REFUSED) }) },
+  ],
   'earlier-step-edited': [
     { from: UNSENT, to: 'proposed', set: ({ row, event }) => ({ cleared: [], demands: [...row.demands, event.demand] }) },
   ],

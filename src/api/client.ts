@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BelayError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
 import type { BulkDecision, BulkReport } from './bulk.ts';
+import type { DecisionPreview } from './deciding.ts';
 import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
@@ -39,6 +40,7 @@ export type { FilePart } from '../files/parts.ts';
 export type { BulkDecision, BulkReport } from './bulk.ts';
 export type { Cause } from './causes.ts';
 export type { RunCost, RunUsage } from './cost.ts';
+export type { DecisionPreview, PlanStepState, ReviewerNote } from './deciding.ts';
 export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
 export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
@@ -166,6 +168,8 @@ export interface Client {
     decide(id: string, decision: Decision, options?: RequestOptions): Promise<Review>;
     /** Retries, rejects or sends back each of these. One that cannot be is skipped. */
     decideAll(decision: BulkDecision, options?: RequestOptions): Promise<BulkReport>;
+    /** Checks a decision as `decide` would, and stores nothing. */
+    preview(id: string, decision: Decision): Promise<DecisionPreview>;
     claim(id: string, options?: { takeOver?: boolean }): Promise<Review>;
     release(id: string): Promise<Review>;
   };
@@ -251,6 +255,7 @@ export function createClient(options: ClientOptions): Client {
       watch: ({ signal } = {}) => http.events('reviews/events', signal),
       decide: (id, decision, request) => http.post(`reviews/${part(id)}/decision`, decision, request),
       decideAll: (decision, request) => http.post('reviews/decisions', decision, request),
+      preview: (id, decision) => http.post(`reviews/${part(id)}/preview`, decision),
       claim: (id, body) => http.post(`reviews/${part(id)}/claim`, body),
       release: (id) => http.delete(`reviews/${part(id)}/claim`),
     },

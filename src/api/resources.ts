@@ -7,6 +7,7 @@ import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
 import type { Cause } from './causes.ts';
 import type { RunCost, RunUsage } from './cost.ts';
+import type { PlanStepState, ReviewerNote } from './deciding.ts';
 import type { ActionStatus, RunWrites } from './writes.ts';
 
 export { ACTION_STATUSES, type ActionStatus } from './writes.ts';
@@ -211,6 +212,13 @@ export interface ReviewContext {
     basis: Citation[];
     plan: { action: string; title: string; input: Json }[];
   }[];
+  /** The last five, oldest first. */
+  notes?: ReviewerNote[];
+  /** For the approval of a step: its whole plan, and whether `send_back` would reach an agent or only stop the plan. */
+  plan?: PlanStepState[];
+  returnsToAgent?: boolean;
+  /** Belay has made another write on the same resource or record since `before` was read. */
+  overtaken?: boolean;
 }
 
 export interface Review extends ReviewDetails {
@@ -245,7 +253,8 @@ export interface Review extends ReviewDetails {
   /** Why the code or the policy that is deployed would deny it, even if it were approved. Lists leave it out. */
   invalid?: Failure;
   allowedDecisions: DecisionName[];
-  decisions: (Decision & { by: string; at: string })[];
+  /** An edit of a write has the `title` that its input makes. */
+  decisions: (Decision & { by: string; at: string; title?: string })[];
   createdAt: string;
   closedAt?: string;
 }

@@ -43,7 +43,7 @@ export function asOutput({ json, trail }: Carried): Output {
 }
 
 /** `~parsed`: what a schema made of the output that a person wrote. In version 0.1.0 that took the output's place. */
-export type StoredDecision = Decision & { '~parsed'?: Carried };
+export type StoredDecision = Decision & { title?: string; '~parsed'?: Carried };
 
 export function suppliedIn({ input, output, '~parsed': parsed }: Partial<StoredDecision>): Carried {
   return parsed ?? { json: (input ?? output ?? null) as Json };

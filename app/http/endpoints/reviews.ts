@@ -1,6 +1,6 @@
 import { readerOf, requireReviewer } from '../../../policies/access.ts';
 import { reviewContext } from '../../../runtime/reviews/context.ts';
-import { claimReview, decide } from '../../../runtime/reviews/decide.ts';
+import { claimReview, decide, previewDecision } from '../../../runtime/reviews/decide.ts';
 import { suppliedSchema } from '../../../runtime/reviews/form.ts';
 import { whyInvalid } from '../../../runtime/reviews/invalid.ts';
 import { found } from '../../../runtime/runs/search.ts';
@@ -88,6 +88,17 @@ export const reviewEndpoints = [
     async handle(call) {
       const { runtime, caller, id: reviewId, body: decision, idempotencyKey } = call;
       return shownReview(call, await decide(runtime, caller, { reviewId, decision, idempotencyKey }));
+    },
+  }),
+  endpoint({
+    name: 'previewDecision',
+    route: 'POST /reviews/:id/preview',
+    summary: 'Check a decision without giving it, and read the title that an edit would make.',
+    body: bodies.decision,
+    answer: answers.decisionPreview,
+    async handle(call) {
+      const { runId, title } = await previewDecision(call.runtime, call.caller, call.id, call.body);
+      return shown(call, runId, { title });
     },
   }),
   endpoint({

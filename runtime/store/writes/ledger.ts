@@ -252,6 +252,17 @@ export async function resourceHolder(tx: Tx, { resource, records }: ActionRow): 
   return holder?.id;
 }
 
+/** Whether another write or undo on this row's resource, or on any of its records, has landed since then. */
+export async function isOvertaken(db: Queryable, { resource, records }: ActionRow, since: Date): Promise<boolean> {
+  // The first two conditions follow from the third, and have an index.
+  const found = await db.rows(
+    `SELECT FROM belay.actions
+     WHERE attempts > 0 AND updated_at > $3 AND applied_at > $3 AND (resource = $1 OR records && $2) LIMIT 1`,
+    [resource, records, since],
+  );
+  return found.length > 0;
+}
+
 const OF_RUN_OR_SUBJECT = `
   SELECT a.* FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id
   WHERE (r.id = $1 OR (r.subject = $2 AND r.tenant = $3 AND r.mode = $4)) AND a.kind = 'write'`;

@@ -59,6 +59,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     sendEvent: { name: 'surface' },
     endDrillWait: { name: 'surface', timedOut: true },
     sendMessage: { text: 'Hi' },
+    previewDecision: { decision: 'edit', input: refundOf(10).input },
     decideReview: { decision: 'approve' },
     decideReviews: { ids: [review.id, 'no such review'], decision: 'retry' },
   };
