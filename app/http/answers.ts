@@ -193,7 +193,13 @@ const reviewContext = named(
     {
       ...{ subject: text, files: z.array(json), returnsToAgent: z.boolean(), overtaken: z.boolean() },
       notes: z.array(
-        z.strictObject({ decision: z.enum(['send_back', 'answer', 'reject']), by: text, reason: text, title: text, at: time }),
+        z.strictObject({
+          decision: z.enum(['send_back', 'answer', 'reject']),
+          by: text,
+          reason: text,
+          title: text,
+          at: time,
+        }),
       ),
       plan: z.array(
         z.strictObject({
@@ -213,7 +219,10 @@ const review = named(
       reasons: z.array(record({ code: text, message: text }, { fix: text, when: text, values: z.record(text, json) })),
       ...{ approvals: z.int(), excluded: texts, allowedDecisions: z.array(decision), createdAt: time },
       decisions: z.array(
-        record({ decision, by: text, at: time }, { input: json, output: json, reason: text, onBehalfOf: text, title: text }),
+        record(
+          { decision, by: text, at: time },
+          { input: json, output: json, reason: text, onBehalfOf: text, title: text },
+        ),
       ),
     },
     {

@@ -110,8 +110,7 @@ async function giveVerdict(
   const arrival = { ledger, run, row: { ...row, input, title }, batch: plan };
   const precedent =
     inspection.denial && !inspection.unreadable ? {} : await precedentOf(arrival, { hasKey: Boolean(key) });
-  if (precedent.original)
-    return end(eventOfDuplicate(arrival.row, precedent.original, { policy: policy.version }));
+  if (precedent.original) return end(eventOfDuplicate(arrival.row, precedent.original, { policy: policy.version }));
 
   // A model hears at once that the state cannot be read, and so does whoever may have mistyped an id. A plan or an
   // approval is worth waiting for.

@@ -18,7 +18,12 @@ import { PLAN_EDITED } from '../writes/events.ts';
 type Standing = Pick<ReviewContext, 'plan' | 'returnsToAgent' | 'overtaken'>;
 
 /** `entries` hold the run's messages and outputs. */
-export async function standingOf(runtime: Runtime, run: RunRow, review: ReviewRow, entries: Entry[]): Promise<Standing> {
+export async function standingOf(
+  runtime: Runtime,
+  run: RunRow,
+  review: ReviewRow,
+  entries: Entry[],
+): Promise<Standing> {
   const { topic, kind, status, details, createdAt, now } = review;
   if (kind !== 'approval' || topic.on !== 'action') return {};
   const rows = await actionsOfRun(runtime.db, run.id);
@@ -40,7 +45,15 @@ export async function standingOf(runtime: Runtime, run: RunRow, review: ReviewRo
 function stateOf(step: ActionRow, now: Date): PlanStepState {
   const { id, name: action, title, input, status, demands, cleared } = step;
   const isUnchecked = demands.some(({ code, by }) => code === PLAN_EDITED && !cleared.includes(roleClearance(by)));
-  return { id, action, title, input, status, stale: isUnsent(step) && isUnchecked, undoable: !obstacleToUndo(step, now) };
+  return {
+    id,
+    action,
+    title,
+    input,
+    status,
+    stale: isUnsent(step) && isUnchecked,
+    undoable: !obstacleToUndo(step, now),
+  };
 }
 
 /** A plan that is sent back goes to the agent that last proposed the step. One that a route has made up has none. */

@@ -204,12 +204,7 @@ export async function requestUndo(ledger: Ledger, write: ActionRow, terms: UndoT
 }
 
 /** Later steps were written with this one in mind: an email may tell of a refund that has been changed or withdrawn. */
-export async function voidLaterSteps(
-  ledger: Ledger,
-  step: ActionRow,
-  fate: string,
-  role: string,
-): Promise<void> {
+export async function voidLaterSteps(ledger: Ledger, step: ActionRow, fate: string, role: string): Promise<void> {
   const demand = { by: role, code: PLAN_EDITED, message: `An earlier step was ${fate}.` };
   for (const row of await batchAt(ledger.tx, step.runId, step)) {
     if (row.call > step.call && isUnsent(row)) await apply(ledger, row, { is: 'earlier-step-edited', demand });

@@ -6,7 +6,15 @@ import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, type ActionState, isInDoubt, isOpen, stands } from '../../src/record/action-row.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
-import { EDIT_REFUSED, type Effect, type EventName, type Failed, type Landed, type Situation, type WriteEvent } from './events.ts';
+import {
+  EDIT_REFUSED,
+  type Effect,
+  type EventName,
+  type Failed,
+  type Landed,
+  type Situation,
+  type WriteEvent,
+} from './events.ts';
 import { attemptEnd, isFresh, remedyFor, retryAt, spendsKey } from './recovery.ts';
 
 type Case<Name extends EventName = EventName> = Situation & { row: ActionRow; event: WriteEvent<Name> };

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import { reveal } from '../text/reveal.ts';
-import { isInCents, label, parsed, scalar } from '../text/values.ts';
-import { numberIn, type Shape } from './shape.ts';
+import { isInCents, label, parsed, scalar, wholeUnits } from '../text/values.ts';
+import type { Shape } from './shape.ts';
+import { readNumber } from './units.ts';
 
 const ONE_LINE_CHARS = 60;
 
@@ -19,7 +20,9 @@ interface Props {
   onChange: (value: unknown) => void;
 }
 
-function textOf({ shape, value }: Props): string {
+function textOf({ name, shape, value }: Props): string {
+  if (shape.type === 'number' && typeof value === 'number' && isInCents(name))
+    return wholeUnits(value, { useGrouping: false });
   if (shape.type !== 'json')
     return value == null ? '' : reveal(typeof value === 'string' ? value : JSON.stringify(value));
   // As escapes, which read back as the same characters.
@@ -29,16 +32,23 @@ function textOf({ shape, value }: Props): string {
   return json.replace(/[^\n -~]/gu, (character) => (reveal(character) === character ? character : escaped(character)));
 }
 
-function read({ shape, isOptional, empty }: Props, text: string): { value: unknown } | { problem: string } {
+function read({ name, shape, isOptional, empty }: Props, text: string): { value: unknown } | { problem: string } {
+  // 03/04 is in March or in April, depending on who wrote it.
+  if (shape.type === 'text' && shape.isDate && !/^(\d{4}-\d\d-\d\d|$)/.test(text))
+    return { problem: 'Enter the year, the month and the day, as in 2031-12-24.' };
   if (shape.type === 'text') return { value: text === '' && isOptional ? empty : text };
   if (text.trim() === '') return { value: empty };
   if (shape.type !== 'number') {
     const value = parsed(text);
     return value === undefined ? { problem: 'This is not valid JSON.' } : { value };
   }
-  const value = numberIn(text);
-  if (value === undefined) return { problem: 'Enter a number in plain digits, with no commas or signs such as $.' };
-  return shape.isWhole && !Number.isInteger(value) ? { problem: 'Enter a whole number.' } : { value };
+  return readNumber(text, { isWhole: shape.isWhole, isMoney: isInCents(name) });
+}
+
+function hintOf({ name, shape: { type, description } }: Props): string | undefined {
+  if (type === 'json' || type === 'text' || !isInCents(name)) return description;
+  // The description is for a model, which does write cents.
+  return description && !/cents/i.test(description) ? description : 'In whole units, not in cents.';
 }
 
 /** One labelled control for a value that has no parts, or for JSON. */
@@ -53,8 +63,6 @@ export function Control(props: Props): VNode {
       (shape.type === 'text' && (shape.isLong || text.length > ONE_LINE_CHARS || text.includes('\n'))),
   );
   const fault = problem ?? props.fault;
-  const inUnits = isInCents(name) && typeof value === 'number' && !problem ? `That is ${scalar(value, name)}.` : '';
-  const hint = [inUnits, shape.description].filter(Boolean).join(' ');
   const common = { id, 'aria-invalid': fault !== undefined, 'aria-describedby': `${id}-about` };
 
   function onInput({ currentTarget }: { currentTarget: HTMLInputElement | HTMLTextAreaElement }): void {
@@ -78,7 +86,7 @@ export function Control(props: Props): VNode {
         {(isOptional || !options.includes(value)) && <option value={-1}>{isOptional ? 'Not set' : 'Choose…'}</option>}
         {options.map((option, index) => (
           <option key={index} value={index}>
-            {typeof option === 'string' && /^[a-z]+(_[a-z]+)*$/.test(option) ? label(option) : scalar(option)}
+            {typeof option === 'string' && /^[a-z]+(_[a-z]+)*$/.test(option) ? label(option) : scalar(option, name)}
           </option>
         ))}
       </select>
@@ -112,12 +120,11 @@ export function Control(props: Props): VNode {
   return (
     <div class={`field ${isLong ? 'wide' : ''}`}>
       <label for={id}>
-        {isInCents(name) ? heading.replace(/ cents$/, ', in cents') : heading}{' '}
-        {shape.type === 'json' && <span>as JSON</span>} {isOptional && <span>optional</span>}
+        {heading} {shape.type === 'json' && <span>as JSON</span>} {isOptional && <span>optional</span>}
       </label>
       {control}
       <p id={`${id}-about`} class={fault ? 'fault' : 'hint'}>
-        {fault ?? hint}
+        {fault ?? hintOf(props)}
       </p>
     </div>
   );

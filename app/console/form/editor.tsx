@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import type { Fault } from './faults.ts';
 import { Field } from './field.tsx';
 import { type Schema, shapeOf } from './shape.ts';
@@ -11,13 +11,16 @@ interface Props {
   value: unknown;
   faults: Fault[];
   onChange: (value: unknown) => void;
+  /** Between the form and JSON, once the new controls are there. */
+  onSwitch: () => void;
 }
 
 /** Without a schema, any value will do, and most people will write a sentence. */
 const FREE_TEXT = { type: 'string', maxLength: Infinity };
 
-export function Editor({ name, schema, ...props }: Props): VNode {
+export function Editor({ name, schema, onSwitch, ...props }: Props): VNode {
   const [isJson, setJson] = useState(false);
+  useLayoutEffect(onSwitch, [isJson]);
   const typed = schema ?? FREE_TEXT;
   return (
     <>

@@ -1,4 +1,6 @@
-import { label, plainMessage } from '../text/values.ts';
+import { fieldLabel, isInCents, label, plainMessage, scalar } from '../text/values.ts';
+import type { Schema } from './shape.ts';
+import { nameAsShown, schemaAt } from './units.ts';
 
 export interface Fault {
   /** Such as `.lines[0].amount`. Undefined if it is about no one field, as a rule's or a guard's refusal is. */
@@ -23,16 +25,22 @@ const REWORDINGS: [RegExp, string][] = [
   [/(?<![.!?)])$/, '.'],
 ];
 
+const LIMIT = /(?<=^It must be (?:at least|at most|more than|less than) )-?\d+(?:\.\d+)?(?=\.$)/;
 const FIELD = /(?:[\w$]+|\[[^\]]+\])(?:\.[\w$]+|\[[^\]]+\])*/.source;
 
 /** The server's refusal of an edit, field by field. `isRooted`: its paths start with "input" or "output". */
-export function faultsIn(detail: string, isRooted: boolean): Fault[] {
+export function faultsIn(detail: string, isRooted: boolean, schema: Schema = {}): Fault[] {
   return detail.split(new RegExp(`; (?=${FIELD}: )`)).map((line) => {
     const [, field, said = line] = new RegExp(`^(${FIELD}): (.*)$`, 's').exec(line) ?? [];
     const path = (isRooted ? field?.replace(/^(input|output)\b/, '') : field)?.replace(/^[\w$]/, '.$&');
-    const message = plainMessage(REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), said));
+    const reworded = plainMessage(REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), said));
     const name = path?.replace(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`).replace(/[["\]]/g, ' ');
-    return { path, message, sentence: name ? `${label(name)}: ${message}` : message };
+    // The schema's limits are in cents, and the field is not.
+    const keys = path?.replace(/(\[\d+\])+$/, '').match(/[^.["\]]+/g) ?? [];
+    const shown = nameAsShown(keys.at(-1) ?? '', schemaAt(schema, keys));
+    const message = reworded.replace(LIMIT, (limit) => scalar(Number(limit), shown));
+    const heading = isInCents(name ?? '') ? fieldLabel(name ?? '', 0) : label(name ?? '');
+    return { path, message, sentence: name ? `${heading}: ${message}` : message };
   });
 }
 

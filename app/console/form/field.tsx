@@ -2,10 +2,11 @@ import { Plus, X } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { own } from '../review/compare.ts';
-import { isRecord, label } from '../text/values.ts';
+import { fieldLabel, isInCents, isRecord, label } from '../text/values.ts';
 import { Control } from './control.tsx';
 import { type Fault, pathTo } from './faults.ts';
 import { blankFor, fits, type Schema, shapeOf } from './shape.ts';
+import { holdsNumbers, nameAsShown } from './units.ts';
 
 export interface FieldProps {
   name: string;
@@ -18,18 +19,21 @@ export interface FieldProps {
 }
 
 export function Field(props: FieldProps): VNode {
-  const { name, path, schema, value, isRequired, faults, onChange } = props;
+  const { path, schema, value, isRequired, faults, onChange } = props;
   const declared = shapeOf(schema);
   const [isMisfit] = useState(!fits(declared, value));
   // Controls keep what was typed into them, so they start afresh when items change places.
   const [removals, setRemovals] = useState(0);
   const shape = isMisfit ? ({ ...declared, type: 'json' } as const) : declared;
-  const heading = shape.title ?? label(name);
+  const name = nameAsShown(props.name, schema);
+  const isMoney = !isMisfit && isInCents(name) && holdsNumbers(schema);
+  const title = isMoney && /cents/i.test(shape.title ?? '') ? undefined : shape.title;
+  const heading = title ?? (isMoney ? fieldLabel(name, 0) : label(name));
   const fault = faults.find((candidate) => candidate.path === path)?.message;
   const empty = isRequired && shape.isNullable ? null : undefined;
   const isOptional = !isRequired || shape.isNullable;
   if (shape.type !== 'object' && shape.type !== 'list')
-    return <Control {...{ ...props, shape, heading, fault, empty, isOptional }} />;
+    return <Control {...{ ...props, name, shape, heading, fault, empty, isOptional }} />;
 
   const items: unknown[] = Array.isArray(value) ? value : [];
   const fields =
@@ -56,14 +60,14 @@ export function Field(props: FieldProps): VNode {
   return (
     <fieldset class="wide">
       <legend>{heading}</legend>
-      {shape.description && <p class="hint wide">{shape.description}</p>}
+      {shape.description && !isMoney && <p class="hint wide">{shape.description}</p>}
       {fields}
       {shape.type === 'list' &&
         items.map((item, index) => (
           <div key={`${removals} ${index}`} class={`list-item ${typeof item === 'object' ? 'wide' : ''}`}>
             <Field
               {...{
-                name: `${heading} ${index + 1}`,
+                name: `${heading} ${index + 1}${isMoney ? ' cents' : ''}`,
                 path: pathTo(path, index),
                 schema: shape.item,
                 value: item,

@@ -6,7 +6,7 @@ export type Schema = Record<string, unknown>;
 
 export type Shape = { title?: string; description?: string; isNullable: boolean } & (
   | { type: 'choice'; options: unknown[] }
-  | { type: 'text'; isLong: boolean }
+  | { type: 'text'; isLong: boolean; isDate: boolean }
   | { type: 'number'; isWhole: boolean }
   | { type: 'boolean' }
   | { type: 'object'; fields: { name: string; schema: Schema; isRequired: boolean }[] }
@@ -38,8 +38,9 @@ export function shapeOf(schema: Schema): Shape {
   if (variants.length !== 1) return { ...common, type: 'json' };
   if (only.anyOf ?? only.oneOf) return { ...shapeOf(only), ...common };
 
-  const { type, properties, items, required, maxLength } = only;
-  if (type === 'string') return { ...common, type: 'text', isLong: Number(maxLength) > LONG_TEXT_CHARS };
+  const { type, properties, items, required, maxLength, format } = only;
+  const isDate = format === 'date' || format === 'date-time';
+  if (type === 'string') return { ...common, type: 'text', isLong: Number(maxLength) > LONG_TEXT_CHARS, isDate };
   if (type === 'number' || type === 'integer') return { ...common, type: 'number', isWhole: type === 'integer' };
   if (type === 'boolean') return { ...common, type: 'boolean' };
   if (type === 'array' && isRecord(items)) return { ...common, type: 'list', item: items };

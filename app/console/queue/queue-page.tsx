@@ -1,6 +1,6 @@
 import { CircleCheck, MousePointerClick } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { useLayoutEffect } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import type { Page, Review } from '../../../src/api/resources.ts';
 import { get, pathOf, type Query, withQuery } from '../data/api.ts';
@@ -16,7 +16,7 @@ import { obstacleTo } from '../review/choices.ts';
 import { DecideAll } from './decide-all.tsx';
 import { FILTERS, QueueFilters } from './filters.tsx';
 import { QueueRow } from './row.tsx';
-import { missingFrom, type Rows, tidy, updated } from './rows.ts';
+import { ahead, missingFrom, type Rows, tidy, updated } from './rows.ts';
 
 /** As in the stylesheet: the list and the card are side by side. */
 const WIDE = matchMedia('(min-width: 900px)');
@@ -47,19 +47,27 @@ export function QueuePage({ id }: { id: string }): VNode {
   const arrived = missingFrom(shown, fresh?.items ?? []);
   const departed = missingFrom(fresh?.items ?? [], shown);
   const linkTo = (review?: Review): string => withQuery(review ? pathOf('reviews', review.id) : '/', listing.filters);
-  const tidyUp = (): void => fresh && rows.set(tidy(fresh));
+  const tidyUp = (): void => fresh && rows.set(tidy(fresh, rows.data?.first));
 
   function open(review: Review | undefined): void {
     route(linkTo(review));
     tidyUp();
   }
+  const opened = useRef(new Set<string>()).current.add(id);
   const at = shown.findIndex((review) => review.id === id);
-  const [above, below] = [shown.slice(0, Math.max(0, at)).filter(belongs), shown.slice(at + 1).filter(belongs)];
+  const above = shown.slice(0, Math.max(0, at)).filter(belongs);
+  const coming = rows.data ? ahead(rows.data, id, opened) : [];
   const isFree = (review: Review): boolean =>
     review.id !== id && (review.claim?.by ?? me.name) === me.name && !obstacleTo('approve', review, me);
-  const next = [...below, ...arrived, ...above].find(isFree);
+  const next = [...coming, ...above].find(isFree);
+  const hasOtherPages = fresh?.next !== undefined || listing.pageNumber > 1;
+  function turnPage(): void {
+    route(linkTo());
+    if (fresh?.next) listing.forward(fresh.next);
+    else listing.back();
+  }
   useKeys({
-    j: () => (below[0] ?? arrived[0]) && open(below[0] ?? arrived[0]),
+    j: () => (coming[0] ? open(coming[0]) : fresh?.next && turnPage()),
     k: () => above.length > 0 && open(above.at(-1)),
   });
 
@@ -68,6 +76,12 @@ export function QueuePage({ id }: { id: string }): VNode {
     const first = shown.filter(belongs).find(isFree);
     if (!id && first && WIDE.matches) route(linkTo(first), true);
   }, [id, fresh === undefined]);
+
+  // A page that has run out says nothing of the pages before it.
+  const hasRunOut = listing.pageNumber > 1 && fresh?.items.length === 0 && (!id || shown.length === 0);
+  useLayoutEffect(() => {
+    if (hasRunOut) listing.back();
+  }, [hasRunOut]);
 
   const isEmpty = fresh && shown.length === 0;
   return (
@@ -105,7 +119,13 @@ export function QueuePage({ id }: { id: string }): VNode {
         <Pager listing={listing} next={fresh?.next} />
       </section>
       {id && (
-        <ReviewCard key={id} id={id} queueLink={linkTo()} hasNext={next !== undefined} onNext={() => open(next)} />
+        <ReviewCard
+          key={id}
+          id={id}
+          queueLink={linkTo()}
+          hasNext={next !== undefined || hasOtherPages}
+          onNext={() => (!next && hasOtherPages ? turnPage() : open(next))}
+        />
       )}
       {!id && (
         <div class="card">

@@ -4,9 +4,9 @@ import type { Review } from '../../../src/api/resources.ts';
 import { useMe } from '../data/identity.ts';
 import { Ago, TimeLeft } from '../parts/time.tsx';
 import { askedOf } from '../review/choices.ts';
+import { titleAsDecided } from '../review/closed.ts';
 import { KindIcon } from '../review/kind.tsx';
 import { endingOf, kindStatus } from '../text/statuses.ts';
-import { plainTitle } from '../text/values.ts';
 
 interface Props {
   review: Review;
@@ -36,7 +36,7 @@ export function QueueRow({ review, href, isCurrent, isGone }: Props): VNode {
     <li ref={row}>
       <a class={`queue-row ${isGone ? 'is-gone' : ''}`} href={href} aria-current={isCurrent ? 'true' : undefined}>
         <KindIcon kind={kind} />
-        <bdi class="row-title">{plainTitle(review)}</bdi>
+        <bdi class="row-title">{titleAsDecided(review)}</bdi>
         <span class={`row-note ${claim ? 'accent' : ''}`}>{note}</span>
         {status === 'open' && deadline ? (
           <TimeLeft until={deadline} />

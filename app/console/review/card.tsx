@@ -14,7 +14,7 @@ import { Notices } from './notices.tsx';
 import type { Onward } from './outcome.tsx';
 import { Plan } from './plan.tsx';
 import { Why } from './why.tsx';
-import { Unread } from './words.tsx';
+import { Notes, Unread } from './words.tsx';
 
 /** Shows one review for as long as it is mounted. A review that replaces it is offered as a link. */
 export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink: string } & Onward): VNode {
@@ -46,6 +46,7 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
           <Notices review={review} />
           <Unread context={review.context} />
           <Why review={review} />
+          <Notes context={review.context} />
           <div class="card-columns">
             <Changes review={review} />
             <Evidence review={review} />

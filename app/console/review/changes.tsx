@@ -1,16 +1,21 @@
-import type { VNode } from 'preact';
+import type { ComponentChild, VNode } from 'preact';
 import type { Review } from '../../../src/api/resources.ts';
+import { asShown } from '../form/units.ts';
+import { Notice } from '../parts/states.tsx';
+import { Ago } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
 import { fieldLabel, isRecord, label, stepName } from '../text/values.ts';
 import { isOfWholeRun } from './choices.ts';
+import { editOf } from './closed.ts';
 import { type Comparison, compare, isEqual, own } from './compare.ts';
 
 const SAME_ROWS_SHOWN = 5;
 
 /** What is asked for, against the system of record. */
 export function Changes({ review }: { review: Review }): VNode {
-  const { kind, input, before, after, expected, lateResult, actionId, idempotencyKeys, context } = review;
-  const fields = (heading: string, value: unknown): VNode | false =>
+  const { kind, before, after, expected, lateResult, actionId, idempotencyKeys, context, schema } = review;
+  const input = kind === 'approval' ? asShown(review.input, schema) : review.input;
+  const fields = (heading: ComponentChild, value: unknown): VNode | false =>
     value !== undefined && (
       <section>
         <h3>{heading}</h3>
@@ -21,13 +26,32 @@ export function Changes({ review }: { review: Review }): VNode {
     );
 
   const isOpen = review.status === 'open';
-  const now = isOpen ? 'Now' : 'Before';
+  const edit = editOf(review);
+  if (edit) {
+    const rows = compare(input, asShown(edit.input, schema));
+    return (
+      <div class="changes">
+        <Table heading="What the reviewer changed" sides={['Proposed', 'Approved']} rows={rows} />
+        {fields('In the system beforehand', before)}
+      </div>
+    );
+  }
+  // The snapshot is as old as the review.
+  const isOvertaken = isOpen && context?.overtaken;
+  const age = <Ago at={review.createdAt} />;
+  const now = isOvertaken ? 'Out of date' : isOpen ? <>As of {age}</> : 'Before';
+  const when = isOvertaken ? ', out of date' : isOpen ? <>, as of {age}</> : ' beforehand';
   if (kind === 'approval' && actionId) {
     // Without a preview, the fields that are asked for are set against those of the same name.
     const isLaidOver =
       after === undefined && isRecord(input) && Object.keys(input).some((key) => own(before, key) !== undefined);
     return (
       <div class="changes">
+        {isOvertaken && (
+          <Notice tone="warn">
+            Another write has landed on this record since it was read. Belay reads it again before anything is sent.
+          </Notice>
+        )}
         {expected !== undefined && (
           <Table
             heading="Changed since it was approved"
@@ -40,7 +64,7 @@ export function Changes({ review }: { review: Review }): VNode {
           <Table heading="What is asked for" sides={[now, 'Requested']} rows={compare(before, input)} isPartial />
         )}
         {!isLaidOver && fields('What is asked for', input)}
-        {!isLaidOver && after === undefined && fields(`In the system ${isOpen ? 'now' : 'beforehand'}`, before)}
+        {!isLaidOver && after === undefined && fields(<>In the system{when}</>, before)}
       </div>
     );
   }
@@ -75,7 +99,7 @@ export function Changes({ review }: { review: Review }): VNode {
 
 interface TableProps {
   heading: string;
-  sides: [string, string];
+  sides: [ComponentChild, ComponentChild];
   rows: Comparison[];
   /** The right side is a request, so a field that it lacks is not thereby removed. */
   isPartial?: boolean;
@@ -95,8 +119,8 @@ function Table({ heading, sides, rows, isPartial }: TableProps): VNode {
           <thead>
             <tr>
               <td />
-              {sides.map((side) => (
-                <th key={side} scope="col">
+              {sides.map((side, index) => (
+                <th key={index} scope="col">
                   {side}
                 </th>
               ))}

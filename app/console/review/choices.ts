@@ -3,6 +3,7 @@ import type { DecisionName, Identity, Review, ReviewContext } from '../../../src
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { holdsRole } from '../data/identity.ts';
 import { label } from '../text/values.ts';
+import { effectsOnPlan, sentences } from './plan-effects.ts';
 
 export interface Choice {
   decision: DecisionName;
@@ -35,8 +36,7 @@ function approve(review: Review): Wording {
 }
 
 function edit(review: Review): Wording {
-  const { approvals, plan = [] } = review;
-  const later = plan.length > 1 ? ' Any later steps of the plan come back for review first.' : '';
+  const { approvals } = review;
   const consequence =
     approvals > 1
       ? `The changed version then needs ${approvals} approvals of its own.`
@@ -44,12 +44,11 @@ function edit(review: Review): Wording {
         ? AFTER_READING
         : 'Your version is checked against the rules again, and then goes ahead.';
   const confirm = approvals > 1 ? 'Submit changes' : 'Approve with changes';
-  return { name: 'Edit', key: 'e', confirm, supplies: 'input', consequence: consequence + later };
+  return { name: 'Edit', key: 'e', confirm, supplies: 'input', consequence };
 }
 
-function reject({ kind, plan }: Review): Wording {
-  let consequence = kind === 'escalation' ? 'The run ends here.' : 'It does not go ahead.';
-  if (plan && plan.length > 1) consequence = 'Neither this nor the rest of its plan goes ahead.';
+function reject({ kind }: Review): Wording {
+  const consequence = kind === 'escalation' ? 'The run ends here.' : 'It does not go ahead.';
   return { name: 'Reject', key: 'r', confirm: 'Confirm rejection', look: 'danger', asks: 'Reason', consequence };
 }
 
@@ -83,9 +82,9 @@ function resolve({ kind }: Review): Wording {
 
 const WORDINGS: Record<DecisionName, (review: Review) => Wording> = {
   ...{ approve, edit, retry, answer, resolve },
-  send_back: () => ({
+  send_back: ({ context }) => ({
     ...{ name: 'Send back', key: 's', confirm: 'Send to the agent', asks: 'What should the agent do differently?' },
-    consequence: 'This does not go ahead. The agent reads your words and tries again.',
+    consequence: `This does not go ahead.${context?.plan ? '' : ' The agent reads your words and tries again.'}`,
   }),
   reject,
   applied: () => ({
@@ -109,9 +108,11 @@ const WORDINGS: Record<DecisionName, (review: Review) => Wording> = {
 /** In the order of their buttons. */
 export function choicesOf(review: Review): Choice[] {
   const known = Object.keys(WORDINGS) as DecisionName[];
+  const effects = effectsOnPlan(review);
   return known
     .filter((decision) => review.allowedDecisions.includes(decision))
-    .map((decision) => ({ decision, ...WORDINGS[decision](review) }));
+    .map((decision) => ({ decision, ...WORDINGS[decision](review) }))
+    .map((choice) => ({ ...choice, consequence: sentences(choice.consequence, effects[choice.decision]) }));
 }
 
 /** A route sent the run to a person, so no agent is waiting. */

@@ -4,10 +4,12 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Decision, DecisionName, Review } from '../../../src/api/resources.ts';
 import { asProblem, newKey, type Problem, pathOf, post } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
-import { useKeys } from '../parts/keys.ts';
+import { shortcutsPaused, useKeys } from '../parts/keys.ts';
 import { choicesOf, obstacleTo } from './choices.ts';
+import { causeOf } from './closed.ts';
 import { DecisionForm } from './decision-form.tsx';
 import { type Onward, Outcome } from './outcome.tsx';
+import { useSeen } from './use-seen.ts';
 
 interface Props extends Onward {
   review: Review;
@@ -15,7 +17,7 @@ interface Props extends Onward {
   onStale: () => void;
 }
 
-/** Every decision takes two steps, so that no stray key or click makes one. */
+/** Every decision takes two steps, and the first waits until the card has been seen, so that no stray key or click makes one. */
 export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
   const me = useMe();
   const [chosen, setChosen] = useState<DecisionName>();
@@ -25,7 +27,9 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
   const keys = useRef(new Map<string, string>());
   // As of the choice. A message that appears a moment before the second click has not been read.
   const seen = useRef<number | undefined>(undefined);
-  const choices = review.status === 'open' ? choicesOf(review) : [];
+  const isOpen = review.status === 'open';
+  const isSeen = useSeen();
+  const choices = choicesOf(review);
   const obstacles = choices.map(({ decision }) => obstacleTo(decision, review, me));
 
   function choose(decision: DecisionName | undefined): void {
@@ -39,8 +43,14 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
     if (opener.current) bar.current?.querySelector<HTMLElement>(`[value=${opener.current}]`)?.focus();
     opener.current = chosen;
   }, [chosen]);
-  const possible = choices.filter((_, index) => !obstacles[index]);
+  const possible = isOpen && isSeen ? choices.filter((_, index) => !obstacles[index]) : [];
   useKeys(Object.fromEntries(possible.map(({ key, decision }) => [key, () => choose(decision)])));
+  const hasSent = keys.current.size > 0;
+  // The reviewer may be about to press a button that has just gone, and to type on.
+  const wasOpen = useRef(isOpen);
+  useLayoutEffect(() => {
+    if (wasOpen.current && !isOpen && !hasSent && !chosen) shortcutsPaused.set(true);
+  }, [isOpen]);
 
   async function send(given: Decision): Promise<void> {
     const decision = { ...given, messagesSeen: seen.current ?? review.context?.messages };
@@ -61,24 +71,18 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
     }
   }
 
-  if (review.status !== 'open') {
-    const isMine =
-      review.status === 'decided' && review.decisions.some(({ by, decision }) => by === me.name && decision === chosen);
-    return (
-      <Outcome
-        review={review}
-        wasTooLate={chosen !== undefined && !isMine}
-        takesFocus={keys.current.size > 0}
-        {...onward}
-      />
-    );
-  }
-  const choice = possible.find(({ decision }) => decision === chosen);
+  const choice = choices.find(({ decision }) => decision === chosen);
+  const isMine = hasSent && review.decisions.some(({ by, decision }) => by === me.name && decision === chosen);
+  if (!isOpen && (!choice || isMine)) return <Outcome review={review} takesFocus={hasSent} {...onward} />;
+  // A form stays until the reviewer leaves it, whatever becomes of its review, so that their typing stays in it.
   if (choice) {
     return (
       <DecisionForm
         key={chosen}
         {...{ review, choice, problem, isSending }}
+        obstacle={
+          isOpen ? obstacleTo(choice.decision, review, me) : `${causeOf(review)} Your decision was not recorded.`
+        }
         onSend={(decision) => void send(decision)}
         onCancel={() => choose(undefined)}
       />
@@ -97,9 +101,10 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
             type="button"
             class={`button large ${look}`}
             disabled={obstacles[index] !== undefined}
+            aria-disabled={!isSeen}
             value={decision}
             aria-keyshortcuts={key}
-            onClick={() => choose(decision)}
+            onClick={() => isSeen && choose(decision)}
           >
             {name} <kbd aria-hidden="true">{key?.toUpperCase()}</kbd>
           </button>

@@ -11,8 +11,8 @@ import { Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
 import { kindStatus } from '../text/statuses.ts';
 import { period } from '../text/time.ts';
-import { plainTitle } from '../text/values.ts';
 import { askedOf, mayDecide } from './choices.ts';
+import { titleAsDecided } from './closed.ts';
 
 const LONG_TITLE_CHARS = 90;
 
@@ -34,7 +34,7 @@ export function Heading({ review, onChange }: { review: Review; onChange: (revie
   }
   useKeys({ c: () => mayClaim && !isTheirs && toggleClaim(), t: () => route(pathOf('runs', review.runId)) });
 
-  const title = plainTitle(review);
+  const title = titleAsDecided(review);
   const isWrite = kind === 'approval' && review.actionId !== undefined;
   return (
     <header class="card-heading">

@@ -1,19 +1,24 @@
 import { ArrowRight } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLocation } from 'preact-iso/router';
 import type { Page, Review } from '../../../src/api/resources.ts';
 import { pathOf, withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useQueueChanges } from '../data/streams.ts';
 import { useLoad } from '../data/use-load.ts';
 import { useLiveRun } from '../data/use-run.ts';
+import { asShown } from '../form/units.ts';
 import { Badge } from '../parts/badge.tsx';
+import { shortcutsPaused } from '../parts/keys.ts';
 import { Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
 import { endingOf, runStatus } from '../text/statuses.ts';
 import { plainMessage, plainTitle } from '../text/values.ts';
 import { ActionList } from '../undo/action-list.tsx';
+import { causeOf, wasEditRefused } from './closed.ts';
+import { useSeen } from './use-seen.ts';
 
 export interface Onward {
   hasNext: boolean;
@@ -22,34 +27,35 @@ export interface Onward {
 
 interface Props extends Onward {
   review: Review;
-  /** It closed while the reviewer was deciding. */
-  wasTooLate: boolean;
+  /** The reviewer has sent a decision, and so expects this. */
   takesFocus: boolean;
 }
 
-function causeOf({ status, otherwise, decisions }: Review): string {
-  if (status === 'decided') return `Already decided by ${decisions.at(-1)?.by}.`;
-  if (status === 'expired')
-    return `Nobody decided in time, so it ${otherwise === 'approve' ? 'went ahead' : 'was rejected'}.`;
-  return status === 'cancelled' ? 'Its run or plan has stopped.' : 'What this review showed is no longer so.';
-}
-
 /** Who decided, and what has come of it so far. */
-export function Outcome({ review, wasTooLate, takesFocus, hasNext, onNext }: Props): VNode {
+export function Outcome({ review, takesFocus, hasNext, onNext }: Props): VNode {
   const me = useMe();
+  const { route } = useLocation();
   const { run } = useLiveRun(review.runId);
   const others = useLoad<Page<Review>>(withQuery('/reviews', { run: review.runId, status: 'open', limit: '5' }));
   useQueueChanges(others.reload, review.runId);
   const next = useRef<HTMLButtonElement>(null);
   useLayoutEffect(() => {
-    // A reviewer who decided too late must see that before a key opens the next review.
-    if (takesFocus && !wasTooLate) next.current?.focus();
+    if (takesFocus) next.current?.focus();
   }, []);
 
   const last = review.status === 'decided' ? review.decisions.at(-1) : undefined;
   const deciders = review.decisions.filter(({ decision }) => decision === last?.decision);
-  const supplied = last?.input ?? last?.output;
+  const supplied = last?.output;
   const [ending, tone] = endingOf(review);
+  const reopened = wasEditRefused(review) && others.data?.items.find(({ actionId }) => actionId === review.actionId);
+  const refusal = reopened && reopened.reasons.find(({ code }) => code === 'edit_refused');
+  const isExpected = useSeen() || takesFocus;
+  function goOn({ detail }: MouseEvent): void {
+    if (detail > 1 || !isExpected) return;
+    shortcutsPaused.set(false);
+    if (reopened) route(pathOf('reviews', reopened.id) + location.search);
+    else onNext();
+  }
   return (
     <footer class="outcome">
       <div class="outcome-body" tabIndex={0} role="group" aria-label="What came of it">
@@ -71,7 +77,7 @@ export function Outcome({ review, wasTooLate, takesFocus, hasNext, onNext }: Pro
         {(last?.reason || supplied != null) && (
           <section>
             <h3>{supplied == null ? 'The reviewer’s words' : 'The reviewer’s version'}</h3>
-            {supplied != null && <Value value={supplied} />}
+            {supplied != null && <Value value={asShown(supplied, review.schema)} />}
             {last?.reason && (
               <blockquote class="said" dir="auto">
                 {last.reason}
@@ -81,7 +87,7 @@ export function Outcome({ review, wasTooLate, takesFocus, hasNext, onNext }: Pro
         )}
       </div>
       {/* Last, so that the button stays where it is while the list above it grows. */}
-      {wasTooLate && <Notice tone="bad">{causeOf(review)} Your decision was not recorded.</Notice>}
+      {refusal && <Notice tone="bad">{plainMessage(refusal.message)}</Notice>}
       <div class="outcome-heading">
         <p role="status">
           <strong class={tone}>
@@ -89,11 +95,11 @@ export function Outcome({ review, wasTooLate, takesFocus, hasNext, onNext }: Pro
             {last && <bdi> by {deciders.map(({ by }) => (by === me.name ? 'you' : by)).join(' and ')}</bdi>}
           </strong>{' '}
           <span class="muted">
-            {review.closedAt && <Ago at={review.closedAt} />} {!last && !wasTooLate && `· ${causeOf(review)}`}
+            {review.closedAt && <Ago at={review.closedAt} />} {!last && `· ${causeOf(review)}`}
           </span>
         </p>
-        <button ref={next} type="button" class="button large primary" onClick={({ detail }) => detail < 2 && onNext()}>
-          {hasNext ? 'Next review' : 'Back to the queue'} <ArrowRight />
+        <button ref={next} type="button" class="button large primary" aria-disabled={!isExpected} onClick={goOn}>
+          {reopened ? 'Decide it again' : hasNext ? 'Next review' : 'Back to the queue'} <ArrowRight />
         </button>
       </div>
     </footer>

@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { beyondTitle } from '../../../src/api/beyond-title.ts';
 import type { Review, ReviewReason } from '../../../src/api/resources.ts';
 import { useNowMs } from '../data/identity.ts';
+import { nameAsShown, schemaAt } from '../form/units.ts';
 import { TimeLeft } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
 import { countdown } from '../text/time.ts';
@@ -33,6 +34,9 @@ function leadOf(review: Review): string | undefined {
   if (review.kind === 'undo_failed' && review.title.startsWith('Finalize: ')) return 'This could not be made final.';
   if (review.kind === 'undo_failed') return 'This could not be taken back, so it still stands.';
   if (isOfWholeRun(review)) return `The check “${label(code)}” flagged this run after it ended. Was the run right?`;
+  const has = (cause: string): boolean => review.reasons.some((reason) => reason.code === cause);
+  if (has('edit_refused')) return 'An edit was refused, so this came back as it was before.';
+  if (has('plan_edited')) return 'This was written before an earlier step changed. Is it still right?';
   if (review.kind !== 'escalation') return undefined;
   if (review.outage && code !== 'escalated') return 'An outage has stopped the run.';
   if (code !== 'escalated') return STUCK[code] ?? 'The run cannot go on by itself.';
@@ -51,7 +55,7 @@ export function Why({ review }: { review: Review }): VNode {
       <div class={`reasons ${lead ? 'has-lead' : ''}`}>
         {lead && <p class="lead">{lead}</p>}
         {reasons.map((reason, index) => (
-          <Reason key={index} reason={reason} />
+          <Reason key={index} reason={reason} schema={review.schema} />
         ))}
       </div>
       {review.status === 'open' && <Deadline review={review} />}
@@ -59,7 +63,8 @@ export function Why({ review }: { review: Review }): VNode {
   );
 }
 
-function Reason({ reason: { code, message, when, values = {} } }: { reason: ReviewReason }): VNode {
+function Reason({ reason, schema }: { reason: ReviewReason; schema: Review['schema'] }): VNode {
+  const { code, message, when, values = {} } = reason;
   return (
     <div class="reason">
       {/* A rule that gives no reason has its condition in place of one. */}
@@ -69,7 +74,7 @@ function Reason({ reason: { code, message, when, values = {} } }: { reason: Revi
       {when && (
         <div class="reason-facts">
           {Object.entries(values).map(([path, value]) => (
-            <Fact key={path} path={path} value={value} />
+            <Fact key={path} path={factAsShown(path, value, schema)} value={value} />
           ))}
           <details>
             <summary>Rule: {label(code)}</summary>
@@ -79,6 +84,11 @@ function Reason({ reason: { code, message, when, values = {} } }: { reason: Revi
       )}
     </div>
   );
+}
+
+function factAsShown(path: string, value: unknown, schema: Review['schema']): string {
+  const [root, ...keys] = path.split('.');
+  return root === 'input' && typeof value === 'number' && schema ? nameAsShown(path, schemaAt(schema, keys)) : path;
 }
 
 function Fact({ path, value }: { path: string; value: unknown }): VNode {

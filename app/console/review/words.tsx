@@ -2,9 +2,11 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ReviewContext } from '../../../src/api/resources.ts';
 import { splitInput } from '../../../src/record/request.ts';
+import { Ago } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
+import { decisionStatus } from '../text/statuses.ts';
 import { count } from '../text/time.ts';
-import { summary } from '../text/values.ts';
+import { plainTitle, summary } from '../text/values.ts';
 import { unreadIn } from './choices.ts';
 
 const LINES_SHOWN = 3;
@@ -61,6 +63,24 @@ export function Unread({ context }: { context: ReviewContext | undefined }): VNo
       <h3>The customer has written since this was asked for</h3>
       {lines.map((line, index) => (
         <Said key={index} line={line} quotes={[]} />
+      ))}
+    </section>
+  );
+}
+
+/** What colleagues have told the agent, which is what this try has to be held against. */
+export function Notes({ context }: { context: ReviewContext | undefined }): VNode | null {
+  if (!context?.notes) return null;
+  return (
+    <section class="notes">
+      <h3>What reviewers have told the agent</h3>
+      {context.notes.map(({ decision, by, reason, title, at }, index) => (
+        <blockquote key={index} class="said">
+          <p dir="auto">{reason}</p>
+          <p class="caption">
+            {decisionStatus(decision)[0]} by <bdi>{by}</bdi> <Ago at={at} />: <bdi>{plainTitle({ title })}</bdi>
+          </p>
+        </blockquote>
       ))}
     </section>
   );

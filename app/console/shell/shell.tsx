@@ -6,6 +6,7 @@ import { connection, withQuery } from '../data/api.ts';
 import { identity, readIdentity } from '../data/identity.ts';
 import { useStore } from '../data/store.ts';
 import { followQueue } from '../data/streams.ts';
+import { KeysPaused } from '../parts/keys-paused.tsx';
 import { Blank, Pending } from '../parts/states.tsx';
 import { SECTIONS, type Section } from './pages.ts';
 import { StaleNotice } from './stale.tsx';
@@ -51,6 +52,7 @@ export function Shell(): VNode {
     <>
       {me && <TopBar current={match?.section} />}
       <StaleNotice />
+      <KeysPaused />
       <main ref={main}>{me ? <Page match={match} /> : <Pending of={{ reload() {} }} noun="console" />}</main>
     </>
   );

@@ -84,5 +84,6 @@ export function runStatus({ status, waitingFor }: Pick<RunSummary, 'status' | 'w
 /** Of a review that is no longer open. */
 export function endingOf({ status, decisions }: Review): Status {
   const last = decisions.at(-1);
+  if (status === 'superseded' && last?.decision === 'edit') return ['Edit refused', 'bad'];
   return status === 'decided' && last ? decisionStatus(last.decision) : closingStatus(status);
 }

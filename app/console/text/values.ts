@@ -4,7 +4,7 @@ import { idOfReference, payloadOf } from '../../../src/files/parts.ts';
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 
-const CENTS = /(?<=[a-z\d])(Cents|_cents)$/;
+const CENTS = /(?:(?<=[a-z\d])(?:(?:In)?Cents|(?:_in)?_cents)|(?<=^|[. ])cents)$/;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -41,15 +41,22 @@ export function isInCents(name: string): boolean {
 
 /** Goes with `scalar`, which shows cents as whole units. */
 export function fieldLabel(name: string, value: unknown): string {
-  return label(typeof value === 'number' ? name.replace(CENTS, '') : name);
+  const isMoney = isInCents(name) && [value].flat().some((item) => typeof item === 'number');
+  return label(isMoney ? name.replace(CENTS, '') || 'amount' : name);
+}
+
+/** The point is moved in the text, since a division could round. */
+export function wholeUnits(cents: number, { useGrouping }: { useGrouping: boolean }): string {
+  const [digits, exponent] = cents.toExponential().split('e');
+  const format = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 20, useGrouping });
+  return format.format(`${digits}e${Number(exponent) - 2}` as `${number}`);
 }
 
 export function scalar(value: unknown, name = ''): string {
   if (typeof value === 'boolean') return value ? 'Yes' : 'No';
   if (typeof value === 'string') return value === '' ? '(empty)' : value;
   if (typeof value !== 'number') return '(none)';
-  if (!isInCents(name)) return String(value);
-  return (value / 100).toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 8 });
+  return isInCents(name) ? wholeUnits(value, { useGrouping: true }) : String(value);
 }
 
 export function percent(share: number): string {

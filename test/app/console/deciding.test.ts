@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { amounts } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { SHIPMENT } from './office.ts';
-import { button, cardOf, sees, useConsole } from './visit.ts';
+import { button, cardOf, ready, sees, useConsole } from './visit.ts';
 
 const { stage, openOffice, visit } = useConsole();
 
@@ -26,6 +26,7 @@ test('a link leads through sign-in to its review, where only a confirmed approva
 
   const sent = [];
   page.on('request', (request) => request.url().endsWith('/decision') && sent.push(request));
+  await ready(page, 'Approve');
   await page.keyboard.press('Control+Enter');
   await page.keyboard.press('a');
   await button(page, 'Confirm approval').waitFor();
@@ -55,10 +56,10 @@ test("an edit keeps its types, and the server's refusal is shown at its field", 
   await button(page, 'Edit').click();
   await page.getByLabel('Carrier').selectOption('Courier');
   await page.getByLabel('Insured').selectOption('Yes');
-  await page.getByLabel('Value, in cents').fill('1,500');
+  await page.getByLabel('Value').fill('1,500');
   await sees(page, 'Enter a number in plain digits');
-  await button(page, 'Approve with changes').click();
-  await page.getByLabel('Value, in cents').fill('1500');
+  await button(page, 'Approve with changes').click({ force: true });
+  await page.getByLabel('Value').fill('15');
   await page.getByLabel('Note').first().clear();
   await page.getByLabel('City').fill('Bishop');
   await button(page, 'Remove Parcels 1').click();
@@ -67,8 +68,8 @@ test("an edit keeps its types, and the server's refusal is shown at its field", 
   await added.getByLabel('Sku').fill('007');
   await added.getByLabel('Count').fill('0');
   await page.getByLabel('Customs').fill('{"origin": "AT"}');
-  await button(page, 'Approve with changes').click();
   await added.getByText('It must be at least 1.').waitFor();
+  expect(await button(page, 'Approve with changes').isDisabled()).toBe(true);
   expect(shop.shipments).toEqual([]);
 
   await added.getByLabel('Count').fill('3');
@@ -91,7 +92,6 @@ test("a guard's refusal leaves the review open, and a rejection needs a reason, 
   const page = await visit(`/reviews/${(await ask('Pay me.', refundOf(6000))).id}`);
   await button(page, 'Edit').click();
   await page.getByLabel('Amount').fill('60000');
-  await button(page, 'Approve with changes').click();
   await page.getByRole('alert').getByText('More than is left').waitFor();
   await button(page, 'Cancel').click();
   await button(page, 'Reject').click();

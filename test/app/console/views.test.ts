@@ -57,7 +57,7 @@ test("a customer's files are on the card and in the timeline, and their names st
   }
 });
 
-test('a long queue is read page by page', async () => {
+test('a long queue is read page by page, and the end of its last page leads back to the rest', async () => {
   const { ask, refundOf } = await openOffice();
   const calls = Array.from({ length: 52 }, (_, index) => refundOf(6000 + index));
   await ask('Many.', { calls });
@@ -67,6 +67,16 @@ test('a long queue is read page by page', async () => {
   await button(page, 'Next page').click();
   await expect.poll(() => rowsOf(page), { timeout: 60_000 }).toHaveLength(2);
   expect([...seen, ...(await rowsOf(page))].sort((a, b) => a - b)).toEqual(calls.map(({ input }) => input.amount));
+
+  await page.locator('.queue-row').first().click();
+  for (const amount of await rowsOf(page)) {
+    await cardOf(page, `Refund ${amount}`);
+    await button(page, 'Approve').click();
+    await page.keyboard.press('Control+Enter');
+    await button(page, 'Next review').click();
+  }
+  await cardOf(page, `Refund ${seen[0]}`);
+  expect([await rowsOf(page), await page.getByText('All clear').count()]).toEqual([seen, 0]);
 });
 
 test("a run's page says what was written, and why the rest was not", async () => {

@@ -59,6 +59,11 @@ export function button(page: Page, name: string) {
   return page.getByRole('button', { name, exact: true });
 }
 
+/** A decision's buttons take no key or click until they have been on the screen for a moment. */
+export function ready(page: Page, name: string) {
+  return page.getByRole('button', { name, exact: true, disabled: false }).waitFor();
+}
+
 export function sees(page: Page, text: string | RegExp) {
   return page.getByText(text).first().waitFor();
 }

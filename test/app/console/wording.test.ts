@@ -2,10 +2,13 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { faultsIn, pathTo } from '../../../app/console/form/faults.ts';
 import { blankFor, fits, numberIn, shapeOf } from '../../../app/console/form/shape.ts';
+import { asShown, readNumber } from '../../../app/console/form/units.ts';
+import { titleAsDecided } from '../../../app/console/review/closed.ts';
 import { compare } from '../../../app/console/review/compare.ts';
+import { effectsOnPlan } from '../../../app/console/review/plan-effects.ts';
 import { reveal } from '../../../app/console/text/reveal.ts';
 import { countdown, period } from '../../../app/console/text/time.ts';
-import { label, plainQuote, plainTitle, summary } from '../../../app/console/text/values.ts';
+import { label, plainQuote, plainTitle, summary, wholeUnits } from '../../../app/console/text/values.ts';
 import { check, jsonSchemaOf } from '../../../src/values/schema.ts';
 
 test.each([
@@ -37,6 +40,72 @@ test('a number is read only if it can mean one thing', () => {
   expect([' 12.5 ', '-3', '.5'].map(numberIn)).toEqual([12.5, -3, 0.5]);
   expect(['1,000', '$5', '0x10', '1e3', '12abc', '9007199254740993', ''].map(numberIn)).toEqual(
     Array(7).fill(undefined),
+  );
+});
+
+test('money is typed as it is shown, to the cent, and what can be read in two ways is refused', () => {
+  const read = (text: string, isMoney = true, isWhole = true) => readNumber(text, { isMoney, isWhole }).value;
+  expect(['60', '60.00', '0.07', '19.99', '1.1', '1,234.50'].map((text) => read(text))).toEqual([
+    6000, 6000, 7, 1999, 110, 123_450,
+  ]);
+  for (const text of ['60,00', '1.200', '1,200', '1.200,50', '1 200', '0.125', '$60', '6e-1'])
+    expect(read(text)).toBeUndefined();
+  // Nothing says what these two hold.
+  expect([read('60', false), read('60.00', false)]).toEqual([60, undefined]);
+  expect(['1.200', '1.20', '1.2340', '0.125'].map((text) => read(text, false, false))).toEqual([
+    undefined,
+    1.2,
+    1.234,
+    0.125,
+  ]);
+  for (const cents of [1, 29, 57, 115, -1999, 12.5, 123_456_789_012_345])
+    expect(read(wholeUnits(cents, { useGrouping: true }), true, false)).toBe(cents);
+  expect(wholeUnits(Number.MAX_SAFE_INTEGER, { useGrouping: false })).toBe('90071992547409.91');
+});
+
+test('a number is money only if its name or its schema says that it holds cents', async () => {
+  const schema = z.object({
+    amountInCents: z.int(),
+    fee: z.int().max(5000).describe('The fee, in cents.'),
+    tips: z.array(z.int().meta({ title: 'Tip (cents)' })),
+    price: z.int().describe('In dollars, not in cents.'),
+    charge: z.int().describe('In the smallest currency unit.'),
+    coupons: z.int().describe('Each is worth 50 cents.'),
+    total: z.int(),
+  });
+  const input = { amountInCents: 150, fee: 6000, tips: [150], price: 150, charge: 150, coupons: 150, total: 150 };
+  expect(summary(asShown(input, jsonSchemaOf(schema)))).toBe(
+    'Amount: 1.50 · Fee: 60.00 · Tips: 1.50 · Price: 150 · Charge: 150 · Coupons: 150 · Total: 150',
+  );
+  const { problem } = await check(schema, input, '');
+  expect(faultsIn(problem, false, jsonSchemaOf(schema))).toMatchObject([
+    { sentence: 'Fee: It must be at most 50.00.' },
+  ]);
+});
+
+test('a plan that is under way says what stopping it would undo, and that no agent would take it up', () => {
+  const step = (id: string, status: string, undoable = false) => ({ id, title: id, status, undoable });
+  const plan = [
+    step('Move', 'applied', true),
+    step('Refund', 'applied'),
+    step('own', 'in_review'),
+    step('A', 'approved'),
+    step('B', 'in_review'),
+  ];
+  const stop =
+    'Steps 4 and 5 are cancelled too. “Move” is undone. “Refund” is done, and cannot be undone. The plan ends there.';
+  expect(effectsOnPlan({ actionId: 'own', context: { plan, returnsToAgent: false } })).toEqual({
+    approve: '“B” has to be approved first.',
+    edit: 'Steps 4 and 5 are not changed with it, and come back for review first.',
+    send_back: `No agent can take this up. ${stop}`,
+    reject: stop,
+  });
+});
+
+test('an edit that was stored with no title goes by its input, and not by the title that it replaced', () => {
+  const decisions = [{ decision: 'edit', input: { amountCents: 6000 } }];
+  expect(titleAsDecided({ status: 'decided', action: 'refund', title: 'Refund $80.00', decisions })).toBe(
+    'Refund — Amount: 60.00',
   );
 });
 

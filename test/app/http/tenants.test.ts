@@ -72,6 +72,7 @@ const bodies = (other) => ({
   sendMessage: { text: 'Hi' },
   decideReview: { decision: 'approve' },
   decideReviews: { ids: [other.ids.reviews], decision: 'reject', reason: 'Not ours.' },
+  previewDecision: { decision: 'approve' },
   endDrillWait: { name: 'paid', timedOut: true },
   startDrill: { name: 'any', flow: 'desk', seed: 1, expiresInMs: 1000 },
   renewDrill: { expiresInMs: 1000 },

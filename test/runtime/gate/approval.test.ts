@@ -188,8 +188,34 @@ test.each([
   const review = await stage.review(run.id);
   const answer = await stage.http('POST', `/v1/reviews/${review.id}/decision`, decision);
   expect(answer).toMatchObject({ status: 422, body: { detail: expect.stringContaining(cause) } });
+  expect((await stage.http('POST', `/v1/reviews/${review.id}/preview`, decision)).body).toEqual(answer.body);
   expect(await stage.openReviews(run.id)).toMatchObject([{ id: review.id }]);
   expect(shop.refunds).toEqual([]);
+});
+
+test('an edit that only a worker can refuse opens the review again, for a role that may try edits and no other', async () => {
+  const shop = world();
+  const snapshot = ({ orderId }) => ({ refundable: { A1: 9000, B2: 0 }[orderId] ?? orderId.is.unknown });
+  const tools = [guardedRefund(shop, { snapshot })];
+  await stage.deploy(desk({ script: [refundCall(6000), 'Done.'], tools, policy: { rules: [largeRefund] } }).config);
+  const id = await stage.start();
+  for (const [orderId, cause] of [
+    ['B2', 'More than is left'],
+    ['typo', 'unknown'],
+  ]) {
+    const edit = { decision: 'edit', input: { orderId, amount: 60 } } as const;
+    const review = await stage.review(id);
+    expect(await stage.client.reviews.preview(review.id, edit)).toEqual({ title: `Refund 60 on ${orderId}` });
+    const stranger = await stage.clientFor(`not-finance-${orderId}`, 'support');
+    await expect(stranger.reviews.preview(review.id, edit)).rejects.toThrow();
+    await stage.client.reviews.decide(review.id, edit);
+    expect(await stage.review(id)).toMatchObject({
+      ...{ by: 'finance', input: { orderId: 'A1', amount: 6000 } },
+      reasons: [{ code: 'large-refund' }, { code: 'edit_refused', message: expect.stringContaining(cause) }],
+    });
+  }
+  await stage.decide(id, 'edit', { input: { orderId: 'A1', amount: 60 } });
+  expect(shop.refunds).toMatchObject([{ orderId: 'A1', amount: 60 }]);
 });
 
 test("an edit that trips another role's rule opens that review", async () => {

@@ -121,7 +121,11 @@ export class Model {
     const judged = { input, cleared, demands };
     if (this.#chance(0.03)) this.#apply(row.id, { is: 'denied', input, error });
     else if (row.status === 'proposed' && this.#chance(0.03))
-      this.#apply(row.id, { is: 'edit-refused', input: this.log.length, demand: { by: 'finance', code: 'edit_refused' } });
+      this.#apply(row.id, {
+        is: 'edit-refused',
+        input: this.log.length,
+        demand: { by: 'finance', code: 'edit_refused' },
+      });
     else if (!role) return Boolean(this.#apply(row.id, { is: 'passed', judged }));
     else {
       const [reviewId, deadline] = [this.#open(row.id, 'approval', role), new Date(this.#now + HOUR)];
