@@ -207,7 +207,7 @@ test('an edit that only a worker can refuse opens the review again, for a role t
     const review = await stage.review(id);
     expect(await stage.client.reviews.preview(review.id, edit)).toEqual({ title: `Refund 60 on ${orderId}` });
     const stranger = await stage.clientFor(`not-finance-${orderId}`, 'support');
-    await expect(stranger.reviews.preview(review.id, edit)).rejects.toThrow();
+    await expect(stranger.reviews.preview(review.id, edit)).rejects.toMatchObject({ code: 'forbidden' });
     await stage.client.reviews.decide(review.id, edit);
     expect(await stage.review(id)).toMatchObject({
       ...{ by: 'finance', input: { orderId: 'A1', amount: 6000 } },

@@ -120,7 +120,7 @@ export class Model {
     const role = [...this.#setup.roles, ...demands.map(({ by }) => by)].find((one) => !cleared.includes(one));
     const judged = { input, cleared, demands };
     if (this.#chance(0.03)) this.#apply(row.id, { is: 'denied', input, error });
-    else if (row.status === 'proposed' && this.#chance(0.03))
+    else if (row.status === 'proposed' && this.#chance(0.04))
       this.#apply(row.id, {
         is: 'edit-refused',
         input: this.log.length,
