@@ -27,6 +27,7 @@ export async function copyOriginals(db: Database, runs: number, onProgress: (cop
   // 1,237 has no factor in common with 5,000, so it shuffles the kinds and keeps their shares.
   const plan = `
     SELECT n, md5(n::text)::uuid::text AS id, 'A' || 1000000 + n AS ordered, 'customer' || n % 30011 AS customer,
+      CASE WHEN n % 199 = 0 THEN 'small' WHEN n % 2 = 0 THEN 'large' ELSE '' END AS tenant,
       $1::jsonb ->> (n / 3 % ${ITEMS.length}) AS item, (${runs} - n) * interval '${DAYS} days' / ${runs} AS age,
       CASE WHEN n > ${runs * 0.8} THEN $2::jsonb ELSE $3::jsonb END ->> (n * 1237 % 5000) AS original
     FROM generate_series($4::integer + 1, $4 + ${RUNS_AT_ONCE}) AS n`;
@@ -53,6 +54,16 @@ function filledIn(text: string): string {
   return `replace(replace(replace(${text}, '${MARKS.order}', ordered), '${MARKS.customer}', customer), '${MARKS.item}', item)`;
 }
 
+/** What the index holds of a copy's id and subject: their parts, alone and in pairs. */
+const WORDS_OF_IDS = `string_to_array(c.id, '-')
+  || ARRAY[substr(c.id, 1, 13), substr(c.id, 10, 9), substr(c.id, 15, 9), substr(c.id, 20), 'case-' || lower(ordered)]`;
+
+function copiedWords(words: string, added: string): string {
+  const text = filledIn(`array_to_string(tsvector_to_array(${words}), ' ')`);
+  const lowered = text.replace(/[A-Z]+MARK/g, (mark) => mark.toLowerCase());
+  return `array_to_tsvector(string_to_array(lower(${lowered}), ' ') || (${added})::text[])`;
+}
+
 /** Made from the catalogue, so that a column that is added later is copied too. */
 async function copyStatement(db: Queryable, table: string): Promise<string> {
   const columns = await db.rows<{ name: string; type: string }>(
@@ -61,14 +72,13 @@ async function copyStatement(db: Queryable, table: string): Promise<string> {
     [table],
   );
   const runId = table === 'runs' ? 'id' : 'run_id';
-  const said = "concat_ws(' ', array_to_string(tsvector_to_array(o.words), ' '), c.id)";
-  const words = filledIn(said).replace(/[A-Z]+MARK/g, (mark) => mark.toLowerCase());
   const values = columns.map(({ name, type }) => {
     const old = `o."${name}"`;
     if (name === runId) return 'c.id';
     if (type === 'uuid') return `md5(${old}::text || n)::uuid`;
     if (type === 'timestamptz') return `${old} - age`;
-    if (type === 'tsvector') return `array_to_tsvector(regexp_split_to_array(lower(${words}), '[ -]'))`;
+    if (type === 'tsvector') return copiedWords(old, table === 'actions' ? "'{}'" : WORDS_OF_IDS);
+    if (name === 'tenant') return 'c.tenant';
     if (name === 'plain_title') return `lower(${filledIn('o.title')})`;
     return type === 'json' || ['title', 'subject'].includes(name) ? `${filledIn(`${old}::text`)}::${type}` : old;
   });

@@ -11,16 +11,16 @@ import { measure } from './measure.ts';
 import { formatReport, LIMIT_MS, type Report } from './report.ts';
 import { workload } from './workload.ts';
 
-const RUNS = 100_000;
-
 const options = benchCommand(
   'bench:lists',
   'Stores 100,000 runs and 10,000 open reviews, and times their lists over HTTP.',
 )
   .option('--rounds <n>', 'how often each page is timed', wholeNumber(1, 1000), 20)
+  .option('--small', 'store a quarter as much, for a quick look')
   .parse()
-  .opts<{ json?: boolean; rounds: number }>();
+  .opts<{ json?: boolean; rounds: number; small?: boolean }>();
 const { rounds } = options;
+const runs = options.small ? 25_000 : 100_000;
 
 async function benchmark({ databaseUrl, temporalAddress, signal }: Bench): Promise<Report> {
   const env = { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: temporalAddress };
@@ -33,12 +33,12 @@ async function benchmark({ databaseUrl, temporalAddress, signal }: Bench): Promi
     // The copies have no workflows, so no worker may see them.
     const worker = await startProcess({ ...shared, worker: true });
     await makeOriginals(createClient({ url: api.url, token })).finally(() => worker.stop());
-    await copyOriginals(db, RUNS, (copied) => {
+    await copyOriginals(db, runs, (copied) => {
       signal.throwIfAborted();
-      if (copied % 20_000 === 0) console.error(`${copied} of ${RUNS} runs stored`);
+      if (copied % 20_000 === 0) console.error(`${copied} of ${runs} runs stored`);
     });
     const stored = await countStored(db);
-    const timings = await measure(api, rounds, signal);
+    const timings = await measure(api, { runs, rounds }, signal);
     const machine = `${MACHINE}, Node ${process.versions.node}`;
     const passed = timings.every(({ p95Ms }) => p95Ms < LIMIT_MS);
     return { passed, stored, rounds, machine, load: Number(loadavg()[1]?.toFixed(1)), timings };

@@ -4,13 +4,16 @@ import { newToken, saveToken } from '../../runtime/store/access/tokens.ts';
 import { only, type Queryable } from '../../runtime/store/database/database.ts';
 import { workload } from './workload.ts';
 
-export const CALLERS = {
-  'every role': '*',
+export const CALLERS: Record<string, { roles: string[]; tenant?: string }> = {
+  'every role': { roles: ['*'] },
   // Has most of the reviews, and so sees about a third of the runs.
-  finance: 'finance',
+  finance: { roles: ['finance'] },
   // Has 20 reviews.
-  legal: 'legal',
-  'no reviews': 'auditor',
+  legal: { roles: ['legal'] },
+  'no reviews': { roles: ['auditor'] },
+  // Each reads all of its tenant: half of the runs, and one in 199.
+  'big tenant': { roles: ['operator'], tenant: 'large' },
+  'tiny tenant': { roles: ['operator'], tenant: 'small' },
 };
 
 interface Case {
@@ -22,14 +25,15 @@ interface Case {
 
 const QUEUE = 'reviews?status=open&sort=deadline&limit=50';
 const RUNS = 'runs?limit=50';
-/** In every ticket, in a tenth of them, and in 20; two words together; the start of very many words. */
-const WORDS = ['please', 'helmet', 'solicitor', 'wet helmet', 'a'];
+const WRITES = 'actions?limit=50';
+/** In every ticket, in a tenth of them, and in 20; two words together; the start of very many words; in writes alone. */
+const WORDS = ['please', 'helmet', 'solicitor', 'wet helmet', 'a', 'harbour'];
 
-async function casesOf(db: Queryable): Promise<Case[]> {
+async function casesOf(db: Queryable, runs: number): Promise<Case[]> {
   const seqAt = async (rows: string, offset: number): Promise<string> =>
     only(await db.rows<{ seq: string }>(`SELECT seq FROM belay.${rows} OFFSET ${offset} LIMIT 1`)).seq;
   const deepInQueue = (order: string): Promise<string> =>
-    seqAt(`reviews WHERE status = 'open' ORDER BY ${order}`, 9000);
+    seqAt(`reviews WHERE status = 'open' ORDER BY ${order}`, runs * 0.09);
   const group = (name: string, paths: string[], emptyPaths: string[] = []): Case[] => [
     ...paths.map((path) => ({ group: name, path })),
     ...emptyPaths.map((path) => ({ group: name, path, isEmpty: true })),
@@ -41,12 +45,13 @@ async function casesOf(db: Queryable): Promise<Case[]> {
   );
   const { subject } = only(await db.rows<{ subject: string }>('SELECT subject FROM belay.runs ORDER BY seq LIMIT 1'));
   const adding = (base: string, parameters: string[]): string[] => parameters.map((added) => `${base}&${added}`);
-  const { ordered } = only(
-    await db.rows<{ ordered: string }>(
-      "SELECT input ->> 'orderId' AS ordered FROM belay.reviews WHERE status = 'open' AND role = 'finance' LIMIT 1",
+  const { ordered, address } = only(
+    await db.rows<{ ordered: string; address: string }>(
+      `SELECT v.input ->> 'orderId' AS ordered, r.input ->> 'from' AS address
+       FROM belay.reviews v JOIN belay.runs r ON r.id = v.run_id WHERE v.status = 'open' AND role = 'finance' LIMIT 1`,
     ),
   );
-  const searches = [...WORDS, ordered].map((word) => `q=${encodeURIComponent(word)}`);
+  const searches = [...WORDS, ordered, address].map((word) => `q=${encodeURIComponent(word)}`);
   return [
     ...group('Queue: first page', Object.keys(orders).map(sorted)),
     ...group('Queue: deep page', deep),
@@ -69,7 +74,7 @@ async function casesOf(db: Queryable): Promise<Case[]> {
       adding('reviews?limit=50&sort=newest', ['status=expired', 'status=decided&q=solicitor']),
     ),
     ...group('Runs: first page', [RUNS]),
-    ...group('Runs: deep page', [`${RUNS}&after=${await seqAt('runs ORDER BY seq', 10_000)}`]),
+    ...group('Runs: deep page', [`${RUNS}&after=${await seqAt('runs ORDER BY seq', runs / 10)}`]),
     ...group('Runs: page of 200', ['runs']),
     ...group(
       'Runs: filters',
@@ -77,7 +82,13 @@ async function casesOf(db: Queryable): Promise<Case[]> {
       adding(RUNS, ['status=running', 'status=rejected']),
     ),
     ...group('Runs: search', adding(RUNS, [...searches, 'q=helmet&status=waiting']), adding(RUNS, ['q=zeppelin'])),
-    ...group('Undoable actions', ['actions?undoable=true&limit=50'], ['actions?undoable=true&limit=50&name=refund']),
+    ...group('Undoable actions', [`${WRITES}&undoable=true`], [`${WRITES}&undoable=true&name=refund`]),
+    ...group('Writes: filters', [WRITES], adding(WRITES, ['status=undone', 'status=undo_failed'])),
+    ...group(
+      'Writes: search',
+      adding(WRITES, [...searches, 'undoable=true&q=helmet']),
+      adding(WRITES, ['q=zeppelin', 'undoable=true&q=damaged', 'status=undone&q=please']),
+    ),
   ];
 }
 
@@ -91,10 +102,14 @@ export interface Timing extends Case {
 }
 
 /** Asks for one page at a time. Each round asks for every page once, so that a busy moment falls on no page alone. */
-export async function measure({ runtime, url }: BelayProcess, rounds: number, signal: AbortSignal): Promise<Timing[]> {
-  const cases = await casesOf(runtime.db);
-  const tokens = Object.entries(CALLERS).map(([caller, role]) => ({ caller, role, token: newToken() }));
-  for (const { caller, role, token } of tokens) await saveToken(runtime.db, token, { name: caller, roles: [role] });
+export async function measure(
+  { runtime, url }: BelayProcess,
+  { runs, rounds }: { runs: number; rounds: number },
+  signal: AbortSignal,
+): Promise<Timing[]> {
+  const cases = await casesOf(runtime.db, runs);
+  const tokens = Object.entries(CALLERS).map(([caller, holds]) => ({ caller, holds, token: newToken() }));
+  for (const { caller, holds, token } of tokens) await saveToken(runtime.db, token, { name: caller, ...holds });
 
   const timings: Timing[] = [];
   for (const hidesFields of [false, true]) {
@@ -104,14 +119,14 @@ export async function measure({ runtime, url }: BelayProcess, rounds: number, si
     for (let round = 0; round <= rounds; round++) {
       for (const asked of pages) {
         signal.throwIfAborted();
-        const { page, token, role } = asked;
+        const { page, token, caller } = asked;
         const startedAt = performance.now();
         const response = await fetch(`${url}/v1/${page.path}`, { headers: { authorization: `Bearer ${token}` } });
         const { items, groups, detail } = (await response.json()) as { items?: []; groups?: []; detail?: string };
         if (round > 0) asked.ms.push(performance.now() - startedAt);
         if (!response.ok) throw new Error(`${page.path} answered ${response.status}: ${detail}`);
         asked.items = (items ?? groups ?? []).length;
-        if (role === '*' && (asked.items === 0) !== Boolean(page.isEmpty)) {
+        if (caller === 'every role' && (asked.items === 0) !== Boolean(page.isEmpty)) {
           throw new Error(`${page.path} has ${asked.items} items, which the stored data should not give.`);
         }
       }
