@@ -48,6 +48,8 @@ const tools = [
     inputSchema: inputSchema.extend({ amount: z.number() }),
     title: (input) => `Refund ${input.amount} on order ${input.orderId}`,
     needsNoSource: ['amount'],
+    // The originals are all about one order.
+    repeatable: true,
     snapshot: () => order,
     execute: (input) => ({ refundId: `refund-${input.orderId}` }),
     undo: 'never',
@@ -57,6 +59,7 @@ const tools = [
     description: 'Change where an order is sent',
     inputSchema: inputSchema.extend({ address: z.string() }),
     title: (input) => `Send order ${input.orderId} to ${input.address}`,
+    repeatable: true,
     snapshot: () => order,
     execute: ({ address }) => ({ ...order, address }),
     undo: { within: '48h', execute: () => order },

@@ -108,13 +108,13 @@ interface Search<Row> {
 
 /**
  * Postgres cannot tell how common the start of a word is, so it is given no choice. A common word fills the page from the
- * nearest rows, and "IS TRUE" keeps the index out of that. For a rare one, "+ 0" rules out a walk through them all.
+ * nearest rows, and "CASE" keeps the index and its guesses out of that. For a rare one, "+ 0" rules out a walk through them all.
  */
 async function nearThenFar<Row>(
   { q, limit }: PageRequest & { q?: string },
   { read, matches, seq, first }: Search<Row>,
 ): Promise<Row[]> {
-  const near = await read(`(${seq} > ${first} - ${NEAR_ROWS} AND (${matches}) IS TRUE)`, seq);
+  const near = await read(`(${seq} > ${first} - ${NEAR_ROWS} AND CASE WHEN ${matches} THEN true END)`, seq);
   return q === undefined || near.length === limit ? near : read(`(${matches})`, `${seq} + 0`);
 }
 
