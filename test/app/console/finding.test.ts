@@ -1,11 +1,12 @@
 // A support lead looks for a customer, and wants to know what has become of their runs.
 import type { Page } from 'playwright-core';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { visitsOf } from '../../../app/console/runs/visits.ts';
 import { scriptedModel } from '../../../app/testing/index.ts';
 import { formatDollars } from '../../../src/api/cost.ts';
 import { agent, flow, parallel } from '../../../src/index.ts';
 import { accessibilityFaults } from '../../support/browser.ts';
+import { project } from '../../support/cli.ts';
 import { changeAddress, desk, getOrder, refund, world } from '../../support/desk.ts';
 import { filePart, png } from '../../support/files.ts';
 import { button, sees, useConsole } from './visit.ts';
@@ -44,7 +45,7 @@ test('a reviewer finds a customer by title, order or address, and follows a bloc
   const first = await ask('ada@shop.example', 'My lamp came broken.', refundOf('A-1001', 80));
   await ask('bo@shop.example', 'Ada told me to write.', refundOf('A-10012', 90));
   await ask('ada@other.example', 'The tent leaks.', refundOf('B-1001', 70));
-  await ask('ada@shop.example', 'Where is my money?', refundOf('A-1001', 80));
+  const second = await ask('ada@shop.example', 'Where is my money?', refundOf('A-1001', 80));
 
   const clerk = await visit('/', { name: 'clerk', roles: ['finance'] });
   await clerk.getByLabel('Search reviews').fill('refund 90');
@@ -73,6 +74,16 @@ test('a reviewer finds a customer by title, order or address, and follows a bloc
   await page.getByRole('link', { name: 'Go to the other write' }).click();
   await sees(page, 'Someone with the role "finance" has to decide.');
   expect(page.url()).toContain(first.id);
+
+  const user = await project({});
+  onTestFinished(() => user.remove());
+  const { stdout } = await user.belay(['runs', 'show', second.id], {
+    BELAY_URL: stage.api.url,
+    BELAY_TOKEN: stage.token,
+  });
+  expect(stdout).toMatch(
+    new RegExp(`^Why .* same business key.*\\nUntil .*\\nBehind .* of run ${first.id}\\nFix `, 'm'),
+  );
 });
 
 test('the Undo page is searched, and says who undid a write and why an undo failed', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { transition } from '../../../runtime/writes/table.ts';
 import { Refused } from '../../../src/index.ts';
 import {
   changeAddress,
@@ -174,4 +175,10 @@ test('an error as the receipt of an undo does not count as undone', async () => 
   await stage.client.actions.undo(id);
   expect((await stage.review(run.id)).kind).toBe('unknown_outcome');
   expect((await stage.client.actions.get(id)).status).toBe('applied');
+});
+
+test('a write whose undo has failed again gives the latest reason', () => {
+  const row = { status: 'undo_failed', error: { message: 'It has changed.' } };
+  const error = { message: 'It has shipped.' };
+  expect(transition(row, { is: 'undo-refused', error }, {})).toEqual({ change: { error }, effects: [] });
 });
