@@ -1,7 +1,7 @@
 // What a caller of the API may do. Nothing is allowed by default.
 
 import type { Caller, Reader } from '../src/api/identity.ts';
-import { personIn, personRole } from '../src/api/person.ts';
+import { assigneeIn, assigneeRole, personIn, personRole } from '../src/api/person.ts';
 import { PERMISSIONS, type Permission } from '../src/api/resources.ts';
 import type { Actor } from '../src/define/context.ts';
 import { BelayError } from '../src/errors/errors.ts';
@@ -46,25 +46,38 @@ export function actorOf({ name, roles, tenant }: Caller): Actor {
   return { id: name, roles, ...(tenant !== undefined && { tenant }) };
 }
 
-export function readerOf({ name, roles, can, tenant }: Caller): Reader {
-  if (can?.includes('read')) return { tenant };
-  return { name, roles: [...roles.filter((role) => !personIn(role)), PUBLIC, personRole(name)], tenant };
+/** With those that stand for this one person, which no token or claim can give. */
+function rolesOf({ name, roles }: Caller): string[] {
+  return [
+    ...roles.filter((role) => !(personIn(role) ?? assigneeIn(role))),
+    PUBLIC,
+    personRole(name),
+    assigneeRole(name),
+  ];
+}
+
+export function readerOf(caller: Caller): Reader {
+  const { name, can, tenant } = caller;
+  return can?.includes('read') ? { tenant } : { name, roles: rolesOf(caller), tenant };
 }
 
 /** Whom a review is for. */
-type Asked = { role: string; escalatedTo: string | null };
+type Asked = { role: string; escalatedTo: string | null; reservedFor: string[] | null };
 export type Addressed = Asked & { tenant: string };
 
 /** As the lists of reviews have it, in SQL. */
 export function mayRead({ roles, tenant }: Reader, review: Addressed): boolean {
   if (tenant !== undefined && tenant !== review.tenant) return false;
-  return !roles || roles.some((role) => role === review.role || role === review.escalatedTo);
+  const holds = (role: string | null): boolean => !roles || roles.some((held) => held === role);
+  return (holds(review.role) && (review.reservedFor?.some(holds) ?? true)) || holds(review.escalatedTo);
 }
 
-export function mayDecide(caller: Caller, { role, escalatedTo }: Asked): boolean {
+export function mayDecide(caller: Caller, { role, escalatedTo, reservedFor }: Asked): boolean {
   const person = personIn(role);
   if (person !== undefined) return isPerson(caller, person);
-  return holdsRole(caller, role) || (escalatedTo !== null && holdsRole(caller, escalatedTo));
+  const held = { roles: rolesOf(caller) };
+  const isLetIn = !reservedFor || caller.can?.includes('read') || reservedFor.includes(assigneeRole(caller.name));
+  return (holdsRole(held, role) && isLetIn) || (escalatedTo !== null && holdsRole(held, escalatedTo));
 }
 
 export function requireReviewer(caller: Caller, review: Asked, what: string): void {
@@ -72,6 +85,11 @@ export function requireReviewer(caller: Caller, review: Asked, what: string): vo
   if (personIn(review.role)) {
     const fix = 'The caller that started the run for them can pass their answer on, with "onBehalfOf".';
     throw new BelayError('forbidden', `Only the person whom it asks may ${what}.`, { fix });
+  }
+  if (assigneeIn(review.role)) throw new BelayError('forbidden', `Only the person whom it asks may ${what}.`);
+  if (review.reservedFor && holdsRole(caller, review.role)) {
+    const fix = 'If colleagues are meant to decide it, give its rule "notStarter: true", or their role "read".';
+    throw new BelayError('forbidden', `Only the person whom its run is for may ${what}.`, { fix });
   }
   const orOther = review.escalatedTo === null ? '' : ` or "${review.escalatedTo}"`;
   throw new BelayError('forbidden', `It takes the role "${review.role}"${orOther} to ${what}.`);

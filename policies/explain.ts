@@ -86,10 +86,13 @@ export async function explain(catalog: Catalog, policy: Policy, question: Questi
 
   const decision = decide();
   const asked = decision.verdict === 'deny' ? [] : concerns;
+  const toChoose = known.flatMap(({ id, review }) =>
+    review?.person && fired.includes(id) ? needsOf(review.person, situation) : [],
+  );
   return {
     ...{ name, agent: facts.agent, flow: facts.flow, policy: policy.version, ...decision, rules, assumed },
     reviews: asked.map(({ reason, by, withinMs, otherwise }) => ({ rule: reason.code, by, withinMs, otherwise })),
-    needs: [...new Set([...access.needs, ...totals.needs, ...rules.flatMap(({ needs = [] }) => needs)])],
+    needs: [...new Set([...access.needs, ...totals.needs, ...toChoose, ...rules.flatMap(({ needs = [] }) => needs)])],
     guards: target.kind === 'tool' ? [] : Object.keys(target.spec.guards ?? {}),
   };
 }

@@ -1,6 +1,6 @@
 // A policy as the runtime uses it. language/compile.ts makes one from a file.
 
-import type { Permission } from '../src/api/resources.ts';
+import type { DecisionName, Permission } from '../src/api/resources.ts';
 import type { ToolClass } from '../src/define/tool.ts';
 import type { Expression } from './language/expression.ts';
 
@@ -9,7 +9,14 @@ export interface Rule {
   on: readonly string[];
   when: Expression;
   deny?: string;
-  review?: ReviewHandling & { by: string; withinMs: number; otherwise: 'approve' | 'reject'; reason?: string };
+  review?: ReviewHandling & {
+    by: string;
+    /** Names the one person to ask. `by` stands in if it gives nobody. */
+    person?: Expression;
+    withinMs: number;
+    otherwise: 'approve' | 'reject';
+    reason?: string;
+  };
 }
 
 /** A running sum over writes, which rules read as `totals.<name>`. */
@@ -71,4 +78,5 @@ export interface ReviewHandling {
   approvals?: number;
   /** Neither the run's starter nor its actor may approve. */
   notStarter?: boolean;
+  decisions?: readonly DecisionName[];
 }

@@ -2,9 +2,11 @@
 
 import { personRole } from '../src/api/person.ts';
 import type { ReviewReason } from '../src/api/resources.ts';
+import type { Actor } from '../src/define/context.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
 import type { RunOrigin } from '../src/record/run-row.ts';
 import type { Checked } from '../src/values/schema.ts';
+import { assigneeOf } from './audience.ts';
 import type { Policy, ReviewHandling, Rule, Total } from './policy.ts';
 
 /** What an expression can read. */
@@ -55,26 +57,27 @@ export function judge(policy: Policy, on: string, facts: Facts): Verdict {
     verdict.fired.push(rule.id);
     const broken = applies.ok ? undefined : `Rule "${rule.id}" could not be evaluated: ${applies.problem}.`;
     if (rule.review) {
-      const { reason = rule.when.source, ...terms } = rule.review;
-      const isStrict = (terms.approvals ?? 1) > 1 || terms.notStarter;
-      verdict.concerns.push({
-        ...terms,
-        // An ordinary approval by the same role does not meet it.
-        clearedBy: isStrict ? `rule:${rule.id}` : undefined,
-        otherwise: broken ? 'reject' : terms.otherwise,
-        reason: {
-          code: rule.id,
-          message: broken ?? reason,
-          when: rule.when.source,
-          values: rule.when.valuesRead(facts),
-        },
-      });
+      verdict.concerns.push(concernOf(rule, rule.review, facts, broken));
     } else {
       const fix = broken && 'Mend the expression. has() tests for a field that may be missing.';
       verdict.denial ??= failure('rule_denied', broken ?? `${rule.deny} (rule "${rule.id}")`, fix);
     }
   }
   return verdict;
+}
+
+function concernOf({ id, when }: Rule, review: Required<Rule>['review'], facts: Facts, broken?: string): Concern {
+  const { reason: message = when.source, person, ...terms } = review;
+  const reason = { code: id, message: broken ?? message, when: when.source, values: when.valuesRead(facts) };
+  const asked = { ...terms, reason, otherwise: broken ? 'reject' : terms.otherwise };
+  // An ordinary approval by the same role does not meet it.
+  const strictly = { clearedBy: `rule:${id}` };
+  if (!person) return (terms.approvals ?? 1) > 1 || terms.notStarter ? { ...asked, ...strictly } : asked;
+
+  const assignee = assigneeOf(person.evaluate(facts), (facts.actor as Partial<Actor> | undefined)?.id);
+  if (assignee.ok) return { ...asked, by: assignee.value };
+  const standIn = `${reason.message} (It is for ${person.source}, which ${assignee.problem}.)`;
+  return { ...asked, ...strictly, notStarter: true, otherwise: 'reject', reason: { ...reason, message: standIn } };
 }
 
 function evaluate(rule: Rule, facts: Facts): Checked<boolean> {
@@ -132,6 +135,7 @@ export function nextReview(concerns: readonly Concern[], cleared: readonly strin
   const role = open[0]?.by;
   if (role === undefined) return undefined;
   const asked = open.filter(({ by }) => by === role);
+  const limited = asked.flatMap(({ decisions }) => (decisions ? [decisions] : []));
   return {
     role,
     reasons: asked.map(({ reason }) => reason),
@@ -142,6 +146,7 @@ export function nextReview(concerns: readonly Concern[], cleared: readonly strin
     escalate: asked.flatMap(({ escalate }) => escalate ?? []).sort((a, b) => a.afterMs - b.afterMs)[0],
     approvals: Math.max(...asked.map(({ approvals = 1 }) => approvals)),
     notStarter: asked.some(({ notStarter }) => notStarter),
+    decisions: limited[0]?.filter((decision) => limited.every((list) => list.includes(decision))),
   };
 }
 

@@ -179,7 +179,7 @@ export async function passRules(
   const review = await strand.transaction(async (tx) => {
     if (tx.cancel) throw new Conflict();
     const asked = await askApproval({ tx, policy }, { stated, concerns, terms, gate, shown: () => shown });
-    if (gate && asked.isObserved && !asked.review) await auditIfDrawn(tx, gate, stated, shown);
+    if (gate && asked.isObserved && !asked.review) await auditIfDrawn({ tx, policy }, gate, stated, shown);
     return asked.review;
   });
   return review ? awaitReview(review) : { ok: true, value };

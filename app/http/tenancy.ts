@@ -16,7 +16,9 @@ const NARROWED = new Set([
   ...['sendEvent', 'undoSubject', 'eraseSubject', 'retryRuns'],
   // By `readerOf`, or by the caller itself.
   ...['listRuns', 'listActions', 'listReviews', 'summarizeQueue', 'watchQueue', 'listDecisions'],
-  ...['startRun', 'getIdentity', 'decideReviews'],
+  ...['startRun', 'getIdentity'],
+  // It looks at the tenant of each review.
+  'decideReviews',
 ]);
 
 /** The call as its route is to see it. Another tenant's id answers exactly as one that does not exist. */
@@ -31,7 +33,8 @@ export async function confine(declared: Endpoint, call: Call): Promise<Call> {
       fix: 'Use a token that was made without --tenant.',
     });
   }
-  const id = kind === 'run' ? await runIdIn(runtime.db, tenant, call.id) : call.id;
+  const runIdOf = (given: string): Promise<string> => runIdIn(runtime.db, tenant, given);
+  const id = kind === 'run' ? await runIdOf(call.id) : call.id;
   if (kind && !(await tenantHas(runtime.db, tenant, kind, id)))
     throw new BelayError('not_found', `There is no ${kind} ${JSON.stringify(call.id)}.`);
 
@@ -41,7 +44,9 @@ export async function confine(declared: Endpoint, call: Call): Promise<Call> {
     return {
       ...given,
       ...('tenant' in schema.shape && { tenant }),
-      ...(typeof given.run === 'string' && { run: await runIdIn(runtime.db, tenant, given.run) }),
+      ...(typeof given.run === 'string' && { run: await runIdOf(given.run) }),
+      ...(declared.route.includes(' /runs/') &&
+        Array.isArray(given.ids) && { ids: await Promise.all(given.ids.map(runIdOf)) }),
     };
   };
   return { ...call, id, query: await pinned(declared.query, call.query), body: await pinned(declared.body, call.body) };

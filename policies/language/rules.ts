@@ -3,8 +3,9 @@ import { formatDuration } from '../../src/time/duration.ts';
 import type { ConfidenceGate, ReviewHandling, Rule, Total } from '../policy.ts';
 import { checkedExpression } from './check-expression.ts';
 import type { Context, Definition } from './context.ts';
+import type { Expression } from './expression.ts';
 import type { FollowUp } from './schema.ts';
-import { usageOf, VARIABLES } from './variables.ts';
+import { type Usage, usageOf, VARIABLES } from './variables.ts';
 import type { Path } from './yaml-source.ts';
 
 export function compileRules(context: Context): Rule[] {
@@ -15,23 +16,38 @@ export function compileRules(context: Context): Rule[] {
     if (!deny === !review) source.report(path, `Rule "${id}" needs either "deny" or "review".`);
     const targets = on.flatMap((name, at) => context.definitions([...path, 'on', at], name, 'tool', 'action', 'agent'));
     refuseStreaming(context, [...path, 'on'], targets);
-    const when = checkedExpression(context, {
-      path: [...path, 'when'],
-      text,
-      variables: [...VARIABLES.action, 'output'].filter((variable) =>
-        targets.every(({ kind }) => VARIABLES[kind].includes(variable)),
-      ),
-      usages: targets.map((target) => usageOf(context, target)),
-      result: 'boolean',
-    });
+    const variables = [...VARIABLES.action, 'output'].filter((variable) =>
+      targets.every(({ kind }) => VARIABLES[kind].includes(variable)),
+    );
+    const usages = targets.map((target) => usageOf(context, target));
+    const when = checkedExpression(context, { path: [...path, 'when'], text, variables, usages, result: 'boolean' });
     if (review) context.requireRole([...path, 'review', 'by'], review.by);
     if (!when) return [];
     if (when.variables.has('confidence')) refuseOwnConfidence(context, [...path, 'when'], targets);
     if (!review) return [{ id, on, when, deny }];
-    const { by, otherwise = 'reject', reason, approvals, notStarter } = review;
+    const { by, otherwise = 'reject', reason, approvals, notStarter, decisions } = review;
+    const person = compilePerson(context, [...path, 'review'], review, { variables, usages });
     const timing = compileTiming(context, [...path, 'review'], review);
-    return [{ id, on, when, review: { by, ...timing, otherwise, reason, approvals, notStarter } }];
+    return [{ id, on, when, review: { by, person, ...timing, otherwise, reason, approvals, notStarter, decisions } }];
   });
+}
+
+function compilePerson(
+  context: Context,
+  path: Path,
+  { person: text, approvals = 1 }: { person?: string; approvals?: number },
+  { variables, usages }: { variables: string[]; usages: Usage[] },
+): Expression | undefined {
+  if (text === undefined) return undefined;
+  if (approvals > 1)
+    context.source.report([...path, 'approvals'], 'One person cannot give several approvals. Add a rule for each.');
+  const person = checkedExpression(context, { path: [...path, 'person'], text, variables, usages, result: 'string' });
+  for (const variable of person?.variables ?? []) {
+    if (VARIABLES.person.includes(variable)) continue;
+    const fix = `Choose by ${VARIABLES.person.join(', ')}.`;
+    context.source.report([...path, 'person'], `With "${variable}", a model would pick its own reviewer. ${fix}`);
+  }
+  return person;
 }
 
 export function compileTotals(context: Context): Total[] {

@@ -1,7 +1,7 @@
 // The policy file's form. Its descriptions reach editors through policy.schema.json, which "npm run schema" writes.
 
 import { z } from 'zod';
-import { PERMISSIONS } from '../../src/api/resources.ts';
+import { APPROVAL_DECISIONS, PERMISSIONS } from '../../src/api/resources.ts';
 import { DURATION_HINT, parseDuration } from '../../src/time/duration.ts';
 import { INVISIBLE } from './yaml-source.ts';
 
@@ -62,6 +62,14 @@ const rule = z.strictObject({
   review: z
     .strictObject({
       by: role.describe('The role that decides.'),
+      person: expression
+        .optional()
+        .describe('CEL: the name of one person who decides. "by" stands in if it gives nobody, or the actor.'),
+      decisions: z
+        .array(z.enum(APPROVAL_DECISIONS))
+        .refine((given) => given.includes('approve') && given.includes('reject'), 'It must hold approve and reject.')
+        .optional()
+        .describe('What the reviewer may decide. Default: all four.'),
       within: deadline,
       otherwise: z.enum(['reject', 'approve']).optional().describe('What happens at the deadline. Default reject.'),
       reason: z.string().optional().describe('What the reviewer is told. Default: the condition.'),

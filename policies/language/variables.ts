@@ -12,6 +12,7 @@ export const VARIABLES = {
   action: [...OF_A_CALL, 'before', 'totals'],
   agent: [...OF_A_CALL, 'output'],
   total: [...OF_A_CALL, 'before'],
+  person: ['actor', 'runInput', 'subject', 'flow', 'before'],
   row: ['row', 'actor', 'runInput', 'subject'],
 };
 

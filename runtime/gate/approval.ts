@@ -1,16 +1,16 @@
 // How anything gets a person's approval: a write, a read, or an agent's message. A write keeps its approvals in its
 // ledger row, and the other two find theirs in the journal.
 import { createHash } from 'node:crypto';
+import { audienceOf, reservationOf } from '../../policies/audience.ts';
 import type { ConfidenceGate, Policy } from '../../policies/policy.ts';
 import type { Concern, ReviewTerms } from '../../policies/verdict.ts';
-import { personIn } from '../../src/api/person.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type EntryData, type Place, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Json } from '../../src/values/json.ts';
 import { addObservation, linkAudit, rateIfPassed } from '../store/reviews/observations.ts';
 import { openReview, type ReviewDraft, type ReviewRow } from '../store/reviews/reviews.ts';
-import type { RunTx } from '../store/runs/runs.ts';
+import { getRun, type RunTx } from '../store/runs/runs.ts';
 import type { WriteEvent } from '../writes/events.ts';
 
 /** Who asks for what, and how sure they are. */
@@ -24,6 +24,8 @@ export interface Stated extends Place {
 /** What the reviewer is shown. */
 type Shown = Pick<ReviewDraft, 'topic' | 'title' | 'input' | 'details'>;
 
+type Gate = { tx: RunTx; policy: Policy };
+
 interface Question {
   stated: Stated;
   concerns: readonly Concern[];
@@ -36,22 +38,22 @@ interface Question {
 
 /** Opens the review if one is needed. `isObserved`: a confidence gate has just noted it, for `belay calibrate`. */
 export async function askApproval(
-  { tx, policy }: { tx: RunTx; policy: Policy },
+  { tx, policy }: Gate,
   { stated, concerns, terms, gate, shown }: Question,
 ): Promise<{ review?: ReviewRow; isObserved: boolean }> {
-  // Nobody stands in for the user, who can only say yes or no.
-  const choices: Pick<ReviewDraft, 'allowed' | 'escalate'> =
-    terms && personIn(terms.role)
-      ? { allowed: ['approve', 'reject'], escalate: undefined }
-      : { allowed: ['approve', 'edit', 'reject', 'send_back'] };
-  const review =
-    terms &&
-    (await openReview(tx, stated, { ...terms, ...shown(), ...choices, kind: 'approval', policy: policy.version }));
+  const review = terms && (await openApproval({ tx, policy }, stated, terms, shown()));
   // What another rule holds would go to a person at any threshold, so it says nothing about the gate.
   if (!gate || concerns.some(({ reason }) => reason.code !== gate.ruleId)) return { review, isObserved: false };
   const { name, agent, confidence } = stated;
   const seen = { name, agent, confidence, held: concerns.length > 0, auditRate: gate.auditRate, reviewId: review?.id };
   return { review, isObserved: await addObservation(tx, tx.runId, stated, seen) };
+}
+
+async function openApproval({ tx, policy }: Gate, place: Place, terms: ReviewTerms, shown: Shown): Promise<ReviewRow> {
+  const audience = audienceOf(policy, await getRun(tx, tx.runId), terms);
+  // An earlier write with the same business key may be another user's.
+  const details = audience.reservedFor ? { ...shown.details, related: undefined } : shown.details;
+  return openReview(tx, place, { ...terms, ...shown, ...audience, details, kind: 'approval', policy: policy.version });
 }
 
 type Closed = Pick<EntryData['review-closed'], 'status' | 'decision' | 'by'>;
@@ -90,7 +92,12 @@ export function gateOn(
 }
 
 /** A sample of what a confidence gate passed is checked afterwards. The draw is a hash of the place, so a retry draws the same. */
-export async function auditIfDrawn(tx: RunTx, gate: ConfidenceGate, stated: Stated, shown: Shown): Promise<void> {
+export async function auditIfDrawn(
+  { tx, policy }: Gate,
+  gate: ConfidenceGate,
+  stated: Stated,
+  shown: Shown,
+): Promise<void> {
   const hash = createHash('sha256').update(`${tx.runId}/${placeKey(stated)}`);
   if (hash.digest().readUInt32BE() / 2 ** 32 >= ((await rateIfPassed(tx, tx.runId, stated)) ?? 0)) return;
   const message = 'It went through with no review, and was drawn for an audit. Was it right?';
@@ -98,6 +105,7 @@ export async function auditIfDrawn(tx: RunTx, gate: ConfidenceGate, stated: Stat
     ...shown,
     kind: 'audit',
     role: gate.by,
+    reservedFor: reservationOf(policy, await getRun(tx, tx.runId), { role: gate.by }),
     reasons: [{ code: 'audit_sample', message }],
     allowed: ['correct', 'incorrect'],
   });

@@ -211,6 +211,7 @@ export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival):
       ...concern(policy, { code: 'earlier_decision', message }, role),
       approvals: review.approvals,
       notStarter: review.excluded.length > 0,
+      decisions: review.allowed,
       clearedBy: `review:${id}`,
     };
     repeats.push({ earlier: await getAction(tx, topic.actionId), concern: asked });

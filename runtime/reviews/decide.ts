@@ -11,7 +11,7 @@ import { getRun, withRun } from '../store/runs/runs.ts';
 import { publish } from '../store/webhooks/events.ts';
 import { conclude, expireOverdue } from '../writes/decide.ts';
 import { type Case, checkDecision } from './check-decision.ts';
-import { requireNewApprover, requireOutsider } from './other-people.ts';
+import { requireNewApprover, requireOtherEditor, requireOutsider } from './other-people.ts';
 
 interface DecisionRequest {
   reviewId: string;
@@ -74,6 +74,7 @@ async function checked(asked: Case, given: Decision): Promise<StoredDecision | u
   if (given.onBehalfOf === undefined) requireReviewer(caller, review, 'decide this review');
   else requireProxy(caller, run, review, given.onBehalfOf);
   if (!['reject', 'send_back'].includes(given.decision)) await requireOutsider(runtime.db, caller, review, run);
+  if (given.decision === 'edit') await requireOtherEditor(runtime.db, caller, review, run);
   return isOpen(review) ? checkDecision(asked, given) : undefined;
 }
 

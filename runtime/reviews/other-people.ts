@@ -1,5 +1,6 @@
 // `approvals` and `notStarter` ask for another person, which is more than another credential.
 import { type Likeness, likeness, type Party } from '../../policies/people.ts';
+import { EVERY_ROLE, holdsRole } from '../../policies/permissions.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -23,6 +24,20 @@ export async function requireOutsider(
     if (other.likeness === 'unknown' && !(other.name === startedBy && other.isProgram))
       throw cannotTell(caller, other, 'who may not approve this');
   }
+}
+
+/** Throws `forbidden` if the run is for the caller. A reserved review takes an edit only if its rule lets the actor make one. */
+export async function requireOtherEditor(
+  db: Queryable,
+  caller: Caller,
+  review: ReviewRow,
+  { actor }: RunRow,
+): Promise<void> {
+  if (review.reservedFor || !review.allowed.includes('edit') || holdsRole(caller, EVERY_ROLE)) return;
+  const [compared] = await compare(db, caller, [actor.id], review.tenant);
+  if (compared?.likeness !== 'same') return;
+  const fix = 'Send it back with what you want changed, or ask a colleague.';
+  throw new BelayError('forbidden', 'This run is for you, so somebody else has to edit it.', { fix });
 }
 
 /** Throws if the caller may have approved the review under another name. Call it under the run's lock. */

@@ -3,7 +3,7 @@
 
 import type { Cause } from '../../src/api/causes.ts';
 import type { Reader } from '../../src/api/identity.ts';
-import { personIn } from '../../src/api/person.ts';
+import { assigneeIn, personIn } from '../../src/api/person.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -72,8 +72,9 @@ function neglectOf({ strands, now, untoldSince }: Standstill): Cause | undefined
 function ofReview({ id, role, title, deadline }: Standstill['reviews'][number]): Cause {
   const person = personIn(role);
   const waits = { code: 'review', reviewId: id, until: iso(deadline) };
+  const who = assigneeIn(role) ?? `Someone with the role "${role}"`;
   return person === undefined
-    ? { ...waits, message: `It waits for a decision: ${title}`, fix: `Someone with the role "${role}" has to decide.` }
+    ? { ...waits, message: `It waits for a decision: ${title}`, fix: `${who} has to decide.` }
     : { ...waits, message: `It waits for ${person} to answer: ${title}`, fix: 'Ask them for their answer.' };
 }
 

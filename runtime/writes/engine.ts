@@ -103,7 +103,7 @@ async function carryOut(ledger: Ledger, effect: Effect, row: ActionRow, was: Act
       const gate = gateOn(ledger.policy, tx, row);
       const topic = { on: 'action', name: row.name, actionId: row.id } as const;
       const content = { topic, title: row.title, input: row.input, details: { before: row.before ?? undefined } };
-      return gate && auditIfDrawn(tx, gate, row, content);
+      return gate && auditIfDrawn(ledger, gate, row, content);
     }
   }
 }

@@ -133,6 +133,7 @@ export type ReviewKind = (typeof REVIEW_KINDS)[number];
 export const REVIEW_STATUSES = ['open', 'decided', 'expired', 'superseded', 'cancelled'] as const;
 export type ReviewStatus = (typeof REVIEW_STATUSES)[number];
 
+export const APPROVAL_DECISIONS = ['approve', 'edit', 'reject', 'send_back'] as const;
 export const DECISIONS = [
   ...(['approve', 'edit', 'reject', 'send_back', 'answer', 'resolve'] as const),
   ...(['applied', 'not_applied', 'retry', 'correct', 'incorrect'] as const),

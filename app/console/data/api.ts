@@ -1,3 +1,4 @@
+import { SHOWN_TO_HEADER } from '../../../src/api/shown-to.ts';
 import { SECOND_MS } from '../../../src/time/duration.ts';
 import { Store } from './store.ts';
 
@@ -5,6 +6,9 @@ const TIMEOUT_MS = 30 * SECOND_MS;
 
 /** What the latest request found. */
 export const connection = new Store<'online' | 'offline' | 'signed-out'>('online');
+
+/** Whom this page is shown to, once that is known. It never changes. */
+export const viewer = new Store<string | undefined>(undefined);
 
 export class Problem extends Error {
   /** The server's, or `unavailable` if it did not answer. */
@@ -52,7 +56,11 @@ export function newKey(): string {
 }
 
 async function request<T>(path: string, init: RequestInit): Promise<T> {
-  const response = await fetch(`/v1${path}`, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {});
+  const headers = new Headers(init.headers);
+  if (viewer.value && path !== '/me') headers.set(SHOWN_TO_HEADER, viewer.value);
+  const response = await fetch(`/v1${path}`, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+    () => {},
+  );
   const body = await response?.json().catch(() => {});
   // A proxy's error page is no answer from Belay either.
   if (!response || !body || response.status > 500) {

@@ -7,6 +7,7 @@ import { useStore } from '../data/store.ts';
 import { queueSummary } from '../data/streams.ts';
 import type { Listing } from '../data/use-listing.ts';
 import { Filter, SearchBox } from '../parts/listing.tsx';
+import { askedOf } from '../review/choices.ts';
 import { kindStatus } from '../text/statuses.ts';
 
 const FOLDED = ['kind', 'by', 'action', 'flow', 'cause'];
@@ -38,7 +39,7 @@ export function QueueFilters({ listing, reviews }: { listing: Listing; reviews: 
             values={REVIEW_KINDS}
             show={(kind) => kindStatus(kind)[0]}
           />
-          <Filter listing={listing} name="by" noun="role" values={roles} />
+          <Filter listing={listing} name="by" noun="role" values={roles} show={askedOf} />
           <Filter listing={listing} name="action" noun="action" values={me.actions} />
           <Filter listing={listing} name="flow" noun="flow" values={me.flows} />
           <Filter listing={listing} name="cause" noun="cause" values={['outage', ...causes.sort()]} />

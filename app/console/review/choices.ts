@@ -1,4 +1,4 @@
-import { personIn } from '../../../src/api/person.ts';
+import { assigneeIn, personIn } from '../../../src/api/person.ts';
 import type { DecisionName, Identity, Review, ReviewContext } from '../../../src/api/resources.ts';
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
 import { holdsRole } from '../data/identity.ts';
@@ -128,7 +128,7 @@ export function mayDecide({ by, escalation }: Review, me: Identity): boolean {
 /** Why the server would refuse this decision from this person. */
 export function obstacleTo(decision: DecisionName, review: Review, me: Identity): string | undefined {
   if (!mayDecide(review, me))
-    return `You can read this, but only ${personIn(review.by) ?? `someone in ${label(review.by)}`} can decide it.`;
+    return `You can read this, but only ${personIn(review.by) ?? assigneeIn(review.by) ?? `someone in ${label(review.by)}`} can decide it.`;
   if (decision === 'reject' || decision === 'send_back') return undefined;
   if (decision === 'approve' && review.invalid) return 'It would be denied, so it cannot be approved.';
   if (review.excluded.includes(me.name))
@@ -150,5 +150,5 @@ export function unreadIn(context: ReviewContext | undefined): ReviewContext['con
 
 /** A role as a name, or the one person who is asked. */
 export function askedOf(by: string): string {
-  return personIn(by) ?? label(by);
+  return personIn(by) ?? assigneeIn(by) ?? label(by);
 }

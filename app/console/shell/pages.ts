@@ -14,6 +14,8 @@ export interface Section {
   icon: LucideIcon;
   /** Without it, the section has no tab. */
   needs?: Permission;
+  /** It is about the whole deployment, so a person who is bound to a tenant has no tab for it. */
+  spansTenants?: true;
   /** By path. The tab leads to the first, and a page gets the `:id` of its path. */
   pages: Record<string, FunctionComponent<{ id: string }>>;
 }
@@ -23,6 +25,12 @@ export const SECTIONS: Section[] = [
   { name: 'Queue', icon: Inbox, pages: { '/': QueuePage, '/reviews/:id': QueuePage } },
   { name: 'Runs', icon: Route, pages: { '/runs': RunsPage, '/runs/:id': RunPage } },
   { name: 'Undo', icon: Undo2, pages: { '/undo': UndoPage } },
-  { name: 'Releases', icon: GitCompare, needs: 'read', pages: { '/releases': ReleasesPage } },
-  { name: 'Drills', icon: Zap, needs: 'read', pages: { '/drills': DrillsPage, '/drills/:id': DrillPage } },
+  { name: 'Releases', icon: GitCompare, needs: 'read', spansTenants: true, pages: { '/releases': ReleasesPage } },
+  {
+    name: 'Drills',
+    icon: Zap,
+    needs: 'read',
+    spansTenants: true,
+    pages: { '/drills': DrillsPage, '/drills/:id': DrillPage },
+  },
 ];

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import type { QueueSummary } from '../../../src/api/resources.ts';
-import { useMe } from '../data/identity.ts';
+import { announceSignOut, useMe } from '../data/identity.ts';
 
 import { queueSummary, useQueueChanges } from '../data/streams.ts';
 import { useLoad } from '../data/use-load.ts';
@@ -24,7 +24,9 @@ export function TopBar({ current }: { current: Section | undefined }): VNode {
     queueSummary.set(summary.data);
   }, [summary.data, current]);
 
-  const sections = SECTIONS.filter(({ needs }) => !needs || me.permissions.includes(needs));
+  const sections = SECTIONS.filter(
+    ({ needs, spansTenants }) => (!needs || me.permissions.includes(needs)) && !(spansTenants && me.tenant),
+  );
   const homeOf = ({ pages }: Section): string => Object.keys(pages)[0] ?? '/';
   useKeys({
     '?': () => setShowsHelp(true),
@@ -50,10 +52,18 @@ export function TopBar({ current }: { current: Section | undefined }): VNode {
       <button type="button" class="button quiet with-keyboard" onClick={() => setShowsHelp(true)}>
         <Keyboard /> Shortcuts
       </button>
-      <span class="who wide-only" title={`${me.name}: ${roles}`}>
-        <bdi>{me.name}</bdi> <span>{roles}</span>
+      <span class="who wide-only" title={`${me.name}: ${roles}${me.tenant ? `, in ${me.tenant}` : ''}`}>
+        <bdi>{me.name}</bdi>{' '}
+        <span>
+          {me.tenant && (
+            <>
+              <bdi>{me.tenant}</bdi> ·{' '}
+            </>
+          )}
+          {roles}
+        </span>
       </span>
-      <form method="post" action="/sign-out">
+      <form method="post" action="/sign-out" onSubmit={announceSignOut}>
         <button type="submit" class="button quiet" aria-label="Sign out" title="Sign out">
           <LogOut />
         </button>

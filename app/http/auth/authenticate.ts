@@ -2,6 +2,7 @@ import type { Context, MiddlewareHandler } from 'hono';
 import { sessionCaller } from '../../../runtime/store/access/sessions.ts';
 import { holderOf, type StoredToken, useToken } from '../../../runtime/store/access/tokens.ts';
 import type { Caller } from '../../../src/api/identity.ts';
+import { SHOWN_TO_HEADER, shownTo } from '../../../src/api/shown-to.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import type { Access } from './access.ts';
 import { cookie } from './cookies.ts';
@@ -17,6 +18,8 @@ export function authenticate(access: Access): MiddlewareHandler<{ Variables: { c
   return async (c, next) => {
     const caller = await identify(access, c);
     if (!caller) return refuseAnonymous(access, c);
+    if ((c.req.header(SHOWN_TO_HEADER) ?? shownTo(caller)) !== shownTo(caller))
+      throw new BelayError('unauthenticated', 'Somebody else has signed in since.', { fix: 'Load the page again.' });
     c.set('caller', caller);
     await next();
     if (c.res.body && c.res.headers.get('content-type')?.startsWith('text/event-stream')) {

@@ -45,7 +45,8 @@ const ORDERS = {
 
 /** A condition on the review `v`. The reader's roles are the first parameter. */
 export function reviewIsVisible(reader: Reader): string {
-  return `($1::text[] IS NULL OR v.role = ANY($1) OR v.escalated_to = ANY($1)) AND ${inTenantOf(reader, 'v')}`;
+  const isOfRole = 'v.role = ANY($1) AND (v.reserved_for IS NULL OR v.reserved_for && $1)';
+  return `($1::text[] IS NULL OR (${isOfRole}) OR v.escalated_to = ANY($1)) AND ${inTenantOf(reader, 'v')}`;
 }
 
 export function listReviews(db: Queryable, reader: Reader, query: PageRequest & ReviewFilter): Promise<ReviewRow[]> {

@@ -38,6 +38,8 @@ export interface ReviewDraft extends ReviewContent, ReviewHandling {
   policy?: string;
   /** What an approval clears. */
   clears?: string[];
+  /** Of its role's holders, it is for these alone. */
+  reservedFor?: string[];
   /** Without it, the review never expires. */
   withinMs?: number;
   otherwise?: 'approve' | 'reject';
@@ -53,6 +55,7 @@ export interface ReviewRow extends ReviewContent, Place {
   otherwise: 'approve' | 'reject' | null;
   approvals: number;
   excluded: string[];
+  reservedFor: string[] | null;
   remindAt: Date[];
   escalateAt: Date | null;
   escalateTo: string | null;
@@ -78,7 +81,7 @@ export const SELECT_REVIEWS = `
 
 export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): Promise<ReviewRow> {
   const { kind, topic, role, title, input, reasons, details, allowed, withinMs, policy, clears } = draft;
-  const { remindMs = [], approvals = 1, notStarter = false } = draft;
+  const { remindMs = [], approvals = 1, notStarter = false, reservedFor } = draft;
   if (modeOf(tx) === 'shadow') throw new BelayError('internal_error', 'A shadow run opens no review.');
   const id = randomUUID();
   const deadline = withinMs === undefined ? undefined : after(tx.now, withinMs);
@@ -100,11 +103,12 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
        shared AS (UPDATE belay.runs SET reviewers = reviewers || $10::text WHERE id = $1 AND $25 AND $10 = ANY(reviewers) IS NOT TRUE)
      INSERT INTO belay.reviews (
        run_id, id, strand, visit, turn, call, kind, topic, role, title, input, reasons, details, allowed, deadline,
-       otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, tenant, words, live, excluded
+       otherwise, approvals, remind_at, escalate_at, escalate_to, policy, plain_title, flow, tenant, words, live, excluded,
+       reserved_for
      ) SELECT
        $1, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $24,
        flow, tenant, ${personIn(role) ? '' : 'coalesce(request_words, words) ||'} $26::tsvector,
-       mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23)
+       mode = 'live', ARRAY(SELECT DISTINCT unnest(ARRAY[started_by, actor ->> 'id']) WHERE $23), $27
      FROM belay.runs WHERE id = $1 RETURNING *, belay.now(), '[]'::json AS decisions`,
     [
       ...[tx.runId, json([entry(place, 'review-opened', logged, id)]), id],
@@ -112,9 +116,10 @@ export async function openReview(tx: RunTx, place: Place, draft: ReviewDraft): P
       ...[json(reasons), json(details), allowed, deadline, deadline && (draft.otherwise ?? 'reject')],
       ...[approvals, remindAt, escalate && after(tx.now, escalate.afterMs), escalate?.to, policy, notStarter],
       redactText(title).toLowerCase(),
-      // Reviewers may read the run. A user who is asked to confirm gets to read no more than before, nor to search it.
-      !personIn(role),
+      // Reviewers may read the run. A user who is asked gets to read no more than before, nor to search it.
+      !personIn(role) && !reservedFor,
       asTsvector(wordsOfTitled(draft)),
+      reservedFor,
     ],
   );
   tx.report({ is: 'review-opened', run: tx, id, kind });

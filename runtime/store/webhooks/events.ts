@@ -34,7 +34,7 @@ export type RecentEvent = Omit<QueueEvent, 'at'> & { seq: string; at: Date } & A
 /** Rows do not commit in the order of `seq`, so a reader looks back over a window and skips what it has seen. */
 export function recentReviewEvents(db: Queryable, windowMs: number): Promise<RecentEvent[]> {
   return db.rows(
-    `SELECT e.seq, e.type, e.run_id, e.review_id, e.at, v.tenant, v.role, v.escalated_to
+    `SELECT e.seq, e.type, e.run_id, e.review_id, e.at, v.tenant, v.role, v.escalated_to, v.reserved_for
      FROM belay.events e JOIN belay.reviews v ON v.id = e.review_id
      WHERE v.live AND starts_with(e.type, 'review.') AND e.at > belay.now() - $1 * interval '1 millisecond' ORDER BY e.seq`,
     [windowMs],

@@ -227,5 +227,11 @@ test("callers of one name in two tenants share no run, id or key, and one's eras
 test('a caller that is bound later still finds the run that it had started', async () => {
   const request = { flow: 'broken', input: 'Hi', id: 'from-before', actor: { id: 'ada', roles: [], tenant: 'east' } };
   await (await stage.clientFor('app', '*')).runs.start(request);
-  expect((await (await callerIn('east')).client.runs.start(request)).id).toBe('from-before');
+  const { runs } = (await callerIn('east')).client;
+  expect((await runs.start(request)).id).toBe('from-before');
+
+  const { id } = await runs.start({ flow: 'broken', input: 'Hello', id: 'since' });
+  await Promise.all([runs.wait('from-before'), runs.wait(id)]);
+  const { retried } = await runs.retryAll({ ids: ['from-before', 'since', globex.failed.id], dryRun: true });
+  expect(retried.map(({ runId }) => runId)).toEqual(['from-before', 'east:since']);
 });

@@ -15,6 +15,8 @@ const LOGIN_FORM = '<form method="post"><label>Account <input name="account"></l
 
 const ACCOUNTS = {
   clerk: { email: 'clerk@example.com', email_verified: true, realm_access: { roles: ['operator', 'finance', '*'] } },
+  north: { realm_access: { roles: ['operator', 'finance'] }, org: { id: 'north' } },
+  south: { realm_access: { roles: ['operator', 'finance'] }, org: { id: 'south' } },
   visitor: { email: 'visitor@example.com', email_verified: true },
 };
 
@@ -36,7 +38,7 @@ function createProvider(issuer: string, redirectUri: string, keys: object[], cli
     pkce: { required: () => true },
     cookies: { keys: ['for tests'] },
     ttl: { AccessToken: 600, ClientCredentials: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
-    claims: { email: ['email', 'email_verified'], profile: ['realm_access'] },
+    claims: { email: ['email', 'email_verified'], profile: ['realm_access', 'org'] },
     findAccount: (_context, sub) => ({ accountId: sub, claims: () => ({ sub, ...ACCOUNTS[sub] }) }),
     extraTokenClaims: () => ({ realm_access: { roles: ['operator'] } }),
     features: {

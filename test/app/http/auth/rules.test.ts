@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { readAccessSettings } from '../../../../app/http/auth/access.ts';
 import { Failures } from '../../../../app/http/auth/failures.ts';
 import { callerOf } from '../../../../app/http/auth/oidc/claims.ts';
@@ -54,6 +54,19 @@ test.each([
 ])('claims that name nobody safely are refused (%#)', (claims, reason) => {
   const settings = { nameClaim: 'email', rolesClaim: 'roles' };
   expect(() => callerOf({ email: 'a@example.com', roles: ['a'], ...claims }, settings)).toThrow(reason);
+});
+
+describe('a tenant claim', () => {
+  const bound = (org) =>
+    callerOf({ sub: 'a', roles: ['a'], org }, { nameClaim: 'sub', rolesClaim: 'roles', tenantClaim: 'org' });
+
+  test('binds to the one tenant that it names', () => {
+    expect(['acme', ['acme'], 42].map((org) => bound(org).tenant)).toEqual(['acme', 'acme', '42']);
+  });
+
+  test.each([[undefined], [null], [''], [[]], [{}], [true], [['acme', 'globex']]])('of %j lets nobody in', (org) => {
+    expect(() => bound(org)).toThrow(/(no tenant|several tenants) in the claim "org"/);
+  });
 });
 
 const ISSUER = { BELAY_OIDC_ISSUER: 'https://id.example.com' };
