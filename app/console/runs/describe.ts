@@ -137,8 +137,9 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'review-closed': {
       const { id, status, decision, by } = data;
       const [words, tone] = by && decision ? decisionStatus(decision.decision) : closingStatus(status);
+      const who = decision?.onBehalfOf ? `${decision.onBehalfOf}, through ${by}` : by;
       return {
-        heading: by ? `${words} by ${by}` : `The review closed: ${words}`,
+        heading: by ? `${words} by ${who}` : `The review closed: ${words}`,
         tone,
         text: decision?.reason,
         details: decision?.input ?? decision?.output,
