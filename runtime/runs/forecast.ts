@@ -3,6 +3,7 @@
 import { readerOf, requireControl, requirePermission } from '../../policies/access.ts';
 import type { Deed, Fate, Forecast, ForecastQuery } from '../../src/api/forecast.ts';
 import type { Caller } from '../../src/api/identity.ts';
+import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { type ActionRow, isInDoubt, isUnsent, stands } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -22,7 +23,7 @@ interface Standing {
   writes: ActionRow[];
   /** Those that a cancel closes. */
   reviews: ReviewRow[];
-  hasUndo: (write: ActionRow) => boolean;
+  specOf: (write: ActionRow) => ActionSpec | undefined;
 }
 
 type Line = Forecast['writes'][number];
@@ -38,7 +39,7 @@ export async function forecast(runtime: Runtime, caller: Caller, id: string, que
     run,
     writes: rows.filter(({ kind }) => kind === 'write'),
     reviews: reviews.filter(holdsRunUp),
-    hasUndo: ({ name }) => catalog.find(run, 'action', name)?.spec.undoWindowMs !== undefined,
+    specOf: ({ name }) => catalog.find(run, 'action', name)?.spec,
   };
   if (deed === 'retry') return ofRetry(standing, await foreseeRetry(runtime, id));
   if (deed !== 'undo') return ofCancel(standing, deed === 'cancel_with_undo');
@@ -74,23 +75,27 @@ function ofCancel(standing: Standing, undo: boolean): Forecast {
 /** What becomes of a write when its run or its plan stops. */
 function whenStopped(standing: Standing, write: ActionRow, undo: boolean): Line[] {
   if (isUnsent(write)) return [line(write, 'withdrawn')];
-  if (isInDoubt(write)) return [line(write, undo && standing.hasUndo(write) ? 'undone_if_landed' : 'stands_if_landed')];
+  const hasUndo = standing.specOf(write)?.undoWindowMs !== undefined;
+  if (isInDoubt(write)) return [line(write, undo && hasUndo ? 'undone_if_landed' : 'stands_if_landed')];
   if (!stands(write)) return [];
   return [undo || write.undoId ? whenUndone(standing, write) : line(write, 'stands')];
 }
 
-function whenUndone({ run }: Standing, write: ActionRow): Line {
+function whenUndone({ run, specOf }: Standing, write: ActionRow): Line {
   if (write.status === 'held') return line(write, 'withdrawn');
   if (write.status === 'undo_failed') return line(write, 'stands', write.error ?? undefined);
   const error = write.undoId ? undefined : obstacleToUndo(write, run.now);
-  return line(write, error ? (isInDoubt(write) ? 'stands_if_landed' : 'stands') : 'undone', error);
+  if (error) return line(write, isInDoubt(write) ? 'stands_if_landed' : 'stands', error);
+  // The state that it left is not on record, so no later change can be ruled out.
+  const needsPerson = specOf(write)?.snapshot && !write.afterHash && !write.afterDue;
+  return line(write, needsPerson ? 'undone_if_confirmed' : 'undone');
 }
 
 function ofUndo(standing: Standing, asked: ActionRow[]): Forecast {
   const { run, writes, reviews } = standing;
   const own = new Map(asked.map((write) => [write, whenUndone(standing, write)]));
   const having = (fate: Fate): ActionRow[] => asked.filter((write) => own.get(write)?.fate === fate);
-  const [undone, withdrawn] = [having('undone'), having('withdrawn')];
+  const [undone, withdrawn] = [[...having('undone'), ...having('undone_if_confirmed')], having('withdrawn')];
   const isOpen = run.status === 'running';
   if (undone.length + withdrawn.length === 0) {
     const error = [...own.values()][0]?.error ?? failure('not_undoable', 'There is no write to undo.');

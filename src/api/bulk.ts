@@ -31,5 +31,5 @@ export function whyNotInBulk(review: Review, decision: BulkDecisionName, by: str
   if (!review.allowedDecisions.includes(decision)) return 'It does not take this decision.';
   if (review.claim && review.claim.by !== by) return `${review.claim.by} has claimed it.`;
   const overwrites = review.kind === 'undo_failed' && (review.before ?? review.expected) !== undefined;
-  return overwrites ? 'Trying again would overwrite a later change.' : undefined;
+  return overwrites ? 'Trying again may overwrite a later change.' : undefined;
 }

@@ -12,9 +12,12 @@ export interface ForecastQuery {
   action?: string;
 }
 
-/** `reviewed_again`: it goes back to a reviewer. `asked_again`: it is proposed anew. The last two are for a write in doubt. */
+/**
+ * `undone_if_confirmed`: its undo goes to a person first. `reviewed_again`: it goes back to a reviewer. `asked_again`: it is
+ * proposed anew. The last two are for a write in doubt.
+ */
 export const FATES = [
-  ...(['withdrawn', 'undone', 'stands', 'reviewed_again', 'asked_again'] as const),
+  ...(['withdrawn', 'undone', 'undone_if_confirmed', 'stands', 'reviewed_again', 'asked_again'] as const),
   ...(['stands_if_landed', 'undone_if_landed'] as const),
 ];
 export type Fate = (typeof FATES)[number];

@@ -5,6 +5,7 @@ import { type Status, statusFrom } from './statuses.ts';
 const FATES: Record<Fate, Status> = {
   withdrawn: ['Will not be sent', 'plain'],
   undone: ['Will be undone', 'accent'],
+  undone_if_confirmed: ['Undone, once a person confirms', 'accent'],
   stands: ['Stays in effect', 'warn'],
   reviewed_again: ['Goes back for review', 'accent'],
   asked_again: ['Will be asked for again', 'accent'],
@@ -30,9 +31,14 @@ export function sentencesOf(deed: Deed, { prospect, writes, closesReviews }: For
     deed === 'retry' && 'The run goes on from the step that failed. Nothing that is in effect is sent again.',
     has('asked_again') && 'What is asked for again meets the rules again, and needs any approval anew.',
     deed === 'undo' && prospect === 'goes_on' && 'The run goes on.',
-    deed === 'undo' && prospect === 'goes_on' && has('undone') && 'Its agents may still take this for done.',
+    deed === 'undo' &&
+      prospect === 'goes_on' &&
+      writes.some(({ fate }) => fate.startsWith('undone')) &&
+      'Its agents may still take this for done.',
     closesReviews > 0 && `${reviews} undecided.`,
-    has('undone') && 'If an undo fails, or would overwrite a later change, a person is asked.',
+    has('undone_if_confirmed') && 'Where Belay cannot rule out a later change, a person has to confirm the undo.',
+    (has('undone') || has('undone_if_landed')) &&
+      'If an undo fails, or may overwrite a later change, a person is asked.',
   ].filter((sentence) => sentence !== false);
 }
 

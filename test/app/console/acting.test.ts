@@ -82,6 +82,55 @@ test('undoing a step of an open plan warns first that the run fails, and then do
   await button(page, 'Retry').click();
   await sees(page, 'someone has asked to undo');
   expect(await button(page, 'Retry the run').isDisabled()).toBe(true);
+
+  const done = await stage.run({ calls: [move('3 Far Road'), refundOf(30)] });
+  await page.goto(`${stage.api.url}/runs/${done.id}`);
+  await button(page, 'Undo all').click();
+  expect(await foretold(page, 'Will be undone')).toEqual([
+    'Move to 3 Far Road Will be undone',
+    'Refund 30 on A1 It cannot be undone. Stays in effect',
+  ]);
+  await button(page, 'Undo all of it').click();
+  await stage.actionBecomes(done.actions[0].id, 'undone');
+  expect(shop.address).toBe('1 Old Street');
+});
+
+test('the forecast is true of a held step that is withdrawn, and of a write in doubt when its run is cancelled', async () => {
+  const shop = world();
+  const lost = changeAddress(shop, { execute: () => Promise.reject(new Error('socket hang up')) });
+  await stage.deploy(desk({ proposes: [refund(shop, { holdFor: '1h' }), email(shop), lost], script: obedient }).config);
+  async function fatesOf({ id }, query) {
+    const { prospect, writes } = await stage.client.runs.forecast(id, query);
+    return [prospect, ...writes.map(({ fate }) => fate)];
+  }
+
+  const held = await stage.run({ calls: [refundOf(20), notify] });
+  const action = held.actions[0].id;
+  expect(await fatesOf(held, { of: 'undo', action })).toEqual(['goes_on', 'withdrawn', 'reviewed_again']);
+  await stage.client.actions.undo(action);
+  expect(await stage.review(held.id)).toMatchObject({ action: 'email' });
+
+  const doubted = await stage.run(move('2 New Road'));
+  expect(await fatesOf(doubted, { of: 'cancel' })).toEqual(['is_cancelled', 'stands_if_landed']);
+  expect(await fatesOf(doubted, { of: 'cancel_with_undo' })).toEqual(['is_cancelled', 'undone_if_landed']);
+  await expect(fatesOf(doubted, { of: 'undo', action })).rejects.toMatchObject({ code: 'not_found' });
+  await stage.client.runs.cancel(doubted.id, { undo: true });
+  await stage.closed(doubted.id);
+  await stage.decide(doubted.id, 'applied');
+  expect(await stage.review(doubted.id)).toMatchObject({ kind: 'undo_failed' });
+  await stage.decide(doubted.id, 'retry');
+  await stage.actionBecomes(doubted.actions[0].id, 'undone');
+  expect(shop.log).toEqual(['address 1 Old Street']);
+
+  const vouchedFor = await stage.decide(await stage.start(move('3 Far Road')), 'applied');
+  expect(await fatesOf(await stage.closed(vouchedFor.id), { of: 'undo' })).toEqual([
+    'stays_closed',
+    'undone_if_confirmed',
+  ]);
+  await stage.client.runs.undo(vouchedFor.id);
+  const { id } = await stage.review(vouchedFor.id);
+  const { skipped } = await stage.client.reviews.decideAll({ ids: [id], decision: 'retry' });
+  expect(skipped).toMatchObject([{ error: { message: 'Trying again may overwrite a later change.' } }]);
 });
 
 test('a stuck run is cancelled as foretold, only by one who may, and not if it has moved on meanwhile', async () => {

@@ -316,7 +316,9 @@ describe('a circuit breaker', () => {
   });
 
   test('an agent with no fallback waits for it, and goes to a person once the outage has lasted', async () => {
-    const { requests } = await provider({ breaker }, [DOWN, DOWN, DONE.openai, DOWN], { limits: { attempts: 1 } });
+    // The runs that have escalated would try again, and take the probes.
+    const options = { limits: { attempts: 1 }, policy: { escalations: { retryAfter: [] } } };
+    const { requests } = await provider({ breaker }, [DOWN, DOWN, DONE.openai, DOWN], options);
     await outputs(2);
     const patient = await startParked();
     expect(await whyOf(patient)).toMatchObject([{ code: 'breaker_open', message: expect.stringContaining('gpt_') }]);
