@@ -8,10 +8,14 @@ const NAMES = ['chromium', 'chromium-browser'];
 const MISSING = `no ${NAMES.join(' or ')} is on PATH`;
 const QUIET = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
 
-const executablePath = (process.env.PATH ?? '')
-  .split(delimiter)
-  .flatMap((dir) => NAMES.map((name) => join(dir, name)))
-  .find((path) => existsSync(path));
+export function onPath(names: string[]) {
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .flatMap((dir) => names.map((name) => join(dir, name)))
+    .find((path) => existsSync(path));
+}
+
+const executablePath = onPath(NAMES);
 
 /**
  * One Chromium for the file or the `describe` that calls this. Without one, those tests are skipped, or fail if
