@@ -196,7 +196,7 @@ test('an undo asks first, and one that would overwrite a later change goes to a 
   await undo('2 New Street');
   expect(shop.address).toBe('2 New Street');
   await button(page, 'Undo it').click();
-  await page.getByText('Undone', { exact: true }).waitFor();
+  await page.getByRole('listitem').getByText('Undone', { exact: true }).waitFor();
   expect(shop.address).toBe('1 Old Street');
 
   await move('3 Far Road');
@@ -204,7 +204,7 @@ test('an undo asks first, and one that would overwrite a later change goes to a 
   await button(page, 'Refresh').click();
   await undo('3 Far Road');
   await button(page, 'Undo it').click();
-  await sees(page, 'Undo failed');
+  await page.getByRole('listitem').getByRole('status').getByText('Undo failed').waitFor();
   await page.getByRole('link', { name: 'Queue' }).click();
   await page.getByRole('row', { name: 'Address 3 Far Road 9 Other Lane' }).waitFor();
   await button(page, 'Try again').click();
