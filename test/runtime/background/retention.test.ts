@@ -151,6 +151,8 @@ describe('erasure', () => {
        WHERE relnamespace = 'belay'::regnamespace AND relkind = 'r' AND t.oid NOT IN (TABLE going) GROUP BY 1`,
     );
     const deletedByRemoval = ['cached_reads', 'deliveries', 'events', 'memory_entries', 'outbox', 'requests'];
+    // Its content is emptied, as the tests of waits show.
+    deletedByRemoval.push('sent_events');
     const staying = tables.filter(({ name }) => !deletedByRemoval.includes(name));
     // These outlive an erasure. Add a table or a column here only if nothing of a subject can get into it.
     expect(Object.fromEntries(staying.map(({ name, columns }) => [name, columns]))).toEqual({
@@ -162,10 +164,12 @@ describe('erasure', () => {
       monitor_counts: 'monitor flow variant checked hits errors',
       removed_runs: 'id_hash status input_hash',
       reservations: 'action_id slot seq amount applied_at outlived input_hash measure action',
+      schedule_sets: 'hash since seen_at synced_at',
+      schedules: 'name',
       sealing: 'salt secret_check',
-      sessions: 'hash name token_id roles expires_at',
+      sessions: 'hash name token_id roles expires_at tenant',
       sign_in_codes: 'hash token_id expires_at',
-      tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder',
+      tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder tenant',
       totals: 'name measure actions sum per',
     });
   });
