@@ -1,12 +1,12 @@
 // Only a worker reads the target, so only it can find that an edit names an order that does not exist. That is a
 // reviewer's slip, and must not end the write or its plan. The write goes back to what was proposed, and to that reviewer.
 
-import type { ActionRow } from '../../src/record/action-row.ts';
+import { type ActionRow, EDIT_REFUSED } from '../../src/record/action-row.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { overrulings, type ReviewRow } from '../store/reviews/reviews.ts';
 import type { RunTx } from '../store/runs/runs.ts';
 import { apply, type Ledger, voidLaterSteps } from '../writes/engine.ts';
-import { EDIT_REFUSED, type WriteEvent } from '../writes/events.ts';
+import type { WriteEvent } from '../writes/events.ts';
 import { parsedOf } from './values.ts';
 
 /** The review whose edit has given this row its input, unless the gate has passed that input since. */

@@ -5,7 +5,7 @@ import type { PlanStepState } from '../../src/api/deciding.ts';
 import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf, isAgent } from '../../src/define/steps.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
-import { type ActionRow, isUnsent } from '../../src/record/action-row.ts';
+import { type ActionRow, isUnsent, PLAN_EDITED } from '../../src/record/action-row.ts';
 import { type Entry, ofKind } from '../../src/record/entries.ts';
 import { stepsOfPlan } from '../../src/record/plans.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
@@ -13,7 +13,6 @@ import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { actionsOfRun, isOvertaken } from '../store/writes/ledger.ts';
 import { obstacleToUndo } from '../writes/engine.ts';
-import { PLAN_EDITED } from '../writes/events.ts';
 
 type Standing = Pick<ReviewContext, 'plan' | 'returnsToAgent' | 'overtaken'>;
 

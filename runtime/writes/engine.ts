@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
-import { type ActionRow, isOpen, isUnsent } from '../../src/record/action-row.ts';
+import { type ActionRow, isOpen, isUnsent, PLAN_EDITED } from '../../src/record/action-row.ts';
 import { auditIfDrawn, gateOn } from '../gate/approval.ts';
 import type { Deployment } from '../runtime.ts';
 import { closeReview, getReview, openReview, type ReviewDraft, type ReviewRow } from '../store/reviews/reviews.ts';
@@ -19,7 +19,7 @@ import {
   releaseWaiters,
   saveTransition,
 } from '../store/writes/ledger.ts';
-import { type Effect, PLAN_EDITED, type Terms, type WriteEvent } from './events.ts';
+import type { Effect, Terms, WriteEvent } from './events.ts';
 import { keysIfSeveral } from './recovery.ts';
 import { transition } from './table.ts';
 

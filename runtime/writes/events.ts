@@ -67,10 +67,6 @@ export interface Events {
   'undo-refused': { error: Failure };
 }
 
-/** The codes of two demands: the row's own edit was refused, or a step before it in its plan has changed. */
-export const EDIT_REFUSED = 'edit_refused';
-export const PLAN_EDITED = 'plan_edited';
-
 export type EventName = keyof Events;
 
 /** `note` goes into the journal with the move. */

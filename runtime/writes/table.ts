@@ -4,17 +4,16 @@
 import type { ActionStatus } from '../../src/api/resources.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { type ActionRow, type ActionState, isInDoubt, isOpen, stands } from '../../src/record/action-row.ts';
-import { after, formatDuration } from '../../src/time/duration.ts';
 import {
+  type ActionRow,
+  type ActionState,
   EDIT_REFUSED,
-  type Effect,
-  type EventName,
-  type Failed,
-  type Landed,
-  type Situation,
-  type WriteEvent,
-} from './events.ts';
+  isInDoubt,
+  isOpen,
+  stands,
+} from '../../src/record/action-row.ts';
+import { after, formatDuration } from '../../src/time/duration.ts';
+import type { Effect, EventName, Failed, Landed, Situation, WriteEvent } from './events.ts';
 import { attemptEnd, isFresh, remedyFor, retryAt, spendsKey } from './recovery.ts';
 
 type Case<Name extends EventName = EventName> = Situation & { row: ActionRow; event: WriteEvent<Name> };
@@ -65,9 +64,7 @@ export const TABLE: Table = {
     { from: ['in_review'], when: hasUnread, to: 'cancelled', set: interrupt },
     { from: ['in_review'], to: 'approved', set: given },
   ],
-  edited: [
-    { from: ['in_review'], to: 'proposed', set: (c) => ({ ...given(c), demands: c.row.demands.filter(({ code }) => code !== EDIT_REFUSED) }) },
-  ],
+  edited: [{ from: ['in_review'], to: 'proposed', set: (c) => ({ ...given(c), demands: c.row.demands.filter(({ code }) => code !== EDIT_REFUSED) }) }],
   'earlier-step-edited': [
     { from: UNSENT, to: 'proposed', set: ({ row, event }) => ({ cleared: [], demands: [...row.demands, event.demand] }) },
   ],

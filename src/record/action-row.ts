@@ -9,6 +9,10 @@ export interface Demand extends ReviewReason {
   by: string;
 }
 
+/** The codes of two demands: the row's own edit was refused, or a step before it in its plan has changed. */
+export const EDIT_REFUSED = 'edit_refused';
+export const PLAN_EDITED = 'plan_edited';
+
 /** What is fixed when a write is proposed. An undo sits at the place of its write. */
 export interface ActionOrigin extends Place {
   /** Random, and the first idempotency key. */
