@@ -189,15 +189,18 @@ test(`under random keys, clicks, arrivals and colleagues, only what was chosen i
 
   // The page's time passes only when the script says so.
   await page.clock.install();
+  await page.addInitScript(() => {
+    const { fetch } = globalThis;
+    globalThis.underWay = 0;
+    globalThis.fetch = (...request) => {
+      globalThis.underWay++;
+      return fetch(...request).finally(() => globalThis.underWay--);
+    };
+  });
   await page.reload();
-  // Counted from here, since a request that the reload cuts off never ends.
-  const underWay = new Set();
-  page.on('request', (request) => request.resourceType() === 'fetch' && underWay.add(request));
-  page.on('requestfinished', (request) => underWay.delete(request));
-  page.on('requestfailed', (request) => underWay.delete(request));
   await page.clock.pauseAt(Date.now() + 60_000);
   async function pass(ms: number) {
-    await eventually(() => underWay.size === 0 || undefined, 'the page has its answers');
+    await eventually(() => page.evaluate('underWay === 0'), 'the page has its answers');
     await page.clock.runFor(ms);
   }
   const until = (selector: string) =>
