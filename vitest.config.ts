@@ -37,7 +37,7 @@ const common = {
 export default defineConfig({
   test: {
     globalSetup: 'test/support/servers.ts',
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { resolve, test: { ...common, name: 'alone', include: alone } },
       { resolve, test: { ...common, name: 'shared', include: files, exclude: alone, isolate: false } },
