@@ -27,6 +27,9 @@ const files = readdirSync(source('test'), { recursive: true, encoding: 'utf8' })
 const PROCESS_WIDE = /\bvi\.|process\.env\.\w+ =|Runtime\.install|\.register\(\)|\b(examples|bench)\//;
 const alone = files.filter((file) => PROCESS_WIDE.test(readFileSync(source(file), 'utf8')));
 
+// These drive Chromium, and have a command of their own.
+const inBrowser = files.filter((file) => /useBrowser|\/visit\.ts'/.test(readFileSync(source(file), 'utf8')));
+
 const common = {
   env: { BELAY_LOG_LEVEL: 'error' },
   // These only end a hang. No test asserts on speed.
@@ -39,8 +42,12 @@ export default defineConfig({
     globalSetup: 'test/support/servers.ts',
     maxWorkers: 4,
     projects: [
-      { resolve, test: { ...common, name: 'alone', include: alone } },
-      { resolve, test: { ...common, name: 'shared', include: files, exclude: alone, isolate: false } },
+      { resolve, test: { ...common, name: 'alone', include: alone, exclude: inBrowser } },
+      {
+        resolve,
+        test: { ...common, name: 'shared', include: files, exclude: [...alone, ...inBrowser], isolate: false },
+      },
+      { resolve, test: { ...common, name: 'browser', include: inBrowser } },
     ],
   },
 });

@@ -1,6 +1,6 @@
-import type { Review } from '../../src/api/resources.ts';
+import type { Review, RunSummary } from '../../src/api/resources.ts';
 import { byOutcome } from '../../src/api/writes.ts';
-import type { WebhookPayload, WebhookSpec } from '../../src/define/webhook.ts';
+import type { RunOutline, WebhookPayload, WebhookSpec } from '../../src/define/webhook.ts';
 import { limits } from '../../src/limits.ts';
 import { redact } from '../../src/values/secrets.ts';
 import { clip } from '../../src/values/text.ts';
@@ -46,7 +46,7 @@ export async function payloadOf(
     ...envelope,
     data: {
       review: review && summaryOf(review),
-      run: run && { ...run, writes, error: run.error && { ...run.error, message: short(run.error.message) } },
+      run: run && { ...outlineOf(run), writes },
       details,
       url: consoleUrl ? `${consoleUrl}/${path}` : undefined,
     },
@@ -57,6 +57,16 @@ function countByAction(writes: AskedWrite[]): Record<string, number> {
   const counts = new Map<string, number>();
   for (const { action } of writes) counts.set(action, (counts.get(action) ?? 0) + 1);
   return Object.fromEntries(counts);
+}
+
+/** Field by field, so that what a list shows of a run's request or its writes does not leave with it. */
+function outlineOf(run: RunSummary): RunOutline {
+  const { id, flow, variant, mode, status, waitingFor, subject, error, usage, cost, createdAt, updatedAt, closedAt } =
+    run;
+  return {
+    ...{ id, flow, variant, mode, status, waitingFor, subject, usage, cost, createdAt, updatedAt, closedAt },
+    error: error && { ...error, message: short(error.message) },
+  };
 }
 
 function summaryOf(review: Review): WebhookPayload['data']['review'] {

@@ -27,6 +27,8 @@ export interface Webhook {
   format?: 'standard' | 'slack';
 }
 
+export type RunOutline = Omit<RunSummary, 'title' | 'actorId' | 'latestWrite'>;
+
 /** The body of a webhook in the format `standard`. Later releases may add fields. */
 export interface WebhookPayload {
   type: WebhookEventType | 'webhook.test';
@@ -40,7 +42,7 @@ export interface WebhookPayload {
         decisions: Pick<Review['decisions'][number], 'decision' | 'by' | 'at'>[];
       };
     /** `writes`: for each outcome, how many writes of each action came to it. */
-    run?: RunSummary & { writes: Record<WriteOutcome, Record<string, number>> };
+    run?: RunOutline & { writes: Record<WriteOutcome, Record<string, number>> };
     /** What else the type has to tell. */
     details?: Json;
     /** Its page in the console. */

@@ -241,10 +241,8 @@ test('after an outage its reviews are retried at once, but none that is claimed,
   expect(shop.emails).toHaveLength(5);
   expect(model.requests.at(-1).prompt.map(({ role }) => role)).toEqual(['system', 'user', 'assistant', 'tool']);
   const { items: decisions } = await stage.client.decisions.list();
-  expect(decisions.filter(({ decision }) => decision === 'retry').map(({ by }) => by)).toEqual([
-    'reviewer',
-    'reviewer',
-  ]);
+  const own = decisions.filter(({ runId }) => [first.runId, second.runId].includes(runId));
+  expect(own.filter(({ decision }) => decision === 'retry').map(({ by }) => by)).toEqual(['reviewer', 'reviewer']);
 
   await expect(stage.client.reviews.decideAll({ ids: [claimed.id], decision: 'approve' })).rejects.toThrow(
     'Only retry, reject, send_back can be given to many reviews at once',
