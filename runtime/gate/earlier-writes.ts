@@ -19,6 +19,7 @@ import { getRun } from '../store/runs/runs.ts';
 import { getAction, isKept, type KeyHolder, sameWrites, writesSince } from '../store/writes/ledger.ts';
 import type { Ledger } from '../writes/engine.ts';
 import type { WriteEvent } from '../writes/events.ts';
+import { termsAfter } from './asking-again.ts';
 import type { Inspection } from './inspect.ts';
 import { judgedInput } from './values.ts';
 import { isVariation } from './variation.ts';
@@ -192,7 +193,8 @@ export function eventOfDuplicate(row: ActionRow, original: KeyHolder, note: Writ
 export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival): Promise<Repeat[]> {
   const repeats: Repeat[] = [];
   if (!tx.overruled) return repeats;
-  for (const { id, topic, role, title, decisions, ...review } of await overrulings(tx, tx.runId, row.name)) {
+  for (const review of await overrulings(tx, tx.runId, row.name)) {
+    const { id, topic, role, title, decisions } = review;
     const last = decisions.at(-1);
     if (!last || topic.on !== 'action' || topic.actionId === row.id) continue;
     const { decision, input: edited, reason } = last.body;
@@ -209,9 +211,7 @@ export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival):
     );
     const asked = {
       ...concern(policy, { code: 'earlier_decision', message }, role),
-      approvals: review.approvals,
-      notStarter: review.excluded.length > 0,
-      decisions: review.allowed,
+      ...termsAfter(review),
       clearedBy: `review:${id}`,
     };
     repeats.push({ earlier: await getAction(tx, topic.actionId), concern: asked });

@@ -1,7 +1,6 @@
 // The half of the gate that decides, under the run's lock. A write's verdict, row, reservations and review commit together.
 
 import {
-  concern,
   confirmation,
   judge,
   nextReview,
@@ -29,6 +28,7 @@ import { apply, type Ledger } from '../writes/engine.ts';
 import type { WriteEvent } from '../writes/events.ts';
 import { hasUnread } from '../writes/table.ts';
 import { askApproval, gateOn } from './approval.ts';
+import { concernsOfDemands } from './asking-again.ts';
 import {
   approvalsThatStand,
   eventOfDuplicate,
@@ -151,7 +151,7 @@ async function giveVerdict(
     ...(spec?.confirmWithinMs ? [confirmation(run.actor.id, spec.confirmWithinMs)] : []),
     ...(midPlan ? [] : ruled.concerns),
     ...inspection.concerns,
-    ...demands.map(({ by, ...reason }) => concern(policy, reason, by)),
+    ...(await concernsOfDemands(ledger, row, demands)),
     ...repeats.filter((repeat) => repeat !== precedent.repeat).map((repeat) => repeat.concern),
   ];
   const terms = nextReview(concerns, cleared);

@@ -204,6 +204,14 @@ export function overrulings(db: Queryable, runId: string, name: string): Promise
   );
 }
 
+/** The approvals that have been asked for in one turn or plan, oldest first. */
+export function approvalsAt(db: Queryable, runId: string, { strand, visit, turn }: Place): Promise<ReviewRow[]> {
+  return db.rows(
+    `${SELECT_REVIEWS} WHERE run_id = $1 AND strand = $2 AND visit = $3 AND turn = $4 AND kind = 'approval' ORDER BY seq`,
+    [runId, strand, visit, turn],
+  );
+}
+
 export async function getReview(db: Queryable, id: string): Promise<ReviewRow> {
   const [review] = isUuid(id) ? await db.rows<ReviewRow>(`${SELECT_REVIEWS} WHERE id = $1`, [id]) : [];
   return review ?? noSuchReview(id);

@@ -218,6 +218,51 @@ test('an edit that only a worker can refuse opens the review again, for a role t
   expect(shop.refunds).toMatchObject([{ orderId: 'A1', amount: 60 }]);
 });
 
+const colleague = { actor: { id: 'clerk', roles: ['finance'] } };
+
+test("the step after an edit goes to the colleagues who edited, and not to the run's own actor", async () => {
+  const shop = world();
+  const rules = [{ ...largeRefund, review: { by: 'finance', notStarter: true } }];
+  const script = [{ calls: [refundCall(6000), emailCall] }, 'Done.'];
+  await stage.deploy(desk({ proposes: [refund(shop), email(shop)], script, policy: { rules } }).config);
+  const id = await stage.start('Please help.', colleague);
+  const [clerk, editor] = [await stage.clientFor('clerk', 'finance'), await stage.clientFor('editor', 'finance')];
+  await editor.reviews.decide((await stage.review(id)).id, { decision: 'edit', input: refundCall(60).input });
+  const next = await stage.review(id);
+  await expect(clerk.reviews.decide(next.id, { decision: 'approve' })).rejects.toMatchObject({ code: 'forbidden' });
+  await editor.reviews.decide(next.id, { decision: 'approve' });
+  await stage.closed(id);
+  expect(shop.log).toEqual(['refund 60', 'email']);
+});
+
+test('an approval that a changed state has voided is asked for on the same terms, though its rule fires no more', async () => {
+  const shop = world();
+  const review = { by: 'finance', notStarter: true, approvals: 2, decisions: ['approve', 'reject'] };
+  const rules = [{ id: 'rich', on: 'refund', when: 'before.refundable > 40000', review }];
+  await stage.deploy(
+    desk({ tools: [guardedRefund(shop)], script: [refundCall(60), 'Done.'], policy: { rules } }).config,
+  );
+  const first = await stage.review(await stage.start('Please help.', colleague));
+  shop.paid = 30_000;
+  for (const name of ['first', 'second'])
+    await (await stage.clientFor(name, 'finance')).reviews.decide(first.id, { decision: 'approve' });
+  expect(await stage.review(first.runId)).toMatchObject({
+    reasons: [{ code: 'state_changed' }],
+    ...{ approvals: 2, excluded: ['clerk', 'tester'], allowedDecisions: ['approve', 'reject'] },
+  });
+});
+
+test("a repeat of what was sent back in a review that was not reserved gives the run's actor no edit", async () => {
+  const script = [refundCall(6000), refundCall(6000), 'Done.'];
+  await stage.deploy(desk({ tools: [refund(world())], script, policy: { rules: [largeRefund] } }).config);
+  const { id, runId } = await stage.review(await stage.start('Please help.', colleague));
+  // As an earlier release stored it.
+  const allowed = ['approve', 'edit', 'reject', 'send_back'];
+  await stage.db.rows('UPDATE belay.reviews SET reserved_for = NULL, allowed = $2 WHERE id = $1', [id, allowed]);
+  await stage.decide(runId, 'send_back', { reason: 'Look again.' });
+  expect((await stage.review(runId)).allowedDecisions).toEqual(['approve', 'reject', 'send_back']);
+});
+
 test("an edit that trips another role's rule opens that review", async () => {
   const huge = { id: 'huge', on: 'refund', when: 'input.amount > 10000', review: { by: 'director' } };
   const { shop, run } = await refundDesk(6000, [largeRefund, huge]);
