@@ -30,6 +30,7 @@ export const DECIDE_ALONE = 'Open it, and decide it by itself.';
 export function whyNotInBulk(review: Review, decision: BulkDecisionName, by: string): string | undefined {
   if (!review.allowedDecisions.includes(decision)) return 'It does not take this decision.';
   if (review.claim && review.claim.by !== by) return `${review.claim.by} has claimed it.`;
-  const overwrites = review.kind === 'undo_failed' && (review.before ?? review.expected) !== undefined;
+  // A state of null is a change too: the record may have been deleted.
+  const overwrites = review.kind === 'undo_failed' && (review.before !== undefined || review.expected !== undefined);
   return overwrites ? 'Trying again may overwrite a later change.' : undefined;
 }

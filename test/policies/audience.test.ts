@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { mayDecide, mayRead, readerOf } from '../../policies/access.ts';
 import { audienceOf } from '../../policies/audience.ts';
 import { judge, nextReview } from '../../policies/verdict.ts';
+import { whyNotInBulk } from '../../src/api/bulk.ts';
 import { compile } from './shop.ts';
 
 const policyOf = (...reviews: object[]) =>
@@ -84,6 +85,12 @@ test('rules that fire together allow what all of them allow', () => {
   const limited = (decision: string) => ({ by: 'finance', decisions: ['approve', 'reject', decision] });
   expect(asked({}, limited('edit'), { by: 'finance' }).allowed).toEqual(['approve', 'reject', 'edit']);
   expect(asked({}, limited('edit'), limited('send_back')).allowed).toEqual(['approve', 'reject']);
+});
+
+test.each([{ address: 'B' }, null])('an undo that found the state %j is retried only by itself', (before) => {
+  const review = { kind: 'undo_failed', allowedDecisions: ['retry', 'resolve'] };
+  expect(whyNotInBulk(review, 'retry', 'clerk')).toBeUndefined();
+  expect(whyNotInBulk({ ...review, before }, 'retry', 'clerk')).toContain('overwrite');
 });
 
 test.each([
