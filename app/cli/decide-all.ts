@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Argument, type Command, Option } from 'commander';
 import {
   BULK_DECISIONS,
@@ -11,6 +10,7 @@ import type { ReviewQuery } from '../../src/api/client.ts';
 import { REVIEW_KINDS } from '../../src/api/resources.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
+import { requireYes } from './asking.ts';
 import { wholeNumber } from './options.ts';
 import { collect, connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
 import { brief, print, printError, printTable } from './terminal.ts';
@@ -31,7 +31,7 @@ export function addDecideAllCommand(reviews: Command): void {
 }
 
 async function decideAll(decision: BulkDecisionName, options: Options): Promise<void> {
-  const { cause, flow, action, kind, reason, limit, yes } = options;
+  const { cause, flow, action, kind, reason, limit } = options;
   if (!(cause ?? flow ?? action ?? kind))
     throw new BelayError('invalid_usage', 'Narrow the reviews by --cause, --flow, --action or --kind.');
   if (decision !== 'retry' && !reason?.trim()) throw new BelayError('invalid_usage', `"${decision}" needs --reason.`);
@@ -48,8 +48,7 @@ async function decideAll(decision: BulkDecisionName, options: Options): Promise<
 
   // By id, so that a review which opens during the question is not decided unseen.
   const chosen = items.flatMap(({ id }) => (left.get(id) ? [] : id));
-  if (chosen.length > 0 && !yes && !(await agrees(`Decide "${decision}" on ${chosen.length} of them?`, options)))
-    throw new BelayError('invalid_usage', 'Nothing was decided.', { fix: 'Answer "y" at a terminal, or pass --yes.' });
+  if (chosen.length > 0) await requireYes(`Decide "${decision}" on ${chosen.length} of them?`, options);
   const report: BulkReport = {
     decided: [],
     skipped: [...left].flatMap(([reviewId, obstacle]) =>
@@ -65,14 +64,4 @@ async function decideAll(decision: BulkDecisionName, options: Options): Promise<
     print(...skipped.map(({ reviewId, error }) => `Skipped ${reviewId}: ${error.message}`));
     print(`${decided.length} decided, ${skipped.length} skipped.`);
   });
-}
-
-async function agrees(question: string, { json }: Options): Promise<boolean> {
-  if (json || !process.stdin.isTTY) return false;
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  try {
-    return /^y(es)?$/i.test((await terminal.question(`${question} [y/N] `)).trim());
-  } finally {
-    terminal.close();
-  }
 }

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import type { Client } from '../../src/api/client.ts';
 import {
@@ -11,6 +10,7 @@ import {
 } from '../../src/api/releases.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
+import { agrees } from './asking.ts';
 import { wholeNumber } from './options.ts';
 import { connect, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
 import { brief, print, printError, printTable, relativeTime } from './terminal.ts';
@@ -74,14 +74,6 @@ async function rollBack(named: string | undefined, options: RollbackOptions): Pr
   printError(...lines);
   if (process.stdin.isTTY && !options.yes && !(await agrees('Roll it back?'))) return printError('It stays.');
   show(options, await client.candidates.rollBack(flow, { version, reason: options.reason }), printCanary);
-}
-
-async function agrees(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // It rejects at Ctrl+C and Ctrl+D.
-  const answer = await terminal.question(`${question} [y/N] `).catch(() => '');
-  terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
 }
 
 function printVerdict({ flow, version, verdict }: CandidateState): void {

@@ -3,11 +3,12 @@ import type { Client, RetryQuery, RetryReport } from '../../src/api/client.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { parseDuration } from '../../src/time/duration.ts';
+import { requireYes } from './asking.ts';
 import { wholeNumber } from './options.ts';
 import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
 import { print, printError, printTable } from './terminal.ts';
 
-type RetryOptions = RemoteOptions & Omit<RetryQuery, 'after' | 'ids'>;
+type RetryOptions = RemoteOptions & Omit<RetryQuery, 'after' | 'ids'> & { yes?: boolean };
 
 const USUAL_LIMIT = 1000;
 
@@ -21,13 +22,14 @@ export function addRetryCommand(runs: Command): void {
     .option('--until <time>', 'failed before it', timeArgument)
     .option('--limit <count>', `how many to look at (default: ${USUAL_LIMIT})`, wholeNumber(1, 100_000))
     .option('--dry-run', 'only say what would be retried')
+    .option('--yes', 'do not ask')
     .action(async (id: string | undefined, options: RetryOptions) => {
       const { flow, code, subject, tenant, since, until, limit, dryRun } = options;
       const query = { flow, code, subject, tenant, since, until, limit, dryRun };
       if ((id === undefined) !== Object.values(query).some((value) => value !== undefined))
         throw new BelayError('invalid_usage', "Give either a run's id, or a filter such as --flow or --since.");
       const client = await connect(options);
-      if (id === undefined) show(options, await retryAll(client, query), printReport);
+      if (id === undefined) show(options, await retryMatching(client, query, options), printReport);
       else show(options, await client.runs.retry(id), () => print(`Going on. "belay runs follow ${id}" waits for it.`));
     });
 }
@@ -35,6 +37,23 @@ export function addRetryCommand(runs: Command): void {
 function timeArgument(text: string): string {
   const agoMs = parseDuration(text);
   return agoMs === undefined ? text : new Date(Date.now() - agoMs).toISOString();
+}
+
+async function retryMatching(client: Client, query: RetryQuery, options: RetryOptions): Promise<RetryReport> {
+  if (query.dryRun || options.yes) return retryAll(client, query);
+  const foreseen = await retryAll(client, { ...query, dryRun: true });
+  const chosen = foreseen.retried.map(({ runId }) => runId);
+  const report: RetryReport = { ...foreseen, dryRun: false, retried: [] };
+  if (chosen.length === 0) return report;
+  if (!options.json) printReport(foreseen);
+  await requireYes(`Retry ${chosen.length} of them?`, options);
+  // By id, so that a run which fails during the question is not retried unseen.
+  for (let at = 0; at < chosen.length; at += limits.pageItems) {
+    const part = await client.runs.retryAll({ ids: chosen.slice(at, at + limits.pageItems) });
+    report.retried.push(...part.retried);
+    report.skipped.push(...part.skipped);
+  }
+  return report;
 }
 
 async function retryAll(client: Client, { limit = USUAL_LIMIT, ...query }: RetryQuery): Promise<RetryReport> {

@@ -256,7 +256,7 @@ test('after an outage its reviews are retried at once, but none that is claimed,
   const terminal = await project({});
   const env = { BELAY_URL: stage.api.url, BELAY_TOKEN: stage.token };
   const command = ['reviews', 'decide-all', 'retry', '--cause', 'model_unavailable'];
-  expect((await terminal.belay(command, env)).stderr).toContain('Nothing was decided.');
+  expect((await terminal.belay(command, env)).stderr).toContain('Nothing was changed.');
   expect(await stage.openReviews(late.id)).toHaveLength(1);
   expect((await terminal.belay([...command, '--yes'], env)).stdout).toMatch(
     /colleague has claimed it.*1 decided, 1 skipped/s,

@@ -179,6 +179,24 @@ test('a plan waits for an undo in doubt, and does not go on over a step that was
   expect([shop.address, amounts(shop)]).toEqual(['B', [5]]);
 });
 
+test('a step that a retry has kept cannot be taken back under the plan that counts on it', async () => {
+  let isLocked = true;
+  const undo = { execute: () => (isLocked ? Promise.reject(new Refused('Locked')) : shop.log.push('undone')) };
+  const { shop, bank } = await deployPlanner({ undo });
+  const id = await stage.start({ calls: [moveTo('B'), notify, refundOf(6000)] });
+  await stage.decide(id, 'approve');
+  const [moved, sent] = (await stage.closed(id)).actions;
+  const failedUndo = (await stage.openReviews(id)).find(({ actionId }) => actionId === moved.id);
+  [isLocked, bank.isDown] = [false, false];
+  await retried(id);
+
+  await expect(stage.client.reviews.decide(failedUndo.id, { decision: 'retry' })).rejects.toThrow('is closed');
+  await expect(stage.client.actions.undo(sent.id)).rejects.toMatchObject({ code: 'not_undoable' });
+  expect((await stage.client.actions.undo(moved.id)).status).toBe('undo_failed');
+  expect((await stage.decide(id, 'approve')).status).toBe('completed');
+  expect(shop.log).toEqual(['address B', 'email', 'refund 6000']);
+});
+
 test('an amount in a stopped plan is converted once', async () => {
   const inputSchema = z.object({ orderId: z.string(), amount: z.number().transform((dollars) => dollars * 100) });
   const { shop, bank } = await deployPlanner({ refund: { inputSchema } });
@@ -256,7 +274,8 @@ test('a filter retries the runs that match, says why it skips one, and changes n
   for (const query of [{}, { dryRun: true }, { code: 'step_faild' }, { since: 'yesterday' }, { flow: 'a', limit: 201 }])
     await expect(stage.client.runs.retryAll(query)).rejects.toMatchObject({ code: 'invalid_request' });
 
-  const printed = await printedBy(stage, 'runs retry --flow morning --since 1h');
+  await expect(printedBy(stage, 'runs retry --flow morning')).rejects.toThrow('pass --yes');
+  const printed = await printedBy(stage, 'runs retry --flow morning --since 1h --yes');
   expect(printed).toMatch(new RegExp(`${givenUp.id} .* skipped\\. .* made again, as run ${again.id}`));
   expect(printed).toContain('3 retried, 1 skipped.');
   for (const { id } of [first, again, other]) expect((await stage.closed(id)).status).toBe('completed');
