@@ -1,5 +1,6 @@
 // What came of the writes that a run asked for. Code makes it from the ledger and the journal, and no model has a say.
 import type { Failure } from '../errors/errors.ts';
+import type { Json } from '../values/json.ts';
 
 export const ACTION_STATUSES = [
   ...(['proposed', 'in_review', 'approved', 'held', 'executing', 'unknown'] as const),
@@ -7,6 +8,36 @@ export const ACTION_STATUSES = [
   ...(['applied', 'undone', 'undo_failed'] as const),
 ];
 export type ActionStatus = (typeof ACTION_STATUSES)[number];
+
+/** One row of the ledger. Its id is the idempotency key that the target was first given. */
+export interface ActionRecord {
+  id: string;
+  runId: string;
+  name: string;
+  /** `undo` and `finalize` rows name their write in `writeId`. Lists hold writes only. */
+  kind: 'write' | 'undo' | 'finalize';
+  title: string;
+  input: Json;
+  status: ActionStatus;
+  attempts: number;
+  before?: Json;
+  /** The snapshot that was read after the write. Only a write that can be undone has one. */
+  after?: Json;
+  result?: Json;
+  /** Why it did not happen, or why it is in doubt. */
+  error?: Failure;
+  /** Every key that it was sent with, oldest first, if there was more than one. */
+  idempotencyKeys?: string[];
+  duplicateOf?: string;
+  writeId?: string;
+  /** The row of its undo, once one has been asked for, and who asked. */
+  undoId?: string;
+  undoBy?: string;
+  undoUntil?: string;
+  holdUntil?: string;
+  createdAt: string;
+  updatedAt: string;
+}
 
 /** A write that was not made, and was then asked for again, is listed once, by what came of it last. */
 export interface RunWrites {
