@@ -58,7 +58,8 @@ export function pageErrors(page: Page): string[] {
 /** What axe-core finds wrong, one line for each element. */
 export async function accessibilityFaults(page: Page): Promise<string[]> {
   // Evaluated, since the content security policy would stop a script tag. Preloading would fetch the stylesheets.
-  await page.evaluate(readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8'));
+  if (!(await page.evaluate("'axe' in window")))
+    await page.evaluate(readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8'));
   const { violations } = await page.evaluate('axe.run({ preload: false })');
   return violations.flatMap(({ id, help, nodes }) => nodes.map(({ target }) => `${id} at ${target}: ${help}`));
 }

@@ -65,6 +65,10 @@ export function useNowMs(): number {
   return useStore(serverNowMs);
 }
 
+export function nameFor(me: Identity, name: string): string {
+  return name === me.name ? 'you' : name;
+}
+
 export function holdsRole({ name, roles }: Identity, role: string): boolean {
   return role === 'public' || role === assigneeRole(name) || roles.includes(role) || roles.includes('*');
 }

@@ -1,8 +1,11 @@
+import { createContext } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { Run, RunEvent, TraceEntry } from '../../../src/api/resources.ts';
-import { pathOf } from './api.ts';
+import { asProblem, get, pathOf } from './api.ts';
 import { Freshness } from './freshness.ts';
+import { useMe } from './identity.ts';
 import { follow } from './streams.ts';
+import { useLoad } from './use-load.ts';
 
 const BATCH_MS = 50;
 
@@ -32,4 +35,24 @@ export function useLiveRun(id: string): { run?: Run; entries: TraceEntry[] } {
     };
   }, [id]);
   return state;
+}
+
+/** False around a review whose run its reader may not open, as when a customer is asked. Nothing then links to that run. */
+export const MayReadRun = createContext(true);
+
+/** False until the server has said so. It is asked once. */
+export function useMayReadRun(id: string): boolean {
+  const readsAll = useMe().permissions.includes('read');
+  const { data } = useLoad<boolean>(pathOf('runs', id), async (path, known) => known ?? (readsAll || isFound(path)));
+  return data ?? readsAll;
+}
+
+async function isFound(path: string): Promise<boolean> {
+  try {
+    await get(path);
+    return true;
+  } catch (error) {
+    if (asProblem(error).code === 'not_found') return false;
+    throw error;
+  }
 }

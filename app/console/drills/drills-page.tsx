@@ -7,7 +7,7 @@ import { pathOf, withQuery } from '../data/api.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
-import { Filter, PagedList, RefreshButton } from '../parts/listing.tsx';
+import { Filter, PagedList } from '../parts/listing.tsx';
 import { Blank } from '../parts/states.tsx';
 import { useSteady } from '../parts/steady-rows.tsx';
 import { Ago } from '../parts/time.tsx';
@@ -32,7 +32,6 @@ export function DrillsPage(): VNode {
       <div class="toolbar">
         <Filter listing={listing} name="name" noun="name" values={names} show={String} />
         <Filter listing={listing} name="status" noun="status" values={DRILL_STATUSES} />
-        <RefreshButton onClick={() => [page, latest].map(({ reload }) => reload())} />
       </div>
       <Trends drills={plotted} />
       <PagedList

@@ -48,7 +48,7 @@ function read({ name, shape, isOptional, empty }: Props, text: string): { value:
 function hintOf({ name, shape: { type, description } }: Props): string | undefined {
   if (type === 'json' || type === 'text' || !isInCents(name)) return description;
   // The description is for a model, which does write cents.
-  return description && !/cents/i.test(description) ? description : 'In whole units, not in cents.';
+  return description && !/cents/i.test(description) ? description : 'Not in cents: 12.50, not 1250.';
 }
 
 /** One labelled control for a value that has no parts, or for JSON. */

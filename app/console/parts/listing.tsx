@@ -1,5 +1,5 @@
 // The controls that every list has.
-import { ChevronLeft, ChevronRight, RefreshCw, Search } from 'lucide-preact';
+import { ChevronLeft, ChevronRight, Search } from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Page } from '../../../src/api/resources.ts';
@@ -70,14 +70,6 @@ export function Filter({ listing, name, noun, values, show = label }: FilterProp
         </option>
       ))}
     </select>
-  );
-}
-
-export function RefreshButton({ onClick }: { onClick: () => void }): VNode {
-  return (
-    <button type="button" class="button" onClick={onClick}>
-      <RefreshCw /> Refresh
-    </button>
   );
 }
 

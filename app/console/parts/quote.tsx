@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
+import { useContext } from 'preact/hooks';
 import type { Citation } from '../../../src/record/message.ts';
 import { pathOf, withQuery } from '../data/api.ts';
+import { MayReadRun } from '../data/use-run.ts';
 import { label, plainQuote } from '../text/values.ts';
 
 const ORIGINS: Record<string, string> = {
@@ -12,6 +14,8 @@ const ORIGINS: Record<string, string> = {
 /** A checked quote among the words around it. Its source leads to the entry in the run's timeline. */
 export function Quote({ runId, citation }: { runId: string; citation: Citation }): VNode {
   const { entry, source, origin, quote, context, outdated } = citation;
+  const from = ORIGINS[origin] ?? `From “${label(source)}”`;
+  const mayReadRun = useContext(MayReadRun);
   return (
     <figure class="quote">
       <blockquote dir="auto">
@@ -20,7 +24,7 @@ export function Quote({ runId, citation }: { runId: string; citation: Citation }
         {context?.after}
       </blockquote>
       <figcaption>
-        <a href={withQuery(pathOf('runs', runId), { entry })}>{ORIGINS[origin] ?? `From “${label(source)}”`}</a>
+        {mayReadRun ? <a href={withQuery(pathOf('runs', runId), { entry })}>{from}</a> : from}
         {outdated && <span class="warn"> · Out of date: {outdated}</span>}
       </figcaption>
     </figure>

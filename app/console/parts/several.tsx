@@ -6,7 +6,7 @@ import { limits } from '../../../src/limits.ts';
 import { asProblem, get, type Problem, type Query, withQuery } from '../data/api.ts';
 import { counted } from '../text/forecast.ts';
 import { plainMessage } from '../text/values.ts';
-import { Dialog } from './dialog.tsx';
+import { Dialog, DialogButtons } from './dialog.tsx';
 import { Notice, Pending } from './states.tsx';
 
 export interface Candidate {
@@ -101,21 +101,15 @@ export function Several<Item>(props: Props<Item>): VNode {
       {!page && <Pending of={{ problem, reload: read }} noun="list" />}
       {page && !report && <Checklist {...{ candidates, ticked, setTicked, noun }} />}
       {page?.next && !report && <p class="caption">More match than these. Come back for the rest.</p>}
-      <div class="buttons">
-        <button type="button" class="button large" onClick={onClose}>
-          Close
-        </button>
-        {!report && (
-          <button
-            type="button"
-            class={`button large solid ${props.isDanger ? 'danger' : ''}`}
-            disabled={chosen.length === 0 || !isReady}
-            onClick={({ detail }) => detail < 2 && void act()}
-          >
-            {verb} {counted(chosen.length, noun)}
-          </button>
-        )}
-      </div>
+      <DialogButtons
+        decline="Close"
+        confirm={report ? undefined : `${verb} ${counted(chosen.length, noun)}`}
+        isDanger={props.isDanger}
+        isReady={isReady && chosen.length > 0}
+        about={page && verb}
+        onConfirm={() => void act()}
+        onClose={onClose}
+      />
     </Dialog>
   );
 }

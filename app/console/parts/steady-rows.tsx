@@ -15,6 +15,24 @@ export function useSteady<T>(value: T): T {
   return kept.current;
 }
 
+/** Lets through the changes that would have moved a row. */
+export function CatchUp({
+  arrived,
+  gone,
+  onClick,
+}: {
+  arrived: number;
+  gone: number;
+  onClick: () => void;
+}): VNode | null {
+  if (arrived + gone === 0) return null;
+  return (
+    <button type="button" class={`pill ${arrived > 0 ? '' : 'quiet'}`} onClick={onClick}>
+      {arrived > 0 ? `Show ${arrived} new` : 'Tidy up'}
+    </button>
+  );
+}
+
 type Row = VNode<{ 'data-gone'?: boolean }>;
 
 /**
@@ -62,11 +80,7 @@ export function SteadyRows(props: { class: string; empty?: VNode; children: Comp
       onPointerLeave={() => isPointedAt.set(false)}
     >
       <div class="steady-news" role="status">
-        {arrived + gone > 0 && (
-          <button type="button" class="pill" onClick={catchUp}>
-            {arrived > 0 ? `Show ${arrived} new` : `Clear ${gone} no longer listed`}
-          </button>
-        )}
+        <CatchUp arrived={arrived} gone={gone} onClick={catchUp} />
       </div>
       {rows.length === 0 && props.empty}
       {rows.length > 0 && (

@@ -9,7 +9,7 @@ import { type Candidate, readUpToMost, Several, type Skipped } from '../parts/se
 import { obstacleTo } from '../review/choices.ts';
 import { kindStatus } from '../text/statuses.ts';
 import { dateAndTime } from '../text/time.ts';
-import { plainTitle } from '../text/values.ts';
+import { plainTitle, shortId } from '../text/values.ts';
 
 const WORDS: Record<BulkDecisionName, { verb: string; done: string; follows: string; asks?: string }> = {
   retry: { verb: 'Retry', done: 'retried', follows: 'Each is tried again, and no agent is told anything.' },
@@ -46,7 +46,7 @@ function Choosing({ query, onClose }: { query: Query; onClose: () => void }): VN
     const { id, kind, runId, createdAt } = review;
     return {
       ...{ id, href: pathOf('reviews', id), title: plainTitle(review) },
-      note: `${kindStatus(kind)[0]} · ${dateAndTime(createdAt)} · run ${runId}`,
+      note: `${kindStatus(kind)[0]} · ${dateAndTime(createdAt)} · run ${shortId(runId)}`,
       obstacle: whyNotInBulk(review, decision, me.name) ?? obstacleTo(decision, review, me),
     };
   }
@@ -71,7 +71,7 @@ function Choosing({ query, onClose }: { query: Query; onClose: () => void }): VN
       </div>
       <p class="muted">{follows} Approvals and answers are given one at a time.</p>
       {asks && (
-        <label class="several-reason">
+        <label class="dialog-field">
           {asks}
           <textarea
             rows={2}

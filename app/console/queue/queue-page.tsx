@@ -11,6 +11,7 @@ import { useLoad } from '../data/use-load.ts';
 import { useKeys } from '../parts/keys.ts';
 import { Pager } from '../parts/listing.tsx';
 import { Blank, NoMatch, Pending } from '../parts/states.tsx';
+import { CatchUp } from '../parts/steady-rows.tsx';
 import { ReviewCard } from '../review/card.tsx';
 import { obstacleTo } from '../review/choices.ts';
 import { DecideAll } from './decide-all.tsx';
@@ -92,11 +93,7 @@ export function QueuePage({ id }: { id: string }): VNode {
         <div class="queue-status">
           <span>{query.status === 'open' ? 'Soonest deadline first' : 'Newest first'}</span>
           <span role="status">
-            {arrived.length + departed.length > 0 && (
-              <button type="button" class={arrived.length > 0 ? 'pill' : 'link'} onClick={tidyUp}>
-                {arrived.length > 0 ? `Show ${arrived.length} new` : 'Tidy up'}
-              </button>
-            )}
+            <CatchUp arrived={arrived.length} gone={departed.length} onClick={tidyUp} />
           </span>
           {query.status === 'open' && <DecideAll query={query} />}
         </div>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Review } from '../../../src/api/resources.ts';
-import { useMe } from '../data/identity.ts';
+import { nameFor, useMe } from '../data/identity.ts';
 import { Ago, TimeLeft } from '../parts/time.tsx';
 import { askedOf } from '../review/choices.ts';
 import { titleAsDecided } from '../review/closed.ts';
@@ -24,12 +24,12 @@ export function QueueRow({ review, href, isCurrent, isGone }: Props): VNode {
     if (isCurrent) row.current?.scrollIntoView({ block: 'nearest' });
   }, [isCurrent]);
   const { kind, status, deadline, claim, decisions, approvals } = review;
-  const nameOf = (name: string): string => (name === me.name ? 'you' : name);
   const last = decisions.at(-1);
 
   let note = `${kindStatus(kind)[0]} · ${askedOf(review.by)}`;
-  if (status !== 'open') note = endingOf(review)[0] + (status === 'decided' && last ? ` by ${nameOf(last.by)}` : '');
-  else if (claim) note = `Claimed by ${nameOf(claim.by)}`;
+  if (status !== 'open')
+    note = endingOf(review)[0] + (status === 'decided' && last ? ` by ${nameFor(me, last.by)}` : '');
+  else if (claim) note = `Claimed by ${nameFor(me, claim.by)}`;
   else if (approvals > 1) note = `${decisions.length} of ${approvals} approvals · ${askedOf(review.by)}`;
 
   return (

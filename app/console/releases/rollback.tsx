@@ -6,8 +6,9 @@ import { limits } from '../../../src/limits.ts';
 import { asProblem, post } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useLoad } from '../data/use-load.ts';
-import { Dialog } from '../parts/dialog.tsx';
+import { Dialog, DialogButtons } from '../parts/dialog.tsx';
 import { Notice, Pending } from '../parts/states.tsx';
+import { refusalOf } from '../text/forecast.ts';
 
 interface Props {
   candidate: CandidateState;
@@ -44,8 +45,7 @@ function Confirmation({ candidate: { flow, version }, onDone, onClose }: Props &
       onDone();
       onClose();
     } catch (error) {
-      const { code, message } = asProblem(error);
-      setProblem(code === 'unavailable' ? `${message} It is safe to ask again.` : message);
+      setProblem(refusalOf(asProblem(error)));
       setSending(false);
     }
   }
@@ -58,7 +58,7 @@ function Confirmation({ candidate: { flow, version }, onDone, onClose }: Props &
           <li key={consequence}>{consequence}</li>
         ))}
       </ul>
-      <label class="rollback-reason">
+      <label class="dialog-field">
         <span>
           Reason <span class="caption">optional, and recorded with your name</span>
         </span>
@@ -70,19 +70,15 @@ function Confirmation({ candidate: { flow, version }, onDone, onClose }: Props &
         />
       </label>
       {problem && <Notice tone="bad">{problem}</Notice>}
-      <div class="buttons">
-        <button type="button" class="button large" autofocus onClick={onClose}>
-          Keep it
-        </button>
-        <button
-          type="button"
-          class="button large solid danger"
-          disabled={isSending || !preview.data}
-          onClick={({ detail }) => detail < 2 && void rollBack()}
-        >
-          Roll it back
-        </button>
-      </div>
+      <DialogButtons
+        decline="Keep it"
+        confirm="Roll it back"
+        isDanger
+        isReady={preview.data !== undefined && !isSending}
+        about={preview.data && version}
+        onConfirm={() => void rollBack()}
+        onClose={onClose}
+      />
     </Dialog>
   );
 }

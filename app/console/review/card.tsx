@@ -1,9 +1,10 @@
 import { ArrowLeft } from 'lucide-preact';
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { Review } from '../../../src/api/resources.ts';
 import { pathOf } from '../data/api.ts';
 import { useQueueChanges } from '../data/streams.ts';
 import { useLoad } from '../data/use-load.ts';
+import { MayReadRun, useMayReadRun } from '../data/use-run.ts';
 import { FilesOfRun } from '../parts/files.tsx';
 import { Pending } from '../parts/states.tsx';
 import { Changes } from './changes.tsx';
@@ -38,7 +39,7 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
   const onChange = (changed: Review): void =>
     loaded.set({ ...changed, context: review.context, schema: review.schema, invalid: review.invalid });
   return (
-    <FilesOfRun.Provider value={review.runId}>
+    <OfRun id={review.runId}>
       <article class="card" aria-labelledby="review-title">
         <div class="card-body" tabIndex={0} role="group" aria-label="What to decide on">
           {back}
@@ -55,6 +56,14 @@ export function ReviewCard({ id, queueLink, ...onward }: { id: string; queueLink
         </div>
         <Decide review={review} onChange={onChange} onStale={loaded.reload} {...onward} />
       </article>
-    </FilesOfRun.Provider>
+    </OfRun>
+  );
+}
+
+function OfRun({ id, children }: { id: string; children: ComponentChildren }): VNode {
+  return (
+    <MayReadRun.Provider value={useMayReadRun(id)}>
+      <FilesOfRun.Provider value={id}>{children}</FilesOfRun.Provider>
+    </MayReadRun.Provider>
   );
 }

@@ -64,7 +64,7 @@ function answer(review: Review): Wording {
 }
 
 function retry({ kind, expected, outage }: Review): Wording {
-  const common = { name: 'Try again', key: 'a', confirm: 'Try again now', look: 'primary' } as const;
+  const common = { name: 'Retry', key: 'a', confirm: 'Retry now', look: 'primary' } as const;
   if (expected !== undefined) return { ...common, consequence: 'This overwrites the later change shown above.' };
   if (kind !== 'escalation') return { ...common, consequence: 'Belay makes another attempt.' };
   const from = outage?.name ? 'from before that call' : 'where it stopped';

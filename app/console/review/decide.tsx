@@ -3,13 +3,13 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Decision, DecisionName, Review } from '../../../src/api/resources.ts';
 import { asProblem, newKey, type Problem, pathOf, post } from '../data/api.ts';
-import { useMe } from '../data/identity.ts';
+import { nameFor, useMe } from '../data/identity.ts';
 import { shortcutsPaused, useKeys } from '../parts/keys.ts';
+import { useSeen } from '../parts/use-seen.ts';
 import { choicesOf, obstacleTo } from './choices.ts';
 import { causeOf } from './closed.ts';
 import { DecisionForm } from './decision-form.tsx';
 import { type Onward, Outcome } from './outcome.tsx';
-import { useSeen } from './use-seen.ts';
 
 interface Props extends Onward {
   review: Review;
@@ -89,9 +89,7 @@ export function Decide({ review, onChange, onStale, ...onward }: Props): VNode {
     );
   }
   const obstacle = obstacles.find(Boolean);
-  const approvers = review.decisions.map(
-    ({ by, reason }) => `${by === me.name ? 'you' : by}${reason ? ` (“${reason}”)` : ''}`,
-  );
+  const approvers = review.decisions.map(({ by, reason }) => `${nameFor(me, by)}${reason ? ` (“${reason}”)` : ''}`);
   return (
     <footer ref={bar} class="decide">
       <div class="buttons">

@@ -9,11 +9,11 @@ import { blankFor } from '../form/shape.ts';
 import { asShown } from '../form/units.ts';
 import { CONFIRM_KEYS } from '../parts/keys.ts';
 import { Notice } from '../parts/states.tsx';
+import { useSeen } from '../parts/use-seen.ts';
 import type { Choice } from './choices.ts';
 import { titleOfEdit } from './closed.ts';
 import { isEqual } from './compare.ts';
 import { usePreview } from './use-preview.ts';
-import { useSeen } from './use-seen.ts';
 
 interface Props {
   review: Review;

@@ -1,10 +1,11 @@
 import { Hand, Hourglass, TriangleAlert, Undo2, Users } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import type { Review } from '../../../src/api/resources.ts';
 import { asProblem, pathOf, post, remove } from '../data/api.ts';
-import { useMe } from '../data/identity.ts';
+import { nameFor, useMe } from '../data/identity.ts';
+import { MayReadRun } from '../data/use-run.ts';
 import { Badge } from '../parts/badge.tsx';
 import { useKeys } from '../parts/keys.ts';
 import { Notice } from '../parts/states.tsx';
@@ -19,6 +20,7 @@ const LONG_TITLE_CHARS = 90;
 export function Heading({ review, onChange }: { review: Review; onChange: (review: Review) => void }): VNode {
   const me = useMe();
   const { route } = useLocation();
+  const timeline = useContext(MayReadRun) && pathOf('runs', review.runId);
   const [problem, setProblem] = useState<string>();
   const { kind, claim, context, undoWithinMs, holdMs, approvals } = review;
   const mayClaim = review.status === 'open' && mayDecide(review, me);
@@ -32,7 +34,7 @@ export function Heading({ review, onChange }: { review: Review; onChange: (revie
       setProblem(asProblem(error).message),
     );
   }
-  useKeys({ c: () => mayClaim && !isTheirs && toggleClaim(), t: () => route(pathOf('runs', review.runId)) });
+  useKeys({ c: () => mayClaim && !isTheirs && toggleClaim(), t: () => timeline && route(timeline) });
 
   const title = titleAsDecided(review);
   const isWrite = kind === 'approval' && review.actionId !== undefined;
@@ -46,11 +48,15 @@ export function Heading({ review, onChange }: { review: Review; onChange: (revie
               <bdi>{context.subject}</bdi> ·{' '}
             </>
           )}
-          <Ago at={review.createdAt} /> · <a href={pathOf('runs', review.runId)}>Timeline</a>
+          <Ago at={review.createdAt} />
+          {timeline && (
+            <>
+              {' '}
+              · <a href={timeline}>Timeline</a>
+            </>
+          )}
         </p>
-        {claim && (
-          <Badge icon={Hand} status={isMine ? ['Claimed by you', 'accent'] : [`${claim.by} is on this`, 'warn']} />
-        )}
+        {claim && <Badge icon={Hand} status={[`Claimed by ${nameFor(me, claim.by)}`, isMine ? 'accent' : 'warn']} />}
         {mayClaim && (
           <button type="button" class="button small" onClick={toggleClaim}>
             {isMine ? 'Release' : isTheirs ? 'Take over' : 'Claim'} {!isTheirs && <kbd aria-hidden="true">C</kbd>}

@@ -28,7 +28,7 @@ export function Notices({ review }: { review: Review }): VNode | null {
 
 function NextTry({ review: { retryAt, claim } }: { review: Review }): VNode {
   const leftMs = Date.parse(retryAt ?? '') - useNowMs();
-  if (!retryAt) return <>Try again once it is back.</>;
+  if (!retryAt) return <>Retry once it is back.</>;
   if (claim) return <>Belay does not try again by itself while this is claimed.</>;
   // A countdown would be read aloud every second.
   return <span aria-live="off">Belay tries again by itself {leftMs > 0 ? `in ${countdown(leftMs)}` : 'now'}.</span>;

@@ -1,24 +1,24 @@
 import { ArrowRight } from 'lucide-preact';
-import type { VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { ComponentChildren, VNode } from 'preact';
+import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import type { Page, Review } from '../../../src/api/resources.ts';
 import { pathOf, withQuery } from '../data/api.ts';
-import { useMe } from '../data/identity.ts';
+import { nameFor, useMe } from '../data/identity.ts';
 import { useQueueChanges } from '../data/streams.ts';
 import { useLoad } from '../data/use-load.ts';
-import { useLiveRun } from '../data/use-run.ts';
+import { MayReadRun, useLiveRun } from '../data/use-run.ts';
 import { asShown } from '../form/units.ts';
 import { Badge } from '../parts/badge.tsx';
 import { shortcutsPaused } from '../parts/keys.ts';
 import { Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
+import { useSeen } from '../parts/use-seen.ts';
 import { Value } from '../parts/value.tsx';
 import { endingOf, runStatus } from '../text/statuses.ts';
 import { plainMessage, plainTitle } from '../text/values.ts';
 import { ActionList } from '../undo/action-list.tsx';
 import { causeOf, wasEditRefused } from './closed.ts';
-import { useSeen } from './use-seen.ts';
 
 export interface Onward {
   hasNext: boolean;
@@ -35,7 +35,7 @@ interface Props extends Onward {
 export function Outcome({ review, takesFocus, hasNext, onNext }: Props): VNode {
   const me = useMe();
   const { route } = useLocation();
-  const { run } = useLiveRun(review.runId);
+  const mayReadRun = useContext(MayReadRun);
   const others = useLoad<Page<Review>>(withQuery('/reviews', { run: review.runId, status: 'open', limit: '5' }));
   useQueueChanges(others.reload, review.runId);
   const next = useRef<HTMLButtonElement>(null);
@@ -56,24 +56,15 @@ export function Outcome({ review, takesFocus, hasNext, onNext }: Props): VNode {
     if (reopened) route(pathOf('reviews', reopened.id) + location.search);
     else onNext();
   }
+  const followUps = others.data?.items.map((other) => (
+    <p key={other.id} class="follow-up">
+      Still to decide: <a href={pathOf('reviews', other.id)}>{plainTitle(other)}</a>
+    </p>
+  ));
   return (
     <footer class="outcome">
       <div class="outcome-body" tabIndex={0} role="group" aria-label="What came of it">
-        <section>
-          <h3>What came of it</h3>
-          {run ? <ActionList actions={run.actions} /> : <p class="muted">Looking…</p>}
-          {others.data?.items.map((other) => (
-            <p key={other.id} class="follow-up">
-              Still to decide: <a href={pathOf('reviews', other.id)}>{plainTitle(other)}</a>
-            </p>
-          ))}
-          {run && (
-            <p class="run-line">
-              <a href={pathOf('runs', run.id)}>The run</a> <Badge status={runStatus(run)} />
-            </p>
-          )}
-          {run?.status === 'failed' && run.error && <p class="bad">{plainMessage(run.error.message)}</p>}
-        </section>
+        {mayReadRun ? <RunSoFar id={review.runId}>{followUps}</RunSoFar> : followUps}
         {(last?.reason || supplied != null) && (
           <section>
             <h3>{supplied == null ? 'The reviewer’s words' : 'The reviewer’s version'}</h3>
@@ -92,7 +83,7 @@ export function Outcome({ review, takesFocus, hasNext, onNext }: Props): VNode {
         <p role="status">
           <strong class={tone}>
             {ending}
-            {last && <bdi> by {deciders.map(({ by }) => (by === me.name ? 'you' : by)).join(' and ')}</bdi>}
+            {last && <bdi> by {deciders.map(({ by }) => nameFor(me, by)).join(' and ')}</bdi>}
           </strong>{' '}
           <span class="muted">
             {review.closedAt && <Ago at={review.closedAt} />} {!last && `· ${causeOf(review)}`}
@@ -103,5 +94,22 @@ export function Outcome({ review, takesFocus, hasNext, onNext }: Props): VNode {
         </button>
       </div>
     </footer>
+  );
+}
+
+function RunSoFar({ id, children }: { id: string; children: ComponentChildren }): VNode {
+  const { run } = useLiveRun(id);
+  return (
+    <section>
+      <h3>What came of it</h3>
+      {run ? <ActionList actions={run.actions} /> : <p class="muted">Looking…</p>}
+      {children}
+      {run && (
+        <p class="run-line">
+          <a href={pathOf('runs', id)}>The run</a> <Badge status={runStatus(run)} />
+        </p>
+      )}
+      {run?.status === 'failed' && run.error && <p class="bad">{plainMessage(run.error.message)}</p>}
+    </section>
   );
 }

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { PlanStepState } from '../../../src/api/deciding.ts';
 import type { Review } from '../../../src/api/resources.ts';
 import { pathOf } from '../data/api.ts';
+import { useMayReadRun } from '../data/use-run.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Value } from '../parts/value.tsx';
 import { actionStatus } from '../text/statuses.ts';
@@ -36,9 +37,7 @@ export function Plan({ review }: { review: Review }): VNode {
           <ul class="actions">
             {related.map((action) => (
               <li key={action.id}>
-                <a href={pathOf('runs', action.runId)}>
-                  <bdi>{plainTitle(action)}</bdi>
-                </a>
+                <RelatedTitle runId={action.runId} title={plainTitle(action)} />
                 <Badge status={actionStatus(action.status)} />
               </li>
             ))}
@@ -82,4 +81,10 @@ function Effects({ review }: { review: Review }): VNode | null {
       ))}
     </dl>
   );
+}
+
+/** Another run's write is shown to whoever decides, who may have no right to that run. */
+function RelatedTitle({ runId, title }: { runId: string; title: string }): VNode {
+  const text = <bdi>{title}</bdi>;
+  return useMayReadRun(runId) ? <a href={pathOf('runs', runId)}>{text}</a> : text;
 }

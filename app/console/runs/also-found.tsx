@@ -9,6 +9,7 @@ import { Pager } from '../parts/listing.tsx';
 import { Pending } from '../parts/states.tsx';
 import { SteadyRows } from '../parts/steady-rows.tsx';
 import { Ago } from '../parts/time.tsx';
+import { titleAsDecided } from '../review/closed.ts';
 import { actionStatus, endingOf, type Status } from '../text/statuses.ts';
 import { plainTitle } from '../text/values.ts';
 
@@ -18,12 +19,20 @@ export function AlsoFound(): VNode {
   return (
     <div class="also-found">
       <Matches<ActionRecord> heading="Actions" path="/actions">
-        {(action) => <Match item={action} href={pathOf('runs', action.runId)} status={actionStatus(action.status)} />}
+        {(action) => (
+          <Match
+            title={plainTitle(action)}
+            at={action.createdAt}
+            href={pathOf('runs', action.runId)}
+            status={actionStatus(action.status)}
+          />
+        )}
       </Matches>
       <Matches<Review> heading="Reviews" path="/reviews" sort="newest">
         {(review) => (
           <Match
-            item={review}
+            title={titleAsDecided(review)}
+            at={review.createdAt}
             href={pathOf('reviews', review.id)}
             status={review.status === 'open' ? ['Open', 'accent'] : endingOf(review)}
           />
@@ -62,13 +71,13 @@ function Matches<Item extends { id: string }>({ heading, path, sort, children }:
   );
 }
 
-function Match({ item, href, status }: { item: ActionRecord | Review; href: string; status: Status }): VNode {
+function Match({ title, at, href, status }: { title: string; at: string; href: string; status: Status }): VNode {
   return (
     <a class="row" href={href}>
       <div>
-        <bdi class="row-title">{plainTitle(item)}</bdi>
+        <bdi class="row-title">{title}</bdi>
         <p class="caption">
-          <Ago at={item.createdAt} />
+          <Ago at={at} />
         </p>
       </div>
       <Badge status={status} />

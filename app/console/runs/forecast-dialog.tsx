@@ -4,7 +4,7 @@ import type { Deed, Forecast } from '../../../src/api/forecast.ts';
 import { asProblem, get, pathOf, withQuery } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
-import { Dialog } from '../parts/dialog.tsx';
+import { Dialog, DialogButtons } from '../parts/dialog.tsx';
 import { Notice, Pending } from '../parts/states.tsx';
 import { fateStatus, refusalOf, sentencesOf, warningOf } from '../text/forecast.ts';
 import { plainMessage, plainTitle } from '../text/values.ts';
@@ -60,19 +60,15 @@ export function ForecastDialog(props: Props): VNode {
       {props.children}
       {forecast ? <WhatFollows {...{ forecast, deed, actionId }} /> : <Pending of={loaded} noun="outcome" />}
       {problem && <Notice tone="bad">{problem}</Notice>}
-      <div class="buttons">
-        <button type="button" class="button large" autofocus onClick={onClose}>
-          {props.decline}
-        </button>
-        <button
-          type="button"
-          class={`button large solid ${deed === 'retry' ? '' : 'danger'}`}
-          disabled={!forecast || forecast.error !== undefined || isSending}
-          onClick={({ detail }) => detail < 2 && forecast && void confirm(forecast)}
-        >
-          {props.confirm}
-        </button>
-      </div>
+      <DialogButtons
+        decline={props.decline}
+        confirm={props.confirm}
+        isDanger={deed !== 'retry'}
+        isReady={forecast !== undefined && !forecast.error && !isSending}
+        about={forecast && deed + gistOf(forecast)}
+        onConfirm={() => forecast && void confirm(forecast)}
+        onClose={onClose}
+      />
     </Dialog>
   );
 }

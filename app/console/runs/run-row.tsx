@@ -6,7 +6,7 @@ import { Badge } from '../parts/badge.tsx';
 import { Ago } from '../parts/time.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { elapsed } from '../text/time.ts';
-import { label, plainMessage, plainTitle } from '../text/values.ts';
+import { label, plainMessage, plainTitle, shortId } from '../text/values.ts';
 
 /** Says what was asked, for whom, and what came of it. */
 export function RunRow({ run }: { run: RunSummary }): VNode {
@@ -14,7 +14,7 @@ export function RunRow({ run }: { run: RunSummary }): VNode {
   const outcome = error
     ? plainMessage(error.message)
     : latestWrite && `Asked for: ${plainTitle({ title: latestWrite })}`;
-  const whose = [...new Set([subject, actorId, label(flow), id.slice(0, 8)])].filter(Boolean);
+  const whose = [...new Set([subject, actorId, label(flow), shortId(id)])].filter(Boolean);
   const took = closedAt && `took ${elapsed(Date.parse(closedAt) - Date.parse(createdAt))}`;
   return (
     <a class="row run-row" href={pathOf('runs', id)}>

@@ -5,7 +5,7 @@ import { withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
-import { Filter, PagedList, RefreshButton, SearchBox } from '../parts/listing.tsx';
+import { Filter, PagedList, SearchBox } from '../parts/listing.tsx';
 import { Blank } from '../parts/states.tsx';
 import { AlsoFound } from './also-found.tsx';
 import { RetryAll } from './retry-all.tsx';
@@ -36,7 +36,6 @@ export function RunsPage(): VNode {
           noun="cause"
           values={runs?.flatMap(({ error }) => error?.code ?? []) ?? []}
         />
-        <RefreshButton onClick={page.reload} />
       </div>
       <PagedList
         listing={listing}

@@ -17,7 +17,7 @@ export function Help({ sections, onClose }: { sections: Section[]; onClose: () =
       [['?'], 'This list'],
     ],
     Decide: [
-      [['A'], 'Approve, answer or try again'],
+      [['A'], 'Approve, answer or retry'],
       [['E'], 'Edit or resolve'],
       [['S'], 'Send back'],
       [['R'], 'Reject'],

@@ -113,3 +113,8 @@ export function plainQuote(quote: string): string {
   const fields = parsed(`{${quote.replace(/,\s*$/, '')}}`) ?? parsed(quote);
   return isRecord(fields) ? summary(fields) : quote;
 }
+
+/** Enough of an id to tell rows apart. */
+export function shortId(id: string): string {
+  return id.slice(0, 8);
+}

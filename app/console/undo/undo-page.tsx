@@ -5,7 +5,7 @@ import { pathOf, type Query, withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
-import { Filter, PagedList, RefreshButton, SearchBox } from '../parts/listing.tsx';
+import { Filter, PagedList, SearchBox } from '../parts/listing.tsx';
 import { Blank, Notice } from '../parts/states.tsx';
 import { Ago } from '../parts/time.tsx';
 import { plainTitle } from '../text/values.ts';
@@ -38,7 +38,6 @@ export function UndoPage(): VNode {
       <div class="toolbar">
         <SearchBox listing={listing} hint="Search by order, email address or words" />
         <Filter listing={listing} name="name" noun="action" values={me.actions} />
-        <RefreshButton onClick={page.reload} />
       </div>
       <div class="segments undo-views" role="group" aria-label="Show">
         {Object.entries(VIEWS).map(([key, { name }]) => (

@@ -101,6 +101,9 @@ test('a refund is edited in dollars, survives a mistyped order, and takes its em
   await page.locator('.queue-row').last().click();
   await cardOf(page, 'Refund $60.00 on A1');
   await page.getByRole('row', { name: 'Amount 80.00 60.00' }).waitFor();
+  await page.getByRole('link', { name: 'Runs' }).click();
+  await page.getByRole('searchbox', { name: 'Search by order' }).fill('A1');
+  await page.getByRole('link', { name: /^Refund \$60\.00 on A1.*Approved with changes/ }).waitFor();
 });
 
 test('typing stays in its form when a colleague is first, J skips no arrival, and a card tells what came before it', async () => {
@@ -139,9 +142,9 @@ test('typing stays in its form when a colleague is first, J skips no arrival, an
   expect([sent, amounts(shop), await accessibilityFaults(page)]).toEqual([[], [19_900], []]);
 });
 
-test('on a phone, a second tap on Approve confirms nothing, however soon or late it comes', async () => {
+test('on a phone, a second tap confirms neither an approval nor an undo', async () => {
   const { shop, ask, refundOf } = await openOffice();
-  const review = await ask('Pay me.', refundOf(6000));
+  const review = await ask('Pay me.', refundOf(6000), { call: 'changeAddress', input: { address: '2 New Street' } });
   const page = await visit(`/reviews/${review.id}`, PHONE);
   const sent = decisionsOf(page);
   await ready(page, 'Approve');
@@ -161,6 +164,19 @@ test('on a phone, a second tap on Approve confirms nothing, however soon or late
   await button(page, 'Confirm approval').tap();
   await stage.closed(review.runId);
   expect(amounts(shop)).toEqual([6000]);
+
+  // A dialog's button can come to lie where the finger is. The page's time stands, so the tap comes at once.
+  const undo = button(page, 'Undo Send the order to 2 New Street');
+  await undo.waitFor();
+  await page.clock.pauseAt(Date.now() + 120_000);
+  await undo.tap();
+  await page.getByRole('region', { name: 'What will follow' }).waitFor();
+  await page.touchscreen.tap(...(await middleOf(page, 'Undo it')));
+  await page.clock.resume();
+  await ready(page, 'Undo it');
+  expect(shop.address).toBe('2 New Street');
+  await button(page, 'Undo it').tap();
+  await eventually(() => shop.address === '1 Old Street', 'the address is restored');
 });
 
 const seed = Number(process.env.SEED ?? 17);

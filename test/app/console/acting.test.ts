@@ -18,7 +18,7 @@ import {
   world,
 } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
-import { button, cardOf, sees, useConsole } from './visit.ts';
+import { button, cardOf, isRefused, sees, useConsole } from './visit.ts';
 
 const { stage, openOffice, visit } = useConsole();
 
@@ -81,7 +81,7 @@ test('undoing a step of an open plan warns first that the run fails, and then do
   expect(shop.log).toEqual(['refund 20', 'address 2 New Road', 'address 1 Old Street']);
   await button(page, 'Retry').click();
   await sees(page, 'someone has asked to undo');
-  expect(await button(page, 'Retry the run').isDisabled()).toBe(true);
+  expect(await isRefused(page, 'Retry the run')).toBe(true);
 
   const done = await stage.run({ calls: [move('3 Far Road'), refundOf(30)] });
   await page.goto(`${stage.api.url}/runs/${done.id}`);
@@ -228,8 +228,8 @@ test('after an outage its reviews are retried at once, but none that is claimed,
   await page.getByLabel('Choose all 3 that can be, of 4').check();
   expect(await accessibilityFaults(page)).toEqual([]);
   await button(page.getByRole('dialog'), 'Reject').click();
-  expect(await button(page, 'Reject 3 reviews').isDisabled()).toBe(true);
-  await button(page, 'Retry').click();
+  expect(await isRefused(page, 'Reject 3 reviews')).toBe(true);
+  await button(page.getByRole('dialog'), 'Retry').click();
   const late = await stage.run('Ticket 5');
   await colleague.reviews.decide(taken.id, { decision: 'reject' });
   provider.isUp = true;

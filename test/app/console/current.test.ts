@@ -7,12 +7,10 @@ import { bankDesk } from '../../chaos/bank-desk.ts';
 import { shopWith } from '../../runtime/releases/shop.ts';
 import { accessibilityFaults } from '../../support/browser.ts';
 import { eventually } from '../../support/environment.ts';
-import { button, sees, useConsole } from './visit.ts';
+import { button, comeBack, sees, useConsole } from './visit.ts';
 
 const { stage, openOffice, visit } = useConsole({ chaos: { kill: false } });
 
-/** Coming back to a tab makes it read at once, which spares a test the pause. */
-const comeBack = (page: Page) => page.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
 const tab = (page: Page, name: string) =>
   page.getByRole('navigation', { name: 'Sections' }).getByRole('link', { name });
 
@@ -51,8 +49,7 @@ test('lists are live, hold still under the pointer, and say since when they are 
   await stage.client.actions.undo(second.actions[0].id);
   await stage.actionBecomes(second.actions[0].id, 'undone');
   await comeBack(page);
-  await button(page, 'Clear 1 no longer listed').waitFor();
-  await button(page, 'Clear 1 no longer listed').click();
+  await button(page, 'Tidy up').click();
   await undone.waitFor({ state: 'detached' });
 
   await page.route('**/v1/actions?*', (route) => route.fulfill({ status: 500, json: { code: 'internal_error' } }));

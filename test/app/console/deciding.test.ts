@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { amounts } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { SHIPMENT } from './office.ts';
-import { button, cardOf, ready, sees, useConsole } from './visit.ts';
+import { button, cardOf, comeBack, ready, sees, useConsole } from './visit.ts';
 
 const { stage, openOffice, visit } = useConsole();
 
@@ -201,14 +201,15 @@ test('an undo asks first, and one that would overwrite a later change goes to a 
 
   await move('3 Far Road');
   shop.address = '9 Other Lane';
-  await button(page, 'Refresh').click();
+  await comeBack(page);
+  await button(page, 'Show 1 new').click();
   await undo('3 Far Road');
   await button(page, 'Undo it').click();
   await page.getByRole('listitem').getByRole('status').getByText('Undo failed').waitFor();
   await page.getByRole('link', { name: 'Queue' }).click();
   await page.getByRole('row', { name: 'Address 3 Far Road 9 Other Lane' }).waitFor();
-  await button(page, 'Try again').click();
-  await button(page, 'Try again now').click();
+  await button(page, 'Retry').click();
+  await button(page, 'Retry now').click();
   await eventually(() => shop.address === '1 Old Street' || undefined, 'the address is restored');
 });
 

@@ -193,7 +193,7 @@ test('every view is accessible in light and dark, and fits a laptop and a phone'
     await page.emulateMedia({ colorScheme: 'light' });
     await page.setViewportSize({ width: 360, height: 740 });
     const spills = await page
-      .locator('html, main, .card-body')
+      .locator('html, main, .card-body, .top-bar nav')
       .evaluateAll((all) => all.some((box) => box.scrollWidth > box.clientWidth));
     if (spills) faults.push(`${view} is wider than a phone`);
     await page.setViewportSize({ width: 1366, height: 768 });
@@ -221,9 +221,10 @@ test('every view is accessible in light and dark, and fits a laptop and a phone'
     ask('A new one.', { call: 'ship', input: SHIPMENT }),
   ]);
   expect(new Set(reviews.map(({ kind }) => kind)).size).toBe(5);
-  for (const { id, kind } of reviews) {
-    await page.goto(`${stage.api.url}/reviews/${id}`);
-    await page.getByRole('article').waitFor();
+  await page.reload();
+  for (const { id, kind, runId } of reviews) {
+    await page.locator(`.queue-row[href$="${id}"]`).click();
+    await page.locator(`.card-meta a[href$="${runId}"]`).waitFor();
     if (await page.locator('.card-body').evaluate((card) => card.scrollHeight > card.clientHeight))
       faults.push(`${kind} scrolls`);
     if (id === reviews.at(-1).id) await button(page, 'Edit').click();

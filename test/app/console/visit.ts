@@ -64,6 +64,16 @@ export function ready(page: Page, name: string) {
   return page.getByRole('button', { name, exact: true, disabled: false }).waitFor();
 }
 
+/** For another reason than that it has only just appeared. */
+export async function isRefused(page: Page, name: string) {
+  return (await button(page, name).getAttribute('disabled')) !== null;
+}
+
+/** Coming back to a tab makes it read at once, which spares a test the pause. */
+export function comeBack(page: Page) {
+  return page.evaluate("document.dispatchEvent(new Event('visibilitychange'))");
+}
+
 export function sees(page: Page, text: string | RegExp) {
   return page.getByText(text).first().waitFor();
 }

@@ -110,6 +110,9 @@ test("a customer with a review role neither opens another customer's review nor 
   await approve(page);
   await stage.closed(own.runId);
   expect(amounts(shop)).toEqual([40]);
+  // The run is the application's, so the card neither links to it nor waits for it.
+  await expect(runs.get(own.runId)).rejects.toMatchObject({ code: 'not_found' });
+  expect(await page.getByRole('article').innerText()).not.toMatch(/Timeline|Looking/);
 
   // The same holds where the application has not said that its user has the role.
   const unmarked = await ask(41, { id: 'customer-1', roles: [] });
@@ -134,6 +137,7 @@ test("a rule sends the whole card to the actor's manager alone, with the decisio
   await cardOf(page, 'Refund 90');
   expect(await page.getByRole('article').innerText()).toMatch(/for manager@example\.com[^]*The request/);
   expect(await page.getByRole('button', { name: /^(Edit|Send back)/ }).count()).toBe(0);
+  await page.getByRole('link', { name: 'Timeline' }).waitFor();
   await approve(page);
   await stage.closed(review.runId);
   expect(amounts(shop)).toEqual([90]);
