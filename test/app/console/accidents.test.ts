@@ -182,7 +182,7 @@ test('on a phone, a second tap confirms neither an approval nor an undo', async 
 const seed = Number(process.env.SEED ?? 17);
 /** Each begins with shortcuts. */
 const WORDS = ['jacket', 'jar', 'jam', 'kayak', 'ask', 'ear'];
-const STRAY_KEYS = [...'jkaersynx', 'Enter', 'Space', 'Escape'];
+const STRAY_KEYS = [...'jkaersynx'.split(''), 'Enter', 'Space', 'Escape'];
 const OPENERS = [
   { decision: 'approve', key: 'a', name: 'Approve' },
   { decision: 'reject', key: 'r', name: 'Reject' },
@@ -220,7 +220,7 @@ test(`under random keys, clicks, arrivals and colleagues, only what was chosen i
     await page.clock.runFor(ms);
   }
   const until = (selector: string) =>
-    eventually(async () => (await page.locator(selector).count()) > 0 || void (await pass(300)), selector);
+    eventually(async () => (await page.locator(selector).count()) > 0 || pass(300), selector);
 
   const chosen = [];
   const mishaps = {
@@ -239,7 +239,7 @@ test(`under random keys, clicks, arrivals and colleagues, only what was chosen i
       const spot = await middleOf(page, name);
       const strokes = [
         pick([() => page.keyboard.press(key), () => page.mouse.click(...spot), () => page.mouse.dblclick(...spot)]),
-        ...[...`${pick(WORDS)} `].map((letter) => () => page.keyboard.type(letter)),
+        ...`${pick(WORDS)} `.split('').map((letter) => () => page.keyboard.type(letter)),
         () => page.keyboard.press('Control+Enter'),
       ];
       const [mishap, at] = [
