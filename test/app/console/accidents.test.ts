@@ -203,8 +203,8 @@ test(`under random keys, clicks, arrivals and colleagues, only what was chosen i
   const page = await visit('/', { name: 'player' });
   const sent = decisionsOf(page);
 
-  // Ctrl+Enter on a link opens a tab. A headless browser hides none, so their streams would take all six connections.
-  page.context().on('page', (tab) => void tab.close().catch(() => {}));
+  // Ctrl+Enter on a link would open a tab. A headless browser hides none, so their streams would take all six connections.
+  await page.addInitScript(() => addEventListener('click', (event) => event.ctrlKey && event.preventDefault()));
 
   // The page's time passes only when the script says so.
   await page.clock.install();
