@@ -53,7 +53,7 @@ test('in Firefox, a reviewer signs in, approves, edits, searches and undoes', as
 
   await stage.run(ticket('We have moved.', { call: 'changeAddress', input: { address: '2 Quarry Lane' } }));
   await find('nav/a', 'Runs').click();
-  const rows = 'main a[href^="/runs/"]';
+  const rows = 'a.run-row';
   await eventually(async () => (await page.$$(rows)).length === 3, 'three runs');
   await page.locator('input[type=search]').fill('quarry');
   await eventually(async () => (await page.$$(rows)).length === 1, 'one run');
