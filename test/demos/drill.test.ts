@@ -4,9 +4,11 @@ import { PACK_NAMES } from '../../chaos/rules/packs.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { project } from '../support/cli.ts';
 
-// Its sample holds a SIGKILL between a write and its record, and from each pack a fault that the naive flow falls for
-// whatever the timing. A change to the packs or the inputs can call for another.
+// Its sample holds a SIGKILL between a write and its record, and from each pack but `model` a fault that the naive flow
+// falls for whatever the timing. A change to the packs or the inputs can call for another.
 const SEED = '114162';
+// Few faults of a model get past the runtime's defaults. This draws one that does: a reply in the wrong encoding.
+const SEED_OF_GARBLED_REPLY = '71';
 const PATIENCE_MS = 600_000;
 
 async function drill(config: string, ...options: string[]) {
@@ -19,7 +21,7 @@ async function drill(config: string, ...options: string[]) {
   const { code, stdout, stderr } = await folder.belay(['drill', ...files, ...sample, ...options, '--json'], env);
   if (stdout === '') throw new Error(`The drill printed no report: ${stderr}`);
   const report = JSON.parse(stdout);
-  expect(Object.keys(report.packs).sort()).toEqual(PACK_NAMES.toSorted());
+  if (!options.includes('--pack')) expect(Object.keys(report.packs).sort()).toEqual(PACK_NAMES.toSorted());
   return { code, report, killed: report.results.find(({ faults }) => faults[0]?.fault === 'sigkill') };
 }
 
@@ -35,7 +37,17 @@ test('every pack finds a wrong run in the naive flow, and a kill makes it pay tw
   timeout: PATIENCE_MS,
 }, async () => {
   const { code, report, killed } = await drill('naive/belay.config.ts');
-  const unbroken = PACK_NAMES.filter((pack) => report.packs[pack].verdicts.silently_wrong === 0);
+  const ofModel = await drill(
+    'naive/belay.config.ts',
+    '--pack',
+    'model',
+    '--runs',
+    '1',
+    '--seed',
+    SEED_OF_GARBLED_REPLY,
+  );
+  const packs = { ...report.packs, ...ofModel.report.packs };
+  const unbroken = PACK_NAMES.filter((pack) => packs[pack].verdicts.silently_wrong === 0);
   expect([code, unbroken]).toEqual([1, []]);
   expect(killed.why).toBe('It also did {"refunded":"{{delivered}}","amountCents":1500}.');
 });
