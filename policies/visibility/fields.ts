@@ -44,7 +44,7 @@ export type FieldKind = 'own' | 'parts' | 'content' | 'unlisted';
 
 /** A name that is listed for one shape says nothing of another. */
 export function kindOf(key: string, value: unknown): FieldKind {
-  const items = [value].flat();
+  const items = listOf(value);
   if (PARTS.has(key) && items.every(isRecord)) return 'parts';
   if (value == null || typeof value === 'boolean') return 'own';
   if (OWN.has(key) && items.every((item) => typeof item !== 'object')) return 'own';
@@ -52,12 +52,17 @@ export function kindOf(key: string, value: unknown): FieldKind {
   return CONTENT.has(key) ? 'content' : 'unlisted';
 }
 
+/** A page has thousands of fields, for which `[value].flat()` is too slow. */
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [value];
+}
+
 function isCount(value: unknown): boolean {
   return value == null || typeof value === 'number' || typeof value === 'boolean';
 }
 
 function* fieldsOf(resource: unknown): Generator<{ key: string; value: unknown; kind: FieldKind }> {
-  for (const [key, value] of [resource].flat().filter(isRecord).flatMap(Object.entries)) {
+  for (const [key, value] of listOf(resource).filter(isRecord).flatMap(Object.entries)) {
     const kind = kindOf(key, value);
     if (kind === 'parts') yield* fieldsOf(value);
     else yield { key, value, kind };
@@ -66,7 +71,8 @@ function* fieldsOf(resource: unknown): Generator<{ key: string; value: unknown; 
 
 /** Whether there is anything in it that a screen could change. */
 export function holdsContent(resource: unknown): boolean {
-  return [...fieldsOf(resource)].some(({ kind }) => kind !== 'own');
+  for (const { kind } of fieldsOf(resource)) if (kind !== 'own') return true;
+  return false;
 }
 
 /** The texts under this name, at any depth but not inside users' data. */
