@@ -95,9 +95,9 @@ export function stream(
     client.onAbort(unwatch);
     poller.stopping.addEventListener('abort', end);
     if (poller.stopping.aborted) end();
-    await serve(client).catch((error: unknown) => {
+    await serve(client).catch(async (error: unknown) => {
       // A server that stops does not wait for an update that nobody will get, and closes its database under it.
-      if (!poller.stopping.aborted) logFailure(runtime, context, error, 'A stream failed');
+      if (!poller.stopping.aborted) await logFailure(runtime, context, error, 'A stream failed');
     });
     poller.stopping.removeEventListener('abort', end);
     for (const timer of timers) clearTimeout(timer);

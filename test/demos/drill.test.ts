@@ -21,7 +21,8 @@ async function drill(config: string, ...options: string[]) {
   const { code, stdout, stderr } = await folder.belay(['drill', ...files, ...sample, ...options, '--json'], env);
   if (stdout === '') throw new Error(`The drill printed no report: ${stderr}`);
   const report = JSON.parse(stdout);
-  if (!options.includes('--pack')) expect(Object.keys(report.packs).sort()).toEqual(PACK_NAMES.toSorted());
+  const packs = options.includes('--pack') ? [options[options.indexOf('--pack') + 1]] : PACK_NAMES;
+  expect(Object.keys(report.packs).sort()).toEqual(packs.toSorted());
   return { code, report, killed: report.results.find(({ faults }) => faults[0]?.fault === 'sigkill') };
 }
 
