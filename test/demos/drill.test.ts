@@ -22,7 +22,7 @@ async function drill(config: string, ...options: string[]) {
   if (stdout === '') throw new Error(`The drill printed no report: ${stderr}`);
   const report = JSON.parse(stdout);
   const packs = options.includes('--pack') ? [options[options.indexOf('--pack') + 1]] : PACK_NAMES;
-  expect(Object.keys(report.packs).sort()).toEqual(packs.toSorted());
+  expect(new Set(Object.keys(report.packs))).toEqual(new Set(packs));
   return { code, report, killed: report.results.find(({ faults }) => faults[0]?.fault === 'sigkill') };
 }
 
