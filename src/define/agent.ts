@@ -248,7 +248,7 @@ function refuseProvidersTools(checks: DefinitionChecks, tools: readonly unknown[
   );
 }
 
-/** The schemas that parse what the agent's model writes, or hands on to the agents that it calls. */
+/** @internal The schemas that parse what the agent's model writes, or hands on to the agents that it calls. */
 export function schemasWrittenBy({ spec }: Agent): z.ZodType[] {
   const inputs = [...spec.tools, ...spec.proposes].map((use) => use.spec.inputSchema);
   const ofCalled = spec.agents.flatMap((called) => [called.spec.asTool.inputSchema, ...schemasWrittenBy(called)]);

@@ -27,7 +27,6 @@ export interface Schedule {
   overlap?: 'skip' | 'allow';
 }
 
-/** @internal */
 export interface ScheduleSpec extends Pick<Schedule, 'actor' | 'subject'> {
   name: string;
   flow: string;
