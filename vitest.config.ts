@@ -19,7 +19,7 @@ const resolve = {
 };
 
 const files = readdirSync(source('test'), { recursive: true, encoding: 'utf8' })
-  .filter((name) => name.endsWith('.test.ts') && !/^(demos|install|live)\b/.test(name))
+  .filter((name) => name.endsWith('.test.ts') && !/^(clients|demos|install|live|stress)\b/.test(name))
   .map((name) => `test/${name}`);
 
 // Loading Belay anew for each file would take two minutes in all. So files share processes, except those that change
@@ -48,6 +48,10 @@ export default defineConfig({
         test: { ...common, name: 'shared', include: files, exclude: [...alone, ...inBrowser], isolate: false },
       },
       { resolve, test: { ...common, name: 'browser', include: inBrowser } },
+      ...['clients', 'stress'].map((name) => ({
+        resolve,
+        test: { ...common, name, include: [`test/${name}/*.test.ts`] },
+      })),
     ],
   },
 });
