@@ -5,7 +5,9 @@ import { assigneeIn, assigneeRole, personIn, personRole } from '../src/api/perso
 import { PERMISSIONS, type Permission } from '../src/api/resources.ts';
 import type { Actor } from '../src/define/context.ts';
 import { BelayError } from '../src/errors/errors.ts';
+import { isOutside } from '../src/record/outside.ts';
 import type { RunRow } from '../src/record/run-row.ts';
+import { suggest } from '../src/values/text.ts';
 import { isPerson } from './people.ts';
 import { EVERY_ROLE, heldBy, holdsRole, OPERATOR, PUBLIC } from './permissions.ts';
 import type { Policy } from './policy.ts';
@@ -17,7 +19,7 @@ export function withPermissions({ access }: Policy, caller: Caller): Permitted {
   const { can = [] } = caller;
   const isGranted = (permission: Permission): boolean =>
     can.includes(permission) ||
-    holdsRole(caller, permission === 'drill' || permission === 'erase' ? EVERY_ROLE : OPERATOR) ||
+    holdsRole(caller, ['drill', 'erase', 'propose'].includes(permission) ? EVERY_ROLE : OPERATOR) ||
     heldBy(caller, access).flat().includes(permission);
   // A drill can stop workers, which all tenants share.
   const open = PERMISSIONS.filter((permission) => permission !== 'drill' || caller.tenant === undefined);
@@ -30,8 +32,13 @@ export function requirePermission({ can }: Caller, permission: Permission, what:
   throw new BelayError('forbidden', `It takes the permission "${permission}" to ${what}.`, { fix });
 }
 
-export function requireControl(caller: Caller, run: Pick<RunRow, 'startedBy' | 'drillId'>, what: string): void {
-  const isOwn = run.startedBy === caller.name && caller.can?.includes(run.drillId ? 'drill' : 'start');
+export function requireControl(
+  caller: Caller,
+  run: Pick<RunRow, 'startedBy' | 'drillId' | 'flow'>,
+  what: string,
+): void {
+  const toStart = isOutside(run) ? 'propose' : 'start';
+  const isOwn = run.startedBy === caller.name && caller.can?.includes(run.drillId ? 'drill' : toStart);
   if (!isOwn) requirePermission(caller, 'control', `${what} that another caller started`);
 }
 
@@ -44,6 +51,28 @@ export function requireOwnTenant({ tenant }: Caller, named: unknown): void {
 
 export function actorOf({ name, roles, tenant }: Caller): Actor {
   return { id: name, roles, ...(tenant !== undefined && { tenant }) };
+}
+
+/** Whom a run works for: the actor that the caller names, in the caller's tenant, or else the caller. */
+export function actorFor(caller: Caller, named: Actor | undefined): Actor {
+  if (!named) return actorOf(caller);
+  requirePermission(caller, 'impersonate', 'start a run for another actor');
+  requireOwnTenant(caller, named.tenant);
+  return caller.tenant === undefined ? named : { ...named, tenant: caller.tenant };
+}
+
+/** The allow-list under which an outside agent calls. */
+export function agentFor({ allowed }: Policy, caller: Caller, named: string | undefined): string {
+  const agent = named ?? caller.agent;
+  if (caller.agent !== undefined && agent !== caller.agent) {
+    const fix = 'Leave "agent" out.';
+    throw new BelayError('forbidden', `You are bound to the agent "${caller.agent}", and cannot name another.`, {
+      fix,
+    });
+  }
+  if (agent !== undefined && allowed.has(agent)) return agent;
+  const problem = agent === undefined ? 'It is missing.' : `The policy has no allow-list ${JSON.stringify(agent)}.`;
+  throw new BelayError('invalid_request', `agent: ${problem} ${suggest(agent ?? '', [...allowed.keys()])}`);
 }
 
 /** With those that stand for this one person, which no token or claim can give. */

@@ -213,7 +213,7 @@ async function situationOf(catalog: Catalog, policy: Policy, question: Question)
   ]);
   const { actor, roles, confidence, subject = null } = question;
   const given = {
-    ...{ agent, confidence, subject, flow: flow.name },
+    ...{ agent, confidence, subject, flow: flow.name, conversation: 'one' },
     ...{ input: input.value, output: output.value, runInput: runInput.value },
     before: hasSnapshot ? question.before : null,
     actor: actor ? { attributes: {}, tenant: '', ...actor } : roles && { roles },

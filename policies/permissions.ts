@@ -8,7 +8,7 @@ import type { Policy } from './policy.ts';
 
 /** Holds every role. */
 export const EVERY_ROLE = '*';
-/** Brings every permission but `drill` and `erase`. */
+/** Brings every permission but `drill`, `erase` and `propose`. */
 export const OPERATOR = 'operator';
 
 /** Every actor holds it. */

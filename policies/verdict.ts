@@ -4,6 +4,7 @@ import { personRole } from '../src/api/person.ts';
 import type { ReviewReason } from '../src/api/resources.ts';
 import type { Actor } from '../src/define/context.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
+import { isOutside } from '../src/record/outside.ts';
 import type { RunOrigin } from '../src/record/run-row.ts';
 import type { Checked } from '../src/values/schema.ts';
 import { assigneeOf } from './audience.ts';
@@ -21,6 +22,7 @@ export interface Facts {
   actor: object;
   runInput: unknown;
   subject: string | null;
+  conversation: string;
 }
 
 /** A reason to ask a person. */
@@ -41,11 +43,13 @@ export interface Verdict {
 }
 
 export function factsOf(
-  run: RunOrigin,
+  run: RunOrigin & { conversation?: string | null },
   call: Pick<Facts, 'input' | 'output' | 'before' | 'confidence' | 'agent'>,
 ): Facts {
   const actor = { attributes: {}, ...run.actor, tenant: run.tenant };
-  return { ...call, flow: run.flow, actor, runInput: run.input, subject: run.subject };
+  // Calls that name no conversation count as one, so leaving it out gets round no total.
+  const conversation = run.conversation ?? (run.id && isOutside(run) ? `of:${run.actor.id}` : run.id);
+  return { ...call, flow: run.flow, actor, runInput: run.input, subject: run.subject, conversation };
 }
 
 /** Deny beats review, and review beats allow. A rule whose expression fails counts as fired. */

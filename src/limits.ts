@@ -39,6 +39,10 @@ export const limits = {
   eachItems: 1000,
   /** Earlier calls of a user's workflow whose output is known again when it is handed on. */
   callsRecalled: 100,
+  /** Of an outside agent: the messages that come with one call, and the latest results of its conversation that are evidence. */
+  sentMessages: 2000,
+  callsKnown: 1000,
+  callsKnownBytes: 16 * 1024 * 1024,
   undosPerRequest: 1000,
   retriesPerRun: 100,
   /** How much of one result a model is shown: at first, and when the prompt has to shrink. */
@@ -63,6 +67,8 @@ export const limits = {
   journalCacheMs: 15 * MINUTE_MS,
   /** That one request waits for a run to come to rest. */
   runWaitMs: 25 * SECOND_MS,
+  /** The same for an outside agent's call, unless it says otherwise. */
+  callWaitMs: 20 * SECOND_MS,
   identicalCalls: 3,
   /** Kept on each side of a quote. */
   quoteContextChars: 400,

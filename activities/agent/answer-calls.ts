@@ -144,7 +144,7 @@ function escalateIfStuckAgain({ agent, transcript }: Turn, reply: Reply, intents
 }
 
 /** What the model is told of a write. Only the ledger's word counts. */
-function resultOfWrite({ entries, runtime, run }: Strand, row: ActionRow): CallResult {
+export function resultOfWrite({ entries, runtime, run }: Strand, row: ActionRow): CallResult {
   const { id: actionId, name, status } = row;
   const { result, error } = visibleOutcome(runtime.policy, viewerOf(run), row);
   const moves = ofKind(entries, 'action').flatMap(({ data }) => (data.id === actionId ? [data] : []));

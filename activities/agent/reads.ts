@@ -33,11 +33,10 @@ import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { passRules } from '../flow/reviews.ts';
 import type { Strand } from '../flow/strand.ts';
 import type { Intent } from './read-call.ts';
-import type { Turn } from './transcript.ts';
 
 /** The rules' answer to a read: its input, which a reviewer may have edited, or its result if it is not to run. */
 export async function clearRead(
-  { strand, agent }: Turn,
+  { strand, agent }: { strand: Strand; agent: { name: string } },
   place: Place,
   read: Extract<Intent, { is: 'read' }>,
 ): Promise<{ input: Json } | { result: CallResult } | Pause> {

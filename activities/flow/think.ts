@@ -16,8 +16,10 @@ import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Next, StrandRef } from '../../src/protocol/activities.ts';
 import { type Ending, entry } from '../../src/record/entries.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { handOver } from './hand-over.ts';
+import { announceWrite } from './outside-call.ts';
 import { escalate, followEscalation, hasOpenEscalation, reviewsIn } from './reviews.ts';
 import { type Attempt, ask, end, type Halt, type Move, nextOpening, Strand } from './strand.ts';
 import { workOnVisit } from './visit.ts';
@@ -147,6 +149,7 @@ function close(strand: Strand, ending: Ending): Promise<Halt | undefined> {
     const type = `run.${ending.status}` as const;
     if (strand.runtime.webhooks.some(({ events }) => events.includes(type)))
       await publish(tx, type, { runId: tx.runId });
+    if (isOutside(strand.run)) await announceWrite(strand.runtime, tx);
     return { do: 'stop' };
   });
 }

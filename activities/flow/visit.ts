@@ -17,12 +17,14 @@ import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
 import { asOutput, ofKind } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS, payloadOf, WAIT_STEP } from '../../src/record/message.ts';
+import { outsideAgentOf } from '../../src/record/outside.ts';
 import { asShownFor, type Carried, carryFromCode, receive, valueOf } from '../../src/values/carried.ts';
 import { asText } from '../../src/values/json.ts';
 import { runAgent } from '../agent/run-agent.ts';
 import { commitPlan } from './commit.ts';
 import { fail } from './failing.ts';
 import { runEach, runParallel } from './fan-out.ts';
+import { answerOutsideCall } from './outside-call.ts';
 import {
   ask,
   askToRead,
@@ -63,6 +65,8 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   if (visitsSinceAPerson(strand) > flow.spec.maxVisits) {
     return ask(failure('limit_reached', `The run has taken its limit of ${flow.spec.maxVisits} steps.`));
   }
+  const outside = outsideAgentOf(run);
+  if (outside !== undefined) return answerOutsideCall(strand, outside);
   if (to === WAIT_STEP) return waitForEvent(strand);
   if (!step) return commitPlan(strand);
 

@@ -33,6 +33,7 @@ export function addTokenCommands(program: Command): void {
     .requiredOption('--name <name>', 'what decisions and runs will call its caller', callerName)
     .option('--holder <name>', 'whose it is: the name under which they sign in, or that of a program', word)
     .option('--tenant <tenant>', 'the one tenant that it reaches (default: all)', word)
+    .option('--agent <name>', 'the one allow-list under which it calls tools and actions; brings "propose"', word)
     .option('--role <role>', 'may be repeated; "*" is every role', listOf(word))
     .option('--can <permissions>', `any of ${PERMISSIONS.join(',')}`, listOf(permission))
     .option('--expires <duration>', 'such as 90d (default: never)', lifetime)
@@ -52,40 +53,53 @@ async function create(
     name: string;
     holder?: string;
     tenant?: string;
+    agent?: string;
     role?: string[];
     can?: Permission[];
     expires?: number;
   },
 ): Promise<void> {
-  const { name, holder, tenant, role: roles = [], can, expires } = options;
+  const { name, holder, tenant, agent, role: roles = [], expires } = options;
+  const can = agent ? [...new Set([...(options.can ?? []), 'propose' as const])] : options.can;
   if (roles.length === 0 && !can) {
-    throw new BelayError('invalid_usage', 'A token needs --role, --can or both.', {
+    throw new BelayError('invalid_usage', 'A token needs --role, --can or --agent.', {
       fix: 'Give a reviewer a role, such as "--role finance", and a program permissions, such as "--can start".',
     });
   }
   const token = newToken();
   await withDatabase(await findDatabaseUrl(options.dataDir), (db) =>
-    saveToken(db, token, { name, holder, tenant, roles, can }, expires),
+    saveToken(db, token, { name, holder, tenant, agent, roles, can }, expires),
   );
   print(token);
 }
 
 async function list(options: Options & { json?: boolean }): Promise<void> {
   const tokens = await withDatabase(await findDatabaseUrl(options.dataDir), listTokens);
-  const items = tokens.map(({ id, name, holder, tenant, roles, can, status, createdAt, expiresAt, lastUsedAt }) => ({
-    ...{ id, name, holder: holder ?? undefined, tenant: tenant ?? undefined, roles, can: can ?? [], status },
-    createdAt: createdAt.toISOString(),
-    expiresAt: expiresAt?.toISOString(),
-    lastUsedAt: lastUsedAt?.toISOString(),
-  }));
+  const items = tokens.map(
+    ({ id, name, holder, tenant, agent, roles, can, status, createdAt, expiresAt, lastUsedAt }) => ({
+      ...{
+        id,
+        name,
+        holder: holder ?? undefined,
+        tenant: tenant ?? undefined,
+        agent: agent ?? undefined,
+        roles,
+        can: can ?? [],
+        status,
+      },
+      createdAt: createdAt.toISOString(),
+      expiresAt: expiresAt?.toISOString(),
+      lastUsedAt: lastUsedAt?.toISOString(),
+    }),
+  );
   if (options.json) return printJson({ items });
   if (items.length === 0) return printError('No tokens.');
   const ifBound = (cell: string): string[] => (items.some(({ tenant }) => tenant) ? [cell] : []);
   printTable(
     ['ID', 'NAME', ...ifBound('TENANT'), 'ROLES', 'CAN', 'STATUS', 'CREATED', 'EXPIRES', 'LAST USED'],
-    items.map(({ id, name, holder, tenant, roles, can, status, createdAt, expiresAt, lastUsedAt }) => [
+    items.map(({ id, name, holder, tenant, agent, roles, can, status, createdAt, expiresAt, lastUsedAt }) => [
       ...[id, holder ? `${name} (${holder})` : name, ...ifBound(tenant ?? '(all)')],
-      ...[roles.join(',') || '-', can.join(',') || '-', status],
+      ...[roles.join(',') || '-', (can.join(',') || '-') + (agent ? ` as ${agent}` : ''), status],
       ...[createdAt, expiresAt, lastUsedAt].map((time) => relativeTime(time) || 'never'),
     ]),
   );

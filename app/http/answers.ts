@@ -51,6 +51,7 @@ const action = named(
     {
       ...{ before: json, after: json, result: json, error: failure, idempotencyKeys: z.array(text) },
       ...{ duplicateOf: text, writeId: text, undoId: text, undoBy: text, undoUntil: time, holdUntil: time },
+      ...{ reviewId: text, edited: z.literal(true) },
     },
   ),
 );

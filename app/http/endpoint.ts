@@ -29,6 +29,8 @@ export interface Endpoint<Query = unknown, Body = unknown, Answer = unknown> {
   body?: z.ZodType<Body>;
   /** Its body may be larger by the files in it. */
   takesFiles?: true;
+  /** It keeps to its Idempotency-Key by itself, so that a repeat is told how things stand now. */
+  answersAfresh?: true;
   /** Of the answer, or of each event of a stream. */
   answer: z.ZodType<Answer>;
   /** Default 200. */

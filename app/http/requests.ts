@@ -34,6 +34,8 @@ const time = z
   .union([z.iso.date(), z.iso.datetime({ offset: true })], 'It must be a date, or a time with its zone, in ISO form')
   .transform((text) => new Date(text));
 
+export const waitMs = z.coerce.number().int().min(0).max(limits.runWaitMs);
+
 export const bodies = {
   start: z.strictObject({
     flow: name,
@@ -82,14 +84,9 @@ export const bodies = {
 export const queries = {
   page,
   run: z.strictObject({
-    waitMs: z.coerce
-      .number()
-      .int()
-      .min(0)
-      .max(limits.runWaitMs)
-      .optional()
-      .describe('Wait up to this long for the run to close, or to wait for someone.'),
+    waitMs: waitMs.optional().describe('Wait up to this long for the run to close, or to wait for someone.'),
   }),
+  action: z.strictObject({ waitMs: waitMs.optional().describe('Wait up to this long for it to end.') }),
   trace: page.extend({
     kinds: name
       .transform((list) => list.split(','))

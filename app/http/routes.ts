@@ -13,6 +13,7 @@ import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
 import { eventEndpoints } from './endpoints/events.ts';
 import { forecastEndpoint } from './endpoints/forecast.ts';
+import { outsideEndpoints } from './endpoints/outside.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
 import { retryEndpoints } from './endpoints/retries.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
@@ -29,6 +30,7 @@ export const endpoints: readonly Endpoint[] = [
   ...retryEndpoints,
   forecastEndpoint,
   ...actionEndpoints,
+  ...outsideEndpoints,
   erasureEndpoint,
   ...reviewEndpoints,
   ...drillEndpoints,
@@ -72,7 +74,7 @@ async function answer(declared: Endpoint, call: Call): Promise<Response> {
   } = call;
   const status = declared.status ?? 200;
   const owner = caller.tenant === undefined ? caller.name : [caller.name, caller.tenant];
-  const key = idempotencyKey && fingerprint([owner, declared.name, id, idempotencyKey]);
+  const key = !declared.answersAfresh && idempotencyKey && fingerprint([owner, declared.name, id, idempotencyKey]);
   const first = key && (await findRequest(db, key));
   if (first) {
     if (first.requestHash !== fingerprint(body)) {

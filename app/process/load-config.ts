@@ -29,7 +29,7 @@ export async function loadDeployment(
   await checkScheduledInputs(catalog);
   const compile = (file: string, text: string): Deployment & { notes: string[] } => {
     const compiled = compilePolicy({ file, text }, catalog);
-    return { catalog, ...compiled, webhooks: withKnownRoles(webhookSpecs(config.webhooks), compiled.policy) };
+    return { ...compiled, webhooks: withKnownRoles(webhookSpecs(config.webhooks), compiled.policy) };
   };
   const policy = policyFile ?? config.policy ?? {};
   if (typeof policy !== 'string') return compile('policy', stringify(policy));
@@ -54,7 +54,7 @@ function withKnownRoles(webhooks: WebhookSpec[], policy: Policy): WebhookSpec[] 
 
 async function importConfig(path: string): Promise<Config> {
   const exported = await importDefault(path, 'config');
-  if ('flows' in exported) return exported as Config;
+  if (['flows', 'actions', 'tools'].some((key) => key in exported)) return exported as Config;
   throw new BelayError('invalid_config', `${shortPath(path)} has no config as its default export.`);
 }
 

@@ -10,14 +10,15 @@ import { type Path, YamlSource } from './yaml-source.ts';
 
 /**
  * Parses a policy and checks it against the definitions. Throws `invalid_policy` with every problem and its line.
- * `notes` are what is legal but suspect.
+ * `notes` are what is legal but suspect. The catalog that it returns also knows the policy's outside agents.
  */
 export function compilePolicy(
   { file, text }: { file: string; text: string },
-  catalog: Catalog,
-): { policy: Policy; notes: string[] } {
+  definitions: Catalog,
+): { policy: Policy; notes: string[]; catalog: Catalog } {
   const source = new YamlSource({ file, text, code: 'invalid_policy' });
   const { $schema: _forEditors, ...content } = source.parse(policySchema);
+  const catalog = definitions.withAllowLists(Object.keys(content.agents ?? {}));
   const context = new Context(source, content, catalog);
   const confidence = compileConfidence(context);
   const policy: Policy = {
@@ -33,7 +34,7 @@ export function compilePolicy(
   };
   source.throwProblems();
   noteLikelyMistakes(context, policy);
-  return { policy, notes: source.notes };
+  return { policy, notes: source.notes, catalog };
 }
 
 function compileAllowLists(context: Context): Policy['allowed'] {

@@ -1,6 +1,7 @@
 import type { Catalog } from '../../src/define/catalog.ts';
 import type { Flow } from '../../src/define/flow.ts';
 import { agentOf, agentsIn } from '../../src/define/steps.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import { suggest } from '../../src/values/text.ts';
 import { EVERY_ROLE, OPERATOR, PUBLIC } from '../permissions.ts';
 import type { Policy } from '../policy.ts';
@@ -35,7 +36,13 @@ export class Context {
   }
 
   requireAuthor(path: Path, name: string): void {
-    this.#require(path, 'agent', name, this.catalog.authors);
+    this.#require(
+      path,
+      'agent',
+      name,
+      this.catalog.authors,
+      ' For an agent that does not run on Belay, list its actions under "actions" in the config.',
+    );
   }
 
   requireRole(path: Path, name: string): void {
@@ -67,7 +74,9 @@ export function usesOf(catalog: Catalog, allowed: Policy['allowed'], definition:
     const owners = agentsIn(steps.values()).filter((agent) =>
       [agent, ...agent.spec.tools, ...agent.spec.proposes].includes(definition),
     );
-    const isInFlow = kind === 'action' && catalog.find(flow, kind, name) === definition;
+    const isInFlow =
+      (kind === 'action' || (kind === 'tool' && isOutside({ flow: flow.name }))) &&
+      catalog.find(flow, kind, name) === definition;
     const planners = [...steps]
       .map(([stepName, step]) => agentOf(step)?.name ?? stepName)
       .filter((author) => isInFlow && allowed.get(author)?.includes(name));

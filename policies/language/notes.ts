@@ -43,8 +43,10 @@ function noteAllowLists({ source, catalog }: Context, policy: Policy): void {
     for (const [index, name] of allow.entries()) {
       const path = ['agents', author, 'allow', index];
       const definitions = catalog.named(name);
-      // A function step is given nothing: its route makes up the plan.
-      const isPlanned = namesakes.length === 0 && definitions.some(({ kind }) => kind === 'action');
+      // A function step is given nothing: its route makes up the plan. Nor is an outside agent.
+      const isPlanned =
+        catalog.outsideAgents.includes(author) ||
+        (namesakes.length === 0 && definitions.some(({ kind }) => kind === 'action'));
       if (!given.includes(name) && !isPlanned) {
         source.note(path, `"${author}" is allowed "${name}", but is not given it.`);
       } else if (!definitions.some((definition) => someRoleMayUse(policy, author, definition))) {

@@ -2,11 +2,12 @@
 import type { z } from 'zod';
 import type { Flow } from '../../src/define/flow.ts';
 import { isAgent } from '../../src/define/steps.ts';
+import { outsideFlowName } from '../../src/record/outside.ts';
 import { type Context, type Definition, usesOf } from './context.ts';
 import { ANY, listOf, NULL, NUMBER, objectOf, type Shape, STRING, shapeOf, union } from './types/shape.ts';
 import type { Variables } from './types/type-check.ts';
 
-const OF_A_CALL = ['input', 'actor', 'runInput', 'subject', 'flow', 'agent', 'confidence'];
+const OF_A_CALL = ['input', 'actor', 'runInput', 'subject', 'conversation', 'flow', 'agent', 'confidence'];
 export const VARIABLES = {
   tool: OF_A_CALL,
   action: [...OF_A_CALL, 'before', 'totals'],
@@ -30,7 +31,8 @@ export function usageOf(context: Context, definition: Definition, more: Variable
     input: shapeOf(definition.spec.inputSchema),
     actor: objectOf({ id: STRING, roles, tenant: STRING, attributes: objectOf({}, { inner: () => ANY }) }),
     subject: union([STRING, NULL]),
-    flow: oneOf('flow', [...catalog.allFlows.keys()]),
+    conversation: STRING,
+    flow: oneOf('flow', [...new Set([...catalog.allFlows.keys(), ...[...allowed.keys()].map(outsideFlowName)])]),
     agent: oneOf('agent', catalog.authors),
     confidence: NUMBER,
     ...ownVariables(context, definition),

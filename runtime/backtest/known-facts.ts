@@ -7,6 +7,7 @@ const OPTIONAL = {
   actor: 'actor',
   before: 'snapshot',
   confidence: 'confidence',
+  conversation: 'conversation',
   flow: 'flow',
   input: 'input',
   output: 'output',

@@ -63,7 +63,7 @@ export function messagesOf(item: unknown, label: string): LoggedMessage[] {
 }
 
 /** LangChain saves a message as the call of its constructor, or as `{ type, data }`. */
-function unwrapped(item: unknown): Fields | undefined {
+export function unwrapped(item: unknown): Fields | undefined {
   if (!isRecord(item)) return undefined;
   const { type, id, kwargs, data } = item;
   const kindOf = (name: unknown): string =>
@@ -123,7 +123,7 @@ function callOf(given: unknown, label: string): LoggedCall[] {
   const call = [outer.function, outer.custom].find(isRecord) ?? outer;
   const name = call.toolName ?? call.name;
   if (typeof name !== 'string') return fail(`${label} holds a tool call that is not named.`);
-  const id = outer.toolCallId ?? outer.toolUseId ?? outer.call_id ?? outer.id;
+  const id = outer.toolCallId ?? outer.toolUseId ?? outer.call_id ?? outer.callId ?? outer.id;
   return [
     { id: asText(id ?? ''), name, arguments: asText(call.arguments ?? call.args ?? call.input ?? call.rawInput ?? '') },
   ];

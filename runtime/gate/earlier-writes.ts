@@ -4,16 +4,18 @@ import { personIn } from '../../src/api/person.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { SCHEDULE_STARTER } from '../../src/define/schedule.ts';
 import { COMMIT_FLOW } from '../../src/define/workflow-flows.ts';
-import { failure } from '../../src/errors/errors.ts';
+import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, isOpen, stands, wasInterrupted } from '../../src/record/action-row.ts';
 import { comesAfter } from '../../src/record/branches.ts';
 import { type Entry, type EntryKind, ofKind } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after } from '../../src/time/duration.ts';
-import { asText, fingerprint } from '../../src/values/json.ts';
+import { asText, fingerprint, type Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
+import { askedBefore } from '../outside/asked-before.ts';
 import { overrulings } from '../store/reviews/reviews.ts';
+import { overruledCalls } from '../store/runs/calls.ts';
 import { readKinds } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 import { getAction, isKept, type KeyHolder, sameWrites, writesSince } from '../store/writes/ledger.ts';
@@ -47,11 +49,23 @@ export interface Precedent {
   repeat?: Repeat;
   /** The same write, as it was asked for before the user's message. */
   interrupted?: ActionRow;
+  /** What a reviewer said to it, when an outside agent asked the first time. */
+  refusal?: Failure;
 }
 
 /** Looks for the same action and input, in this run and in recent runs on its subject. A business key does that itself. */
-export async function precedentOf(arrival: Arrival, { hasKey }: { hasKey: boolean }): Promise<Precedent> {
+export async function precedentOf(
+  arrival: Arrival,
+  { hasKey, before }: { hasKey: boolean; before: Json },
+): Promise<Precedent> {
   const { ledger, run, row } = arrival;
+  const isNewCall = run.callHash && row.status === 'proposed' && !ledger.tx.overruled;
+  const asked = isNewCall ? await askedBefore(ledger, run, { row, before, hasKey }) : undefined;
+  if (asked?.is === 'refused') return { refusal: asked.error };
+  if (asked)
+    return asked.is === 'duplicate'
+      ? { original: asked.earlier }
+      : { repeat: repeatOf(ledger, asked.earlier, asked.why) };
   // Whichever of two passes the gate first is the earlier one, so a recheck has nothing new to find.
   if (row.status !== 'proposed' || (hasKey && row.messagesRead === 0)) return {};
   const same = await withoutRedone(arrival, await sameWrites(ledger.tx, run, row));
@@ -190,20 +204,22 @@ export function eventOfDuplicate(row: ActionRow, original: KeyHolder, note: Writ
 }
 
 /** A model that has been overruled tends to try again: with its own input, the reviewer's, or a part of either. */
-export async function overruledBefore({ ledger: { tx, policy }, row }: Arrival): Promise<Repeat[]> {
+export async function overruledBefore({ ledger: { tx, policy }, run, row }: Arrival): Promise<Repeat[]> {
   const repeats: Repeat[] = [];
-  if (!tx.overruled) return repeats;
-  for (const review of await overrulings(tx, tx.runId, row.name)) {
+  // Each try of an outside agent is a run of its own.
+  const runIds = run.callHash ? await overruledCalls(tx, run) : tx.overruled ? [run.id] : [];
+  if (runIds.length === 0) return repeats;
+  for (const review of await overrulings(tx, runIds, row.name)) {
     const { id, topic, role, title, decisions } = review;
     const last = decisions.at(-1);
     if (!last || topic.on !== 'action' || topic.actionId === row.id) continue;
     const { decision, input: edited, reason } = last.body;
     const isEqual = [review.input, edited].some((earlier) => isSame(earlier, row.input));
     // Only a later turn can be an answer to the decision. Work that is sent back is meant to be varied.
-    const isLater = comesAfter(row, review);
+    const isLater = review.runId !== row.runId || comesAfter(row, review);
     // So is what the user has said no to, and they are asked again anyway.
     const isVaried = isLater && decision !== 'send_back' && !personIn(role) && isVariation(review.input, row.input);
-    if (!isEqual && !isVaried) continue;
+    if (!(isEqual || isVaried) || (review.runId !== row.runId && (review.closedAt ?? tx.now) > row.createdAt)) continue;
     const deed = { edit: `changed "${title}" to ${asText(edited)}`, reject: `rejected "${title}"` }[decision as string];
     const message = clip(
       `${last.by} has already ${deed ?? `sent "${title}" back`}${reason ? `: ${reason}` : '.'}`,

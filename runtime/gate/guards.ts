@@ -14,11 +14,13 @@ import {
   RUN_INPUT_ENTRY,
   writtenInputIn,
 } from '../../src/record/entries.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { isRecord, type Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { invoke, type Scope } from '../invoke/invoke.ts';
+import { isStored, knownTo } from '../outside/evidence.ts';
 import type { Runtime } from '../runtime.ts';
 import { readKinds, readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
@@ -60,12 +62,39 @@ export async function runGuards<Call extends object>(
   return results;
 }
 
+/**
+ * For an outside agent that has shown Belay nothing. A guard such as "the user never said stop" would pass on that, so one that
+ * looks at the evidence and passes asks a person.
+ */
+export function lackingEvidence<Call extends { evidence: readonly Evidence[] }>(
+  guards: Record<string, (call: Call) => Awaitable<GuardResult>>,
+): typeof guards {
+  const watched = Object.entries(guards).map(([name, guard]): [string, typeof guard] => [
+    name,
+    async (call) => {
+      let hasLooked = false;
+      const evidence = new Proxy([], { get: (none, key) => ((hasLooked = true), Reflect.get(none, key)) });
+      const answer = await guard({ ...call, evidence });
+      return answer === true && hasLooked
+        ? { review: `The guard "${name}" judges by the conversation, and the caller sent none.` }
+        : answer;
+    },
+  ]);
+  return Object.fromEntries(watched);
+}
+
 const KINDS: EntryKind[] = ['message', 'user-message', 'review-closed', 'reply', 'call-result', 'event'];
 
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */
 export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]> {
   const { run } = scope;
   const { db } = scope.runtime;
+  if (isOutside(run)) {
+    const decisions = await readKinds(db, run.id, ['review-closed']);
+    // As on Belay, an agent's instructions are no evidence.
+    const known = [...(await knownTo(scope)), ...decisions].filter(({ kind }) => kind !== 'input');
+    return known.flatMap((one) => (isStored(one) ? evidenceOf(scope, one) : [one]));
+  }
   const entries = await readKindsAgain(db, run.id, KINDS);
   const inherited = run.proposedIn ? await readKinds(db, run.proposedIn, KINDS) : [];
   // The input is as old as the run that was first given it.

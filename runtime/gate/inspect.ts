@@ -5,8 +5,9 @@ import { type Facts, factsOf } from '../../policies/verdict.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
 import { ownersFor, strangeFileIn } from '../../src/files/statements.ts';
-import { AS_WRITTEN, JUDGED_SCHEMA } from '../../src/guards/ready-made.ts';
+import { AS_WRITTEN, JUDGED_SCHEMA, PARTLY_KNOWN } from '../../src/guards/ready-made.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { restore } from '../../src/values/kept.ts';
@@ -14,7 +15,7 @@ import type { Scope } from '../invoke/invoke.ts';
 import { contextOf } from '../store/runs/runs.ts';
 import { type ActionDraft, isKept, type KeyHolder, keyHolders, lockNameOf } from '../store/writes/ledger.ts';
 import type { WriteShare } from '../store/writes/shares.ts';
-import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
+import { driftIn, evidenceAt, type GuardResults, lackingEvidence, runGuards } from './guards.ts';
 import { Records } from './records.ts';
 import { checkSources } from './sources.ts';
 import { measureShares } from './totals.ts';
@@ -157,13 +158,15 @@ async function askGuards(
   const evidence = spec.guards ? await evidenceAt(scope, write) : [];
   if (edit) evidence.push({ entry: '', kind: 'reviewer', value: structuredClone(json), at: now });
   const proposedAt = 'createdAt' in write ? write.createdAt : now;
-  const own = await runGuards(scope, spec.guards ?? {}, () => ({
+  const guards = evidence.length > 0 ? (spec.guards ?? {}) : lackingEvidence(spec.guards ?? {});
+  const own = await runGuards(scope, guards, () => ({
     ...contextOf(run),
     ...structuredClone({ now, proposedAt }),
     evidence,
     input: restore(parsed),
     before: beforeOf(spec, inspection),
     [AS_WRITTEN]: json,
+    [PARTLY_KNOWN]: isOutside(run),
     [JUDGED_SCHEMA]: () => spec.shownSchema,
   }));
   // An edit is refused only for a denial, and these checks deny nothing that a person wrote.

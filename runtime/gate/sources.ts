@@ -19,9 +19,12 @@ import {
   startsStretch,
   writtenInputIn,
 } from '../../src/record/entries.ts';
+import { isOutside, type StoredCall } from '../../src/record/outside.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
+import type { JsonSchema } from '../../src/values/schema.ts';
 import type { Scope } from '../invoke/invoke.ts';
+import { isStored, knownTo } from '../outside/evidence.ts';
 import { readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
 import type { ActionDraft } from '../store/writes/ledger.ts';
 import { evidenceOf, type GuardResults, isUnseenAt } from './guards.ts';
@@ -58,16 +61,19 @@ export async function checkSources(scope: Scope, { write, spec, title, snapshot 
   // What the model knew when it chose does not change, so a recheck raises nothing that the gate did not.
   const [verdict] = ofKind(journal.own, 'action').filter(({ data }) => data.id === write.id && data.fired);
   const asks = (code: string): boolean => verdict?.data.fired?.includes(code) ?? true;
-  const { chosen, isModelsCall } = choiceOf(journal, write, spec);
-  const readings = readingsOf(scope, journal, write);
+  const { chosen, isModelsCall, readings, hasItsTry } = await (isOutside(scope.run) ? traceCall : traceTurn)(
+    scope,
+    journal,
+    write,
+    spec,
+  );
 
   const planted = asks(SOURCE_CHECKS.target) ? plantedAmong(chosen, readings).map(describePlanted) : [];
   const snapshots = isRow ? [snapshot, { ...snapshot, before: write.before }] : [snapshot];
   const madeUp =
     isModelsCall && asks(SOURCE_CHECKS.number) ? madeUpIn({ spec, title }, chosen, readings, snapshots) : [];
   // A planted target is for a person to see, so such a write is not given a second try.
-  const mayTryAgain = (): boolean => !hasHadItsTry(journal, write) && !wasInReview(journal, write);
-  if (madeUp.length > 0 && planted.length === 0 && !isRow && !write.inPlan && mayTryAgain()) {
+  if (madeUp.length > 0 && planted.length === 0 && hasItsTry()) {
     return { fired: [SOURCE_CHECKS.number], concerns: [], objection: tryAgain(madeUp) };
   }
 
@@ -89,6 +95,56 @@ export async function checkSources(scope: Scope, { write, spec, title, snapshot 
     'The model may have made it up. Check it against the record.',
   );
   return results;
+}
+
+interface Trace {
+  chosen: Argument[];
+  isModelsCall: boolean;
+  readings: Reading[];
+  /** Whether a number with no source goes back to the model, and not to a person. */
+  hasItsTry: () => boolean;
+}
+
+async function traceTurn(scope: Scope, journal: Journal, write: Judged['write'], spec: ActionSpec): Promise<Trace> {
+  return {
+    ...choiceOf(journal, write, spec),
+    readings: readingsOf(scope, journal, write),
+    hasItsTry: () =>
+      !('status' in write || write.inPlan || hasHadItsTry(journal, write) || wasInReview(journal, write)),
+  };
+}
+
+/** Only a caller who sends what the user said has shown that a model chose the numbers, and from what. */
+async function traceCall(scope: Scope, { own }: Journal, write: Judged['write'], spec: ActionSpec): Promise<Trace> {
+  const { run } = scope;
+  const known = await knownTo(scope);
+  const stored = known.filter(isStored);
+  const sources = [...known, ...own.filter(({ kind }) => kind === 'review-closed')].flatMap((one) =>
+    isStored(one) ? sourcesOf(scope, one) : [one],
+  );
+  const isCorrected = ofKind(stored, 'call-result').some(
+    ({ data }) => !data.ok && data.error.code === SOURCE_CHECKS.number,
+  );
+  const chosen = needingSource(spec, (run.input as StoredCall).input);
+  const written = new Set(Array.from(leavesOf(write.input), ([leaf]) => String(leaf)));
+  return {
+    chosen: chosen.filter(({ value, path }) => written.has(String(value)) && !isDefault(spec, path, value)),
+    isModelsCall: known.some(({ kind }) => kind === 'user'),
+    readings: sources.map((source) => readingOf(source)),
+    hasItsTry: () => run.conversation !== null && !isCorrected && ofKind(own, 'action').length === 0,
+  };
+}
+
+/** The stored call has its defaults filled in, and those are the schema's choice. */
+function isDefault({ shownSchema }: ActionSpec, path: string, value: unknown): boolean {
+  const field = path
+    .split('.')
+    .reduce<JsonSchema | undefined>(
+      (schema, key) =>
+        ((schema?.items ?? schema) as JsonSchema | undefined)?.properties?.[key] as JsonSchema | undefined,
+      shownSchema,
+    );
+  return field?.default === value;
 }
 
 /** For a step that is being put into a plan, while its model can still mend it. Undefined if it may go in. */
@@ -243,17 +299,12 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
         { kind: 'message', name: from, input, value: payload, trusted: typeof payload === 'string' || undefined },
       ];
     }
-    if (entry.kind === 'call-result' && !entry.data.ok && ['refused', 'call_failed'].includes(entry.data.error.code)) {
-      const { name, input, error } = entry.data;
-      const isTrusted = runtime.catalog.find(run, entry.data.actionId ? 'action' : 'tool', name)?.spec.trusted;
-      return isTrusted ? [] : [{ kind: 'tool', name, input, value: { error: error.message } }];
-    }
     if (entry.kind === 'review-closed' && entry.data.decision?.decision === 'edit') {
       // A reviewer vouches for what they changed. They may not have been the one to ask about the rest.
       const input = ofKind(entries, 'action').find((move) => placeKey(move) === placeKey(entry))?.data.input;
       if (input) return [{ kind: 'message', input, value: entry.data.decision.input as Json, trusted: true }];
     }
-    return evidenceOf(scope, entry);
+    return sourcesOf(scope, entry);
   }
   const told: Source[] = [
     { kind: 'input', value: run.input },
@@ -261,4 +312,13 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
     { kind: 'input', value: instructionsOf(runtime.catalog, run) },
   ];
   return [...told, ...entries.flatMap(sourcesIn)].map((source) => readingOf(source));
+}
+
+/** A tool's error is no evidence, but a stranger may have written part of it. */
+function sourcesOf(scope: Scope, entry: StoredEntry): Source[] {
+  if (entry.kind !== 'call-result' || entry.data.ok || !['refused', 'call_failed'].includes(entry.data.error.code))
+    return evidenceOf(scope, entry);
+  const { name, input, error, actionId } = entry.data;
+  const isTrusted = scope.runtime.catalog.find(scope.run, actionId ? 'action' : 'tool', name)?.spec.trusted;
+  return isTrusted ? [] : [{ kind: 'tool', name, input, value: { error: error.message } }];
 }

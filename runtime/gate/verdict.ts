@@ -13,7 +13,7 @@ import { personIn } from '../../src/api/person.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import type { ActionRow, ActionState } from '../../src/record/action-row.ts';
+import { type ActionRow, type ActionState, stands } from '../../src/record/action-row.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
@@ -59,6 +59,7 @@ export async function giveVerdicts(ledger: Ledger, batch: Batch, inspections: In
   // Two runs on one subject must not each miss the other's write.
   if (run.subject !== null && inspections.some(({ write }) => !('status' in write) || write.status === 'proposed'))
     names.push(lockNameOf(run, 'subject', run.subject));
+  if (run.callHash) names.push(run.callHash);
   await lockNames(tx, names);
   const rows: ActionRow[] = [];
   for (const { write } of inspections) rows.push('status' in write ? write : await insertAction(tx, write));
@@ -109,8 +110,18 @@ async function giveVerdict(
   // Before guards and rules: the state holds the first write by now, and they would deny this one for that.
   const arrival = { ledger, run, row: { ...row, input, title }, batch: plan };
   const precedent =
-    inspection.denial && !inspection.unreadable ? {} : await precedentOf(arrival, { hasKey: Boolean(key) });
-  if (precedent.original) return end(eventOfDuplicate(arrival.row, precedent.original, { policy: policy.version }));
+    inspection.denial && !inspection.unreadable ? {} : await precedentOf(arrival, { hasKey: Boolean(key), before });
+  if (precedent.refusal)
+    return end({ is: 'denied', input, title, error: precedent.refusal, note: { policy: policy.version } });
+  if (precedent.original) {
+    // A reviewer may have changed the first, and the receipt is for what was written.
+    const written = stands(precedent.original) ? precedent.original : arrival.row;
+    return end(
+      eventOfDuplicate({ ...row, input: written.input, title: written.title }, precedent.original, {
+        policy: policy.version,
+      }),
+    );
+  }
 
   // A model hears at once that the state cannot be read, and so does whoever may have mistyped an id. A plan or an
   // approval is worth waiting for.

@@ -20,6 +20,7 @@ const KINDS: EntryKind[] = [
   'messages-read',
   'review-opened',
   'review-closed',
+  'conversation',
 ];
 const LINES_SHOWN = 20;
 const STATEMENTS_SHOWN = 6;
@@ -42,7 +43,8 @@ export async function reviewContext(runtime: Runtime, review: ReviewRow): Promis
   const messages = (closed < 0 ? all : all.slice(0, closed)).filter(({ kind }) => kind === 'user-message');
   const readThrough = run.proposedIn ? 0 : (ofKind(entries, 'messages-read').at(-1)?.data.through ?? 0);
   const unread = messages.slice(readThrough);
-  const conversation = entries.filter((entry) => !unread.includes(entry)).flatMap(lineOf);
+  const sent = all.findLast(({ kind }) => kind === 'conversation');
+  const conversation = (sent ? [sent] : entries.filter((entry) => !unread.includes(entry))).flatMap(lineOf);
   const statements = entries.map(async (entry): Promise<ReviewContext['statements']> => {
     const agent = agentOf(catalog.step(run, steps.get(visitOf(entry)) ?? ''));
     if (entry.kind !== 'output' || !agent || entry.data.resolvedBy) return [];
@@ -103,6 +105,10 @@ async function filesOf(db: Runtime['db'], run: RunRow): Promise<ReviewContext['f
 
 function lineOf(entry: StoredEntry): ReviewContext['conversation'] {
   const at = entry.at.toISOString();
+  if (entry.kind === 'conversation')
+    return entry.data.conversation.flatMap((line) =>
+      line.from === 'user' || line.from === 'agent' ? { from: line.from, text: line.text, at } : [],
+    );
   if (entry.kind === 'user-message') return [{ from: 'user', text: entry.data.text, files: entry.data.files, at }];
   return entry.kind === 'reply' ? [{ from: 'agent', text: entry.data.message.payload as string, at }] : [];
 }

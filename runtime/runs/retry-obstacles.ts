@@ -3,6 +3,7 @@ import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
 import { type Entry, ofKind } from '../../src/record/entries.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import { isMade, THE_PLAN } from '../../src/record/plans.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 
@@ -33,6 +34,7 @@ export function obstacleInRun(run: RunRow): Failure | undefined {
   if (erasing) return cannotRetry(run, 'its subject is being erased', 'Nothing more may be done in its name.');
   if (cancel)
     return cannotRetry(run, 'it has been cancelled with undo', 'Start a new run if the work is still wanted.');
+  if (isOutside(run)) return cannotRetry(run, 'its caller has been told of the failure', 'Let the caller ask again.');
   if (!caller) return undefined;
   const fix = 'Handle the failure in that workflow, whose error lists the writes that stand.';
   return cannotRetry(run, 'the workflow that started it has been told of the failure', fix);

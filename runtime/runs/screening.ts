@@ -48,9 +48,10 @@ async function screensOf({ db, policy }: Runtime, caller: Caller, ids: string[])
   const reader = actorOf(caller);
   const governed = [...policy.data.keys()];
   const [runs, held] = await Promise.all([
-    db.rows<RunRow>('SELECT id, actor, input, subject, started_by, proposed_in FROM belay.runs WHERE id = ANY($1)', [
-      ids,
-    ]),
+    db.rows<RunRow>(
+      'SELECT id, actor, input, subject, started_by, proposed_in, conversation FROM belay.runs WHERE id = ANY($1)',
+      [ids],
+    ),
     governed.length === 0 ? [] : db.rows<Held & { runId: string }>(HELD, [ids, governed]),
   ]);
   return new Map(
@@ -59,7 +60,7 @@ async function screensOf({ db, policy }: Runtime, caller: Caller, ids: string[])
       const isStarter = run.startedBy === caller.name;
       const actor = isStarter ? { ...run.actor, roles: [...run.actor.roles, ...caller.roles] } : reader;
       const terms = {
-        held: held.filter(({ runId }) => runId === run.id || runId === run.proposedIn),
+        held: held.filter(({ runId }) => [run.id, run.proposedIn, run.conversation].includes(runId)),
         redactsText: !isStarter,
       };
       return [run.id, new Screen(policy, { actor, runInput: run.input, subject: run.subject }, terms)];
@@ -77,4 +78,12 @@ const HELD = `
   UNION ALL
   SELECT run_id, data ->> 'name', data -> 'output', NULL FROM belay.journal
   WHERE run_id = ${RUNS} AND kind = 'call-result' AND data ->> 'name' = ANY($2)
-    AND data -> 'actionId' IS NULL AND data -> 'proposed' IS NULL AND data -> 'merged' IS NULL`;
+    AND data -> 'actionId' IS NULL AND data -> 'proposed' IS NULL AND data -> 'merged' IS NULL
+  -- An outside agent's call can hold what was sent with it, and what its conversation has read or written.
+  UNION ALL
+  SELECT run_id, line ->> 'name', line -> 'result', NULL FROM belay.journal, json_array_elements(data -> 'conversation') AS line
+  WHERE run_id = ANY($1) AND kind = 'conversation' AND line ->> 'name' = ANY($2)
+  UNION ALL
+  SELECT conversation, input ->> 'name', CASE WHEN input ->> 'kind' = 'tool' THEN output ELSE output -> 'result' END, NULL FROM belay.runs
+  WHERE conversation = ANY(ARRAY(SELECT conversation FROM belay.runs WHERE id = ANY($1) AND conversation IS NOT NULL))
+    AND status = 'completed' AND input ->> 'name' = ANY($2)`;

@@ -1,12 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { actorOf, requireOwnTenant, requirePermission } from '../../policies/access.ts';
+import { actorFor, agentFor, requirePermission } from '../../policies/access.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import type { Caller } from '../../src/api/identity.ts';
+import type { OutsideCall } from '../../src/api/outside.ts';
 import type { RunStatus, StartRun } from '../../src/api/resources.ts';
 import { schemasWrittenBy } from '../../src/define/agent.ts';
 import { STABLE } from '../../src/define/candidate.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
+import type { Actor } from '../../src/define/context.ts';
 import type { Flow } from '../../src/define/flow.ts';
+import { outsideFlow } from '../../src/define/outside-flow.ts';
 import { isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { StoredFile } from '../../src/files/content.ts';
@@ -17,6 +20,7 @@ import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
 import { asPayload, message } from '../../src/record/message.ts';
+import { outsideAgentOf } from '../../src/record/outside.ts';
 import type { RunOrigin, TraceContext } from '../../src/record/run-row.ts';
 import { type Carried, originalOf, receive, type Trail } from '../../src/values/carried.ts';
 import { checkValue } from '../../src/values/conform.ts';
@@ -24,6 +28,7 @@ import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { Checked } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
 import { doubtAboutCopy } from '../../src/values/worked-out.ts';
+import { openOutsideCall } from '../outside/open.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
 import { runIdIn } from '../store/access/tenants.ts';
@@ -50,10 +55,8 @@ export async function startRun(
   const { db, catalog } = runtime;
   const { subject = null, readOnly = false } = request;
   requirePermission(caller, drill ? 'drill' : 'start', 'start a run');
-  if (request.actor) requirePermission(caller, 'impersonate', 'start a run for another actor');
-  requireOwnTenant(caller, request.actor?.tenant);
-  const named = caller.tenant === undefined ? request.actor : { ...request.actor, tenant: caller.tenant };
-  const actor = { ...(request.actor ?? actorOf(caller)), ...named };
+  const actor = actorFor(caller, request.actor as Actor | undefined);
+  const named = request.actor ? actor : caller.tenant === undefined ? undefined : { tenant: caller.tenant };
   const requestHash = fingerprint([caller.name, request.flow, request.input, named, subject, readOnly]);
   const id = await idOfNewRun(runtime, caller, request.id);
 
@@ -69,7 +72,10 @@ export async function startRun(
   if (first) return first;
 
   const uploads = new Uploads();
-  const input = await withoutFiles(flowNamed(catalog, request.flow), request.input, uploads);
+  // A drill plays the calls of an outside agent as the inputs of its flow.
+  const outside = drill && outsideAgentOf(request);
+  const flow = outside ? outsideFlow(agentFor(runtime.policy, caller, outside)) : flowNamed(catalog, request.flow);
+  const input = await withoutFiles(flow, request.input, uploads);
   const tenant = actor.tenant ?? '';
   const placement: Placement = drill
     ? {
@@ -89,7 +95,8 @@ export async function startRun(
     subject,
     readOnly,
   };
-  const run = await openingOf(catalog, { ...origin, startedBy: caller.name, ...placement });
+  const checked = await openingOf(catalog, { ...origin, startedBy: caller.name, ...placement });
+  const run = outside ? (await openOutsideCall(catalog, checked, checked.input as OutsideCall & Json)).run : checked;
   const files = filesKept(uploads, input, run);
   const observed = { runId: id, flow: run.flow, mode: run.mode ?? 'live' };
   const created = await startingRun(observed, (traceContext = request.traceContext) => {
@@ -126,7 +133,7 @@ async function withoutFiles({ spec }: Flow, input: unknown, uploads: Uploads): P
 }
 
 /** A schema picks the fields that it wants, but a file that it leaves out would reach nobody. */
-function filesKept(uploads: Uploads, sent: Json, { input }: Opened): StoredFile[] {
+function filesKept(uploads: Uploads, sent: Json, { input }: Pick<Opened, 'input'>): StoredFile[] {
   const parts = filePartsIn(sent, 'input');
   const kept = parts.length > 0 ? fileIdsIn(input) : [];
   const dropped = parts.find(({ id = '' }) => !kept.includes(id));

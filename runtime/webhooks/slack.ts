@@ -24,6 +24,7 @@ const HEADLINES: Record<WebhookPayload['type'], string> = {
   'run.failed': 'A run has failed',
   'run.cancelled': 'A run was cancelled',
   'run.retried': 'A failed run goes on',
+  'action.ended': 'A write of an outside agent has ended',
   'monitor.hit': 'A monitor has flagged a run',
   'canary.rolled_back': 'A canary was rolled back',
   'suite.failed': 'A suite of test cases has failed',

@@ -1,12 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { BelayError } from '../errors/errors.ts';
-import { limits } from '../limits.ts';
 import type { BulkDecision, BulkReport } from './bulk.ts';
 import type { DecisionPreview } from './deciding.ts';
 import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 import type { Forecast, ForecastQuery } from './forecast.ts';
+import type { OfferedTools, OutsideCall, ReadRecord } from './outside.ts';
 import type { CandidateState, MonitorCount, Rollback, RollbackPreview, ShadowReport } from './releases.ts';
 import type {
   ActionRecord,
@@ -33,6 +31,7 @@ import type {
 } from './resources.ts';
 import type { RetryQuery, RetryReport } from './retries.ts';
 import { type ClientOptions, type RequestOptions, Transport } from './transport.ts';
+import { type CallOptions, sendCall, type WaitOptions, waitForRun, waitForWrite } from './waiting.ts';
 
 export { BelayError } from '../errors/errors.ts';
 export type { FileContent } from '../files/content.ts';
@@ -45,6 +44,15 @@ export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
 export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 export type { Forecast, ForecastQuery } from './forecast.ts';
+export {
+  hasEnded,
+  type OfferedTool,
+  type OfferedTools,
+  type OutsideCall,
+  type ReadRecord,
+  type Told,
+  toldOf,
+} from './outside.ts';
 export type { CandidateState, RollbackPreview, ShadowReport } from './releases.ts';
 export type {
   ActionRecord,
@@ -65,6 +73,7 @@ export type {
   UserMessage,
 } from './resources.ts';
 export type { RetryQuery, RetryReport } from './retries.ts';
+export type { CallOptions, WaitOptions } from './waiting.ts';
 
 import type { FileContent } from '../files/content.ts';
 import { type FilePart, fileIdsIn } from '../files/parts.ts';
@@ -93,16 +102,13 @@ export interface ReviewQuery extends PageQuery {
   sort?: 'oldest' | 'newest' | 'deadline';
 }
 
-export interface WaitOptions {
-  /** Default: the run is no longer `running`, so it has closed or waits for someone. */
-  until?: (run: Run) => boolean;
-  /** Default 60,000. */
-  timeoutMs?: number;
-}
-
 /** Every method throws a `BelayError` with the server's code. None retries. */
 export interface Client {
   me(): Promise<Identity>;
+  /** The tools and actions of an allow-list, to offer to a model. */
+  tools(query?: { agent?: string }): Promise<OfferedTools>;
+  /** Calls a tool. A denial or a failure is a status, and is not thrown. */
+  read(call: OutsideCall, options?: CallOptions): Promise<ReadRecord>;
   runs: {
     start(run: StartRun, options?: RequestOptions): Promise<{ id: string; status: RunStatus }>;
     get(id: string): Promise<Run>;
@@ -142,6 +148,10 @@ export interface Client {
     send(event: SendEvent, options?: RequestOptions): Promise<SentEvent>;
   };
   actions: {
+    /** Puts a write through the gate, and answers once it has ended or waits for someone. A denial is a status. */
+    propose(call: OutsideCall, options?: CallOptions): Promise<ActionRecord>;
+    /** Until the write has ended, however long its review takes. An outage throws, and it is safe to wait again. */
+    wait(id: string, options?: { signal?: AbortSignal; timeoutMs?: number }): Promise<ActionRecord>;
     get(id: string): Promise<ActionRecord>;
     list(
       query?: PageQuery & {
@@ -202,30 +212,16 @@ export function createClient(options: ClientOptions): Client {
   const post = <T>(path: string, { idempotencyKey, ...body }: RequestOptions = {}): Promise<T> =>
     http.post(path, body, { idempotencyKey });
 
-  async function wait(id: string, { until, timeoutMs = 60_000 }: WaitOptions = {}): Promise<Run> {
-    const deadline = Date.now() + timeoutMs;
-    for (let pauseMs = 20; ; pauseMs = Math.min(pauseMs * 1.3, 500)) {
-      const leftMs = Math.max(0, deadline - Date.now());
-      const waitMs = until ? undefined : Math.floor(Math.min(leftMs, limits.runWaitMs, http.timeoutMs / 2));
-      const run = await http.get<Run>(`runs/${part(id)}`, { waitMs });
-      if (until ? until(run) : run.status !== 'running') return run;
-      if (Date.now() > deadline) {
-        const state = run.waitingFor ? `waiting for ${run.waitingFor}` : run.status;
-        const fix = 'Check that a worker is running, or wait longer.';
-        throw new BelayError('call_timeout', `Run ${id} is still ${state} after ${timeoutMs} ms.`, { fix });
-      }
-      await sleep(pauseMs);
-    }
-  }
-
   return {
     me: () => http.get('me'),
+    tools: (query) => http.get('tools', query),
+    read: (call, request) => sendCall(http, 'reads', call, request),
     runs: {
       start: (run, request) => http.post('runs', run, request),
       get: (id) => http.get(`runs/${part(id)}`),
       list: (query) => http.get('runs', query),
       trace: (id, query) => http.get(`runs/${part(id)}/trace`, query),
-      wait,
+      wait: (id, request) => waitForRun(http, id, request),
       watch: (id, { signal } = {}) =>
         untilClosed(entriesOnce(http.events(`runs/${part(id)}/events`, signal, { idsRecur: true }))),
       replies: (id, { signal } = {}) =>
@@ -240,6 +236,8 @@ export function createClient(options: ClientOptions): Client {
     },
     events: { send: (event, request) => http.post('events', event, request) },
     actions: {
+      propose: (call, request) => sendCall(http, 'actions', call, request),
+      wait: (id, request) => waitForWrite(http, id, request),
       get: (id) => http.get(`actions/${part(id)}`),
       list: (query) => http.get('actions', query),
       undo: (id) => post(`actions/${part(id)}/undo`),

@@ -26,6 +26,8 @@ export interface Caller {
   can?: Permission[];
   /** Its roles and permissions hold in this tenant alone. Without one, they hold in all. */
   tenant?: string;
+  /** The one allow-list under which it may call tools and actions. */
+  agent?: string;
 }
 
 /** What a list is narrowed to. A field that is left out narrows nothing. */

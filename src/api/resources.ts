@@ -20,9 +20,20 @@ export interface Page<Item> {
 /**
  * `start`: start runs, and read, message, cancel and retry one's own. `impersonate`: name a run's actor. `read`: read every
  * run, action and review. `control`: message, cancel and retry every run. `undo`: undo what one can read. `drill`: run drills.
- * `erase`: erase any subject. `notify`: send events. Deciding a review takes the role that the review names.
+ * `erase`: erase any subject. `notify`: send events. `propose`: call tools and actions as an outside agent.
+ * Deciding a review takes the role that the review names.
  */
-export const PERMISSIONS = ['start', 'impersonate', 'read', 'control', 'undo', 'drill', 'erase', 'notify'] as const;
+export const PERMISSIONS = [
+  'start',
+  'impersonate',
+  'read',
+  'control',
+  'undo',
+  'drill',
+  'erase',
+  'notify',
+  'propose',
+] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 export const RUN_STATUSES = ['running', 'waiting', 'completed', 'rejected', 'failed', 'cancelled'] as const;

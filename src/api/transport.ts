@@ -32,10 +32,10 @@ export class Transport {
     return this.#options.timeoutMs;
   }
 
-  get<T>(path: string, query: object = {}): Promise<T> {
+  get<T>(path: string, query: object = {}, signal?: AbortSignal): Promise<T> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(Object.fromEntries(given)).toString();
-    return this.#json(search ? `${path}?${search}` : path, {});
+    return this.#json(search ? `${path}?${search}` : path, { signal });
   }
 
   async post<T>(path: string, body: object = {}, { idempotencyKey }: RequestOptions = {}): Promise<T> {
@@ -84,7 +84,11 @@ export class Transport {
   }
 
   async #json<T>(path: string, init: RequestInit): Promise<T> {
-    const response = await this.#send(path, { ...init, signal: AbortSignal.timeout(this.#options.timeoutMs) });
+    const timeout = AbortSignal.timeout(this.#options.timeoutMs);
+    const response = await this.#send(path, {
+      ...init,
+      signal: init.signal ? AbortSignal.any([init.signal, timeout]) : timeout,
+    });
     return response.json().catch((cause: unknown) => Promise.reject(this.#unavailable(cause))) as Promise<T>;
   }
 

@@ -28,6 +28,10 @@ export interface ActionRecord {
   error?: Failure;
   /** Every key that it was sent with, oldest first, if there was more than one. */
   idempotencyKeys?: string[];
+  /** The open review that it waits for. */
+  reviewId?: string;
+  /** `input` is not what an outside agent asked for, since a reviewer has changed it. Lists leave this out. */
+  edited?: true;
   duplicateOf?: string;
   writeId?: string;
   /** The row of its undo, once one has been asked for, and who asked. */

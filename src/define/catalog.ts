@@ -4,6 +4,7 @@ import { isFunctionModel } from '../models/function-model.ts';
 import { type LanguageModel, modelName } from '../models/model.ts';
 import { type ModelSpec, modelSpecs } from '../models/options.ts';
 import type { Monitor } from '../monitors/monitor.ts';
+import { outsideAgentOf } from '../record/outside.ts';
 import { fingerprint } from '../values/json.ts';
 import { suggest } from '../values/text.ts';
 import type { Action } from './action.ts';
@@ -12,6 +13,7 @@ import type { Candidate } from './candidate.ts';
 import { type Config, retentionOf } from './config.ts';
 import type { Fault } from './fault.ts';
 import type { Flow } from './flow.ts';
+import { outsideFlow } from './outside-flow.ts';
 import { type ScheduleSpec, scheduleSpecs } from './schedule.ts';
 import { agentOf, agentsIn, partOf, type Step } from './steps.ts';
 import { type ThrottleSpec, throttleKey } from './throttle.ts';
@@ -27,7 +29,7 @@ export type FlowRef = Flow | string | { flow: string; variant: string };
 export class Catalog {
   /** Those that the API can start. */
   readonly flows = new Map<string, Flow>();
-  /** Also those that carry out the calls of users' own workflows. */
+  /** Also those that carry out the calls of users' own workflows, and of outside agents. */
   readonly allFlows = new Map<string, Flow>();
   /** Every agent, tool and action. Two flows may each have their own under one name. */
   readonly definitions: readonly Definition[];
@@ -42,16 +44,30 @@ export class Catalog {
   /** By `throttleKey`. */
   readonly throttles: ReadonlyMap<string, ThrottleSpec>;
   readonly #byFlow: Map<Flow, Map<string, Definition>>;
+  readonly #config: Config;
+  readonly outsideAgents: readonly string[];
 
-  constructor(config: Config) {
-    const { flows, agents, actions = [], faults = [], candidates = [], monitors = [], models = [] } = config;
+  /** `outsideAgents`: the policy's allow-lists that belong to no agent or step of the config. */
+  constructor(config: Config, outsideAgents: readonly string[] = []) {
+    this.#config = config;
+    this.outsideAgents = outsideAgents;
+    const {
+      flows,
+      agents,
+      tools = [],
+      actions = [],
+      faults = [],
+      candidates = [],
+      monitors = [],
+      models = [],
+    } = config;
     this.retentionMs = retentionOf(config);
     this.schedules = scheduleSpecs(config.schedules ?? [], flows);
     this.faults = faults;
     this.monitors = monitors;
     this.candidates = new Map(candidates.map((candidate) => [candidate.flow.name, candidate]));
     for (const flow of flows) this.flows.set(flow.name, flow);
-    for (const flow of [...flows, ...(agents ? calledFlows(agents) : [])]) {
+    for (const flow of [...flows, ...(agents ? calledFlows(agents) : []), ...outsideAgents.map(outsideFlow)]) {
       if (this.allFlows.has(flow.name))
         throw new BelayError('invalid_definition', `Two flows are named "${flow.name}".`);
       this.allFlows.set(flow.name, flow);
@@ -59,8 +75,12 @@ export class Catalog {
     const versions = [...this.allFlows.values(), ...candidates.map(({ flow }) => flow)];
     this.#byFlow = new Map(versions.map((flow) => [flow, definitionsOf(flow)]));
     this.definitions = [
-      ...new Set([...actions, ...[...this.#byFlow.values()].flatMap((named) => [...named.values()])]),
+      ...new Set([...tools, ...actions, ...[...this.#byFlow.values()].flatMap((named) => [...named.values()])]),
     ];
+    const [twice] = [...tools, ...actions].filter((one) =>
+      tools.some((other) => other !== one && other.name === one.name),
+    );
+    if (twice) throw new BelayError('invalid_definition', `The config lists two definitions named "${twice.name}".`);
     for (const { name, kind } of this.definitions) {
       if (this.named(name).some((other) => (other.kind === 'agent') !== (kind === 'agent'))) {
         throw new BelayError('invalid_definition', `"${name}" names an agent and a tool, so a rule could mean either.`);
@@ -79,6 +99,15 @@ export class Catalog {
       const problem = `An agent or step is named "${WORKFLOW_AUTHOR}", and would share its allow-list with workflows.`;
       throw new BelayError('invalid_definition', problem);
     }
+  }
+
+  /** Only a config that lists tools or actions of its own has any, so that elsewhere an unknown name is a mistake. */
+  withAllowLists(names: readonly string[]): Catalog {
+    const { tools = [], actions = [] } = this.#config;
+    const { authors } = this;
+    const unlisted = authors.filter((author) => !names.includes(author));
+    const outside = names.filter((name) => !authors.includes(name) && !suggest(name, unlisted).endsWith('?'));
+    return tools.length + actions.length > 0 && outside.length > 0 ? new Catalog(this.#config, outside) : this;
   }
 
   #checkGuards({ name, spec }: Definition): void {
@@ -111,10 +140,14 @@ export class Catalog {
 
   /** A run whose candidate has been promoted or withdrawn goes on under the stable flow, as after any deploy. */
   flow(ref: FlowRef): Flow | undefined {
-    if (typeof ref === 'string') return this.allFlows.get(ref);
+    if (typeof ref === 'string') {
+      // Any allow-list can be called from outside, and whether there still is one is for the gate to say.
+      const agent = outsideAgentOf({ flow: ref });
+      return this.allFlows.get(ref) ?? (agent === undefined ? undefined : outsideFlow(agent));
+    }
     if ('kind' in ref) return ref;
     const candidate = this.candidates.get(ref.flow);
-    return candidate?.version === ref.variant ? candidate.flow : this.allFlows.get(ref.flow);
+    return candidate?.version === ref.variant ? candidate.flow : this.flow(ref.flow);
   }
 
   /** `path` is a step's name. After dots, it may go on to a member of a `parallel`, or to an agent that is called. */
@@ -130,9 +163,19 @@ export class Catalog {
     name: string,
   ): Extract<Definition, { kind: Kind }> | undefined {
     const flow = this.flow(ref);
-    const own = flow && this.#byFlow.get(flow)?.get(name);
+    const own = flow && (this.#byFlow.get(flow)?.get(name) ?? this.#heldFor(flow, name));
     const found = own?.kind === kind ? own : this.named(name).find((definition) => definition.kind === kind);
     return found as Extract<Definition, { kind: Kind }> | undefined;
+  }
+
+  /** Whoever calls from outside under the name of one of the config's agents gets that agent's definitions. */
+  #heldFor(flow: Flow, name: string): Definition | undefined {
+    const agent = outsideAgentOf({ flow: flow.name });
+    const held =
+      agent === undefined
+        ? []
+        : this.named(agent).flatMap((own) => (own.kind === 'agent' ? [...own.spec.tools, ...own.spec.proposes] : []));
+    return held.find((definition) => definition.name === name);
   }
 
   /** Those who can have an allow-list: agents, and function steps, whose routes may commit a plan. */

@@ -9,6 +9,7 @@ import { DefinitionChecks } from './checks.ts';
 import type { Fault } from './fault.ts';
 import type { Flow } from './flow.ts';
 import { type Schedule, scheduleSpecs } from './schedule.ts';
+import type { Tool } from './tool.ts';
 import { type Webhook, webhookSpecs } from './webhook.ts';
 
 export interface Config {
@@ -18,7 +19,9 @@ export interface Config {
    * Without a policy, no agent may use any tool.
    */
   policy?: string | object;
-  /** Actions that no agent lists: those that only code proposes, and retired ones that can still be undone. */
+  /** Tools for agents that do not run on Belay. */
+  tools?: readonly Tool[];
+  /** Actions that no agent lists: those for agents that do not run on Belay, those that code proposes, and retired ones. */
   actions?: readonly Action[];
   /** Prices, throttles and circuit breakers, each shared by all agents that use the model. */
   models?: readonly ModelOptions[];
@@ -38,11 +41,13 @@ export interface Config {
   retention?: { runs: Duration };
 }
 
-export function defineConfig(config: Config): Config {
+/** `flows` may be left out where there are tools or actions for agents that do not run on Belay. */
+export function defineConfig(config: Omit<Config, 'flows'> & Partial<Pick<Config, 'flows'>>): Config {
   const checks = new DefinitionChecks('Call', 'defineConfig');
   checks.options(config, [
     'flows',
     'policy',
+    'tools',
     'actions',
     'models',
     'agents',
@@ -53,10 +58,18 @@ export function defineConfig(config: Config): Config {
     'faults',
     'retention',
   ]);
-  const { flows, actions = [], agents } = config;
-  if (!Array.isArray(flows) || (flows.length === 0 && !agents) || flows.some((entry: Flow) => entry?.kind !== 'flow')) {
-    checks.fail('flows must be a list of one or more flow().');
+  const { flows = [], tools = [], actions = [], agents } = config;
+  if (!Array.isArray(tools) || !Array.isArray(actions)) checks.fail('tools and actions must be lists.');
+  const hasWork = tools.length + actions.length > 0 || agents;
+  if (
+    !Array.isArray(flows) ||
+    (flows.length === 0 && !hasWork) ||
+    flows.some((entry: Flow) => entry?.kind !== 'flow')
+  ) {
+    checks.fail('flows must be a list of one or more flow(), unless there are tools or actions for outside agents.');
   }
+  if (tools.some((entry) => entry?.kind !== 'tool'))
+    checks.fail('every entry of tools must be a tool(). Actions go under actions.');
   if (actions.some((entry) => entry?.kind !== 'action')) checks.fail('every entry of actions must be an action().');
   if (agents) checkAgents(checks, agents);
   checkCandidates(config.candidates ?? [], flows);
@@ -64,11 +77,11 @@ export function defineConfig(config: Config): Config {
   scheduleSpecs(config.schedules ?? [], flows);
   webhookSpecs(config.webhooks);
   retentionOf(config);
-  return config;
+  return { ...config, flows };
 }
 
 /** @internal In milliseconds. */
-export function retentionOf({ retention }: Config): number | undefined {
+export function retentionOf({ retention }: Pick<Config, 'retention'>): number | undefined {
   if (retention === undefined) return undefined;
   const checks = new DefinitionChecks('Call', 'defineConfig');
   if (typeof retention !== 'object' || retention === null) checks.fail("retention must be like { runs: '90d' }.");

@@ -9,7 +9,7 @@ const WEBHOOK_EVENT_TYPES = [
   ...EVENT_TYPES,
   ...(['run.completed', 'run.rejected', 'run.failed', 'run.cancelled', 'run.retried'] as const),
   ...(['monitor.hit', 'canary.rolled_back'] as const),
-  'suite.failed' as const,
+  ...(['action.ended', 'suite.failed'] as const),
 ];
 export type WebhookEventType = (typeof WEBHOOK_EVENT_TYPES)[number];
 

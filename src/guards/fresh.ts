@@ -3,7 +3,14 @@ import { type Duration, formatDuration } from '../time/duration.ts';
 import { leavesOf } from '../values/field-path.ts';
 import { clip } from '../values/text.ts';
 import { naming } from './names.ts';
-import { type Consequence, checksOf, type JudgedCall, type ReadyMadeGuard, resultOf } from './ready-made.ts';
+import {
+  type Consequence,
+  checksOf,
+  type JudgedCall,
+  PARTLY_KNOWN,
+  type ReadyMadeGuard,
+  resultOf,
+} from './ready-made.ts';
 
 export interface FreshOptions extends Consequence {
   /** How long before it is used a result may have been read. */
@@ -25,7 +32,8 @@ export function fresh(options: FreshOptions = {}): ReadyMadeGuard {
   const withinMs = within === undefined ? Infinity : checks.duration('within', within);
   const covers = (name = ''): boolean => tools?.includes(name) ?? true;
 
-  function problemWith({ input, evidence, basis, proposedAt }: JudgedCall): string | undefined {
+  function problemWith(call: JudgedCall): string | undefined {
+    const { input, evidence, basis, proposedAt } = call;
     const old = basis?.find(({ source, outdated }) => outdated && covers(source));
     if (old) return `"${clip(old.quote, 100)}" is from an outdated record of "${old.source}". ${old.outdated}`;
     const known = evidence.filter(({ at }) => at <= proposedAt);
@@ -33,7 +41,14 @@ export function fresh(options: FreshOptions = {}): ReadyMadeGuard {
     const isUsed = (read: Evidence): boolean =>
       basis ? basis.some(({ entry }) => entry === read.entry) : isLatest(read, reads, input);
     const lastMessage = known.findLast(({ kind }) => kind === 'user');
+    if ((call as { [PARTLY_KNOWN]?: boolean })[PARTLY_KNOWN]) {
+      if (reads.length === 0)
+        return `Nothing has been read in this conversation. Call ${tools?.join(' or ') ?? 'a tool'} first.`;
+      if (sinceLastMessage && !lastMessage)
+        return "The call came without the user's messages, so no result is known to be later.";
+    }
     for (const { name, at } of reads.filter(isUsed)) {
+      if (at.getTime() === 0) return `The result of "${name}" was not read through Belay, so its age is not known.`;
       const ageMs = proposedAt.getTime() - at.getTime();
       if (ageMs > withinMs) return `The result of "${name}" is ${formatDuration(ageMs)} old. Read it again.`;
       if (sinceLastMessage && lastMessage && at < lastMessage.at) {

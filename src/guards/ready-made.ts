@@ -8,6 +8,8 @@ import type { JsonSchema } from '../values/schema.ts';
 export const JUDGED_SCHEMA = Symbol.for('belay.judged-schema');
 /** @internal And under this one, what they judge in the form that its schema takes. */
 export const AS_WRITTEN = Symbol.for('belay.as-written');
+/** @internal True for an outside agent, which may have read and heard more than the evidence holds. */
+export const PARTLY_KNOWN = Symbol.for('belay.partly-known');
 
 export type JudgedCall = GuardContext & { input: unknown; output?: unknown; basis?: readonly Citation[] };
 

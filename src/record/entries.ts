@@ -8,6 +8,7 @@ import type { Carried, Trail } from '../values/carried.ts';
 import type { Json } from '../values/json.ts';
 import type { Citation, History, Message } from './message.ts';
 import type { ModelFailure, ModelReply, Trimming } from './model-entries.ts';
+import type { SentLine } from './outside.ts';
 
 export type * from './model-entries.ts';
 
@@ -148,6 +149,8 @@ export interface EntryData {
   'agent-prepared': { agent: string; model?: string; tools?: string[]; prompt?: string; '~instructions'?: string };
   /** An agent has called another, which works in that branch. */
   'agent-called': { name: string; input: Json; branch: string };
+  /** What an outside agent has sent with its call. The latest counts. */
+  conversation: { conversation: SentLine[] };
   'model-reply': ModelReply;
   'model-failure': ModelFailure;
   'context-trimmed': Trimming & { model: string };

@@ -47,6 +47,9 @@ export interface RunRow extends RunOrigin, RunState {
   caller: CallingWorkflow | null;
   /** The run whose plan it commits. */
   proposedIn: string | null;
+  /** Of an outside agent's call. Both are hashes: of the conversation that it names, and of who asks for what. */
+  conversation: string | null;
+  callHash: string | null;
   traceContext: TraceContext | null;
   /** Its subject has been erased, so it goes as soon as nothing needs it. */
   erasing: boolean;

@@ -13,6 +13,7 @@ import type { Deployment } from '../../../runtime/runtime.ts';
 import type { Flow } from '../../../src/define/flow.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
 import { readTextFile } from '../../../src/files/text-file.ts';
+import { outsideFlowName } from '../../../src/record/outside.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { check } from '../../../src/values/schema.ts';
 import { suggest } from '../../../src/values/text.ts';
@@ -43,7 +44,7 @@ export async function prepareDrill(
     choices.drill === undefined ? undefined : ((await importDefault(choices.drill, 'drill')) as Partial<Drill>);
   const flow = choices.flow ?? written?.flow;
   // A deployment may run other code than this config holds.
-  const local = url ? undefined : deployment?.catalog.flows.get(flow ?? '');
+  const local = url ? undefined : deployment?.catalog.flow(flow ?? '');
   const refusalOf = async (scenario: Scenario): Promise<string | undefined> => local && whyRefused(local, scenario);
   const inputs = choices.inputs === undefined ? written?.inputs : await readInputs(choices.inputs, refusalOf);
   if (!flow || !inputs) {
@@ -51,7 +52,10 @@ export async function prepareDrill(
       fix: 'Give --flow and --inputs, or --drill.',
     });
   }
-  const flows = [...(deployment?.catalog.flows.keys() ?? [])];
+  const outside = [...(deployment?.policy.allowed.keys() ?? [])].filter(
+    (agent) => deployment?.catalog.outsideAgents.includes(agent) || flow === outsideFlowName(agent),
+  );
+  const flows = [...(deployment?.catalog.flows.keys() ?? []), ...outside.map(outsideFlowName)];
   if (!url && !flows.includes(flow))
     throw new BelayError('invalid_usage', `There is no flow "${flow}".`, { fix: suggest(flow, flows) });
 

@@ -80,6 +80,8 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
       return { heading: 'The customer writes', text: data.text, details: data.files };
     case 'reviewer-note':
       return { heading: `${data.by} tells the agent`, text: data.text };
+    case 'conversation':
+      return { heading: 'The caller sent its conversation' };
     case 'step-retried':
       return {
         heading: 'The step is tried again',

@@ -1,11 +1,13 @@
 import { readerOf } from '../../../policies/access.ts';
+import { readWhenIdle } from '../../../runtime/runs/idle.ts';
 import { screenAll } from '../../../runtime/runs/screening.ts';
 import { found } from '../../../runtime/runs/search.ts';
-import { actionView } from '../../../runtime/runs/views.ts';
+import { actionView, askedView } from '../../../runtime/runs/views.ts';
 import { listActions, readableRun } from '../../../runtime/store/runs/listings.ts';
 import { getAction } from '../../../runtime/store/writes/ledger.ts';
 import { undoAction, undoRun, undoSubject } from '../../../runtime/writes/undo.ts';
 import type { UndoReport } from '../../../src/api/resources.ts';
+import { isOpen } from '../../../src/record/action-row.ts';
 import { answers } from '../answers.ts';
 import { type Call, endpoint } from '../endpoint.ts';
 import { bodies, queries } from '../requests.ts';
@@ -36,11 +38,18 @@ export const actionEndpoints = [
     name: 'getAction',
     route: 'GET /actions/:id',
     summary: 'Read one row of the ledger.',
+    query: queries.action,
     answer: answers.action,
     async handle(call) {
-      const row = await getAction(call.runtime.db, call.id);
-      await readableRun(call.runtime.db, readerOf(call.caller), row.runId);
-      return shown(call, row.runId, actionView(row));
+      const { runtime, poller, query } = call;
+      const first = await getAction(runtime.db, call.id);
+      const run = await readableRun(runtime.db, readerOf(call.caller), first.runId);
+      const read = async () => {
+        const row = await getAction(runtime.db, call.id);
+        return { row, status: isOpen(row) ? 'running' : row.status };
+      };
+      const wait = query.waitMs && isOpen(first) && { id: run.id, waitMs: query.waitMs, signal: poller.stopping };
+      return shown(call, run.id, askedView(run, wait ? (await readWhenIdle(runtime, wait, read)).row : first));
     },
   }),
   endpoint({

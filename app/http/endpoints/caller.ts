@@ -1,4 +1,5 @@
 import { only } from '../../../runtime/store/database/database.ts';
+import { outsideFlowName } from '../../../src/record/outside.ts';
 import { answers } from '../answers.ts';
 import { endpoint } from '../endpoint.ts';
 
@@ -13,7 +14,11 @@ export const callerEndpoints = [
       const actions = catalog.definitions.filter(({ kind }) => kind === 'action').map(({ name }) => name);
       return {
         ...{ name: caller.name, tenant: caller.tenant, roles: caller.roles, permissions: caller.can },
-        ...{ flows: [...catalog.flows.keys()], actions: [...new Set(actions)], now: now.toISOString() },
+        ...{
+          flows: [...catalog.flows.keys(), ...catalog.outsideAgents.map(outsideFlowName)],
+          actions: [...new Set(actions)],
+          now: now.toISOString(),
+        },
       };
     },
   }),

@@ -11,6 +11,7 @@ export interface StoredToken {
   /** Whose it is: the name under which they sign in, or a program's. */
   holder: string | null;
   tenant: string | null;
+  agent: string | null;
   roles: string[];
   can: Permission[] | null;
   status: 'active' | 'expired' | 'revoked';
@@ -19,7 +20,7 @@ export interface StoredToken {
   lastUsedAt: Date | null;
 }
 
-const COLUMNS = `id, name, holder, tenant, roles, can, created_at, expires_at, last_used_at,
+const COLUMNS = `id, name, holder, tenant, agent, roles, can, created_at, expires_at, last_used_at,
   CASE WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= belay.now() THEN 'expired' ELSE 'active' END AS status`;
 const USE_IS_DUE = `(last_used_at IS NULL OR last_used_at < belay.now() - ${limits.tokenUseMs} * interval '1 millisecond')`;
 
@@ -44,9 +45,9 @@ export async function saveToken(
   lifetimeMs?: number,
 ): Promise<void> {
   await db.rows(
-    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at, holder, tenant)
-     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond', $6, $7) ON CONFLICT DO NOTHING`,
-    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs, caller.holder, caller.tenant],
+    `INSERT INTO belay.tokens (hash, name, roles, can, expires_at, holder, tenant, agent)
+     VALUES ($1, $2, $3, $4, belay.now() + $5 * interval '1 millisecond', $6, $7, $8) ON CONFLICT DO NOTHING`,
+    [hashOf(token), caller.name, caller.roles, caller.can, lifetimeMs, caller.holder, caller.tenant, caller.agent],
   );
 }
 
@@ -70,8 +71,8 @@ export async function useToken(
   return found;
 }
 
-export function holderOf({ name, roles, can, tenant }: StoredToken): Caller {
-  return { name, roles, ...(can && { can }), ...(tenant !== null && { tenant }) };
+export function holderOf({ name, roles, can, tenant, agent }: StoredToken): Caller {
+  return { name, roles, ...(can && { can }), ...(tenant !== null && { tenant }), ...(agent !== null && { agent }) };
 }
 
 export function listTokens(db: Queryable): Promise<StoredToken[]> {

@@ -195,12 +195,12 @@ export async function chaseReviews(db: Queryable, limit: number): Promise<void> 
   );
 }
 
-/** The reviews in which a person did not let a write of this run through as it was proposed. */
-export function overrulings(db: Queryable, runId: string, name: string): Promise<ReviewRow[]> {
+/** The reviews in which a person did not let a write of these runs through as it was proposed. */
+export function overrulings(db: Queryable, runIds: string[], name: string): Promise<ReviewRow[]> {
   return db.rows(
-    `${SELECT_REVIEWS} WHERE run_id = $1 AND kind = 'approval' AND topic ->> 'on' = 'action' AND topic ->> 'name' = $2
+    `${SELECT_REVIEWS} WHERE run_id = ANY($1) AND kind = 'approval' AND topic ->> 'on' = 'action' AND topic ->> 'name' = $2
        AND EXISTS (SELECT FROM belay.decisions WHERE review_id = v.id AND body ->> 'decision' <> 'approve')`,
-    [runId, name],
+    [runIds, name],
   );
 }
 

@@ -41,12 +41,17 @@ export type Placement = Partial<
     | 'canaryShare'
     | 'caller'
     | 'proposedIn'
+    | 'conversation'
+    | 'callHash'
     | 'traceContext'
   >
 >;
 
+/** `sent`: the conversation that came with an outside agent's call. */
+export type NewRun = RunOrigin & Placement & { opening?: Entry; sent?: Entry };
+
 /** False if the id is taken. With its first entry, the same statement opens its strand and queues its workflow. */
-export async function insertRun(db: Queryable, run: RunOrigin & Placement & { opening?: Entry }): Promise<boolean> {
+export async function insertRun(db: Queryable, run: NewRun): Promise<boolean> {
   const { id, flow, input, requestHash, actor, tenant, subject, readOnly, startedBy, opening } = run;
   const { variant = STABLE, mode = 'live', drillId, trial, shadowOf, canary, canaryShare, traceContext = null } = run;
   const inserted = await db.rows(
@@ -54,8 +59,8 @@ export async function insertRun(db: Queryable, run: RunOrigin & Placement & { op
        INSERT INTO belay.runs (
          id, flow, input, request_hash, actor, tenant, subject, read_only, started_by, words,
          variant, mode, drill_id, trial, shadow_of, canary, canary_share, caller, proposed_in, trace_context,
-         request_words, title
-       ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $10, $22)
+         request_words, title, conversation, call_hash
+       ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $10, $22, $23, $24)
        ON CONFLICT (id) DO NOTHING RETURNING id
      ), opened AS (
        INSERT INTO belay.strands (run_id, name, sweep_at)
@@ -76,7 +81,13 @@ export async function insertRun(db: Queryable, run: RunOrigin & Placement & { op
         canaryShare,
         json(run.caller),
       ],
-      ...[run.proposedIn, json(traceContext), json(opening && [opening]), titleOfRun(input)],
+      ...[
+        run.proposedIn,
+        json(traceContext),
+        json(opening && [opening, ...(run.sent ? [run.sent] : [])]),
+        titleOfRun(input),
+      ],
+      ...[run.conversation, run.callHash],
     ],
   );
   if (inserted.length === 0) return false;

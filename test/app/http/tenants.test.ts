@@ -5,7 +5,7 @@ import { screenAll } from '../../../runtime/runs/screening.ts';
 import { newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
 import { createClient } from '../../../src/api/client.ts';
 import { flow } from '../../../src/index.ts';
-import { changeAddress, desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
+import { changeAddress, desk, getOrder, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { filePart, png } from '../../support/files.ts';
 import { useStage } from '../../support/stage.ts';
@@ -65,6 +65,8 @@ const STREAM = 'watchQueue';
 /** What a POST needs in order to be valid. One that names no id must also aim at what both tenants have. */
 const bodies = (other) => ({
   startRun: { flow: 'desk', input: { text: 'Hello' }, id: other.ids.runs },
+  proposeAction: { agent: 'resolver', name: 'changeAddress', input: { address: "1 Road, glo'bex" }, subject: 'case-1' },
+  read: { agent: 'resolver', name: 'getOrder', input: { orderId: 'A1' }, conversation: 'one' },
   sendEvent: { name: 'paid' },
   retryRuns: { flow: 'broken' },
   undoSubject: {},
@@ -87,7 +89,7 @@ async function readLists() {
     ({ method, path, name }) => method === 'GET' && !path.includes('{') && name !== STREAM,
   );
   const urls = lists.flatMap(({ path, parameters }) => [
-    path,
+    path === '/v1/tools' ? `${path}?agent=resolver` : path,
     ...parameters.flatMap(({ name }) => (QUERIES[name] ? `${path}?${name}=${QUERIES[name]}` : [])),
   ]);
   const answers = await Promise.all(urls.map((url) => acme.ask('GET', url)));
@@ -95,7 +97,7 @@ async function readLists() {
 }
 
 beforeAll(async () => {
-  const tools = [refund(shop), changeAddress(shop)];
+  const tools = [refund(shop), changeAddress(shop), getOrder(shop)];
   const { config } = desk({ script: obedient, tools, policy: { rules: [largeRefund] } });
   const broken = flow({ name: 'broken', steps: { fail: () => Promise.reject(new Error('A bug')) }, start: 'fail' });
   const patient = flow({
