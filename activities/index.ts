@@ -6,6 +6,7 @@ import { armed } from '../runtime/invoke/invoke.ts';
 import { startScheduledRun } from '../runtime/runs/scheduled.ts';
 import { cancelCall, readCall, runIdOfCall, startCall } from '../runtime/runs/workflow-calls.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { readNews } from '../runtime/store/runs/strands.ts';
 import { errorFields } from '../runtime/telemetry/error-text.ts';
 import { runBehind, runFields } from '../runtime/telemetry/logs.ts';
 import { inRunSpan } from '../runtime/telemetry/run-spans.ts';
@@ -15,6 +16,7 @@ import {
   type ActionRef,
   type Activities,
   type Firing,
+  MAIN_STRAND,
   type StrandRef,
   USUAL_PACE,
 } from '../src/protocol/activities.ts';
@@ -25,6 +27,8 @@ import { think } from './flow/think.ts';
 export function createActivities(runtime: Runtime, duty: Duty = {}): Activities {
   return {
     belayThink: (strand) => supervise(runtime, strand, (attempt) => think(runtime, strand, { ...attempt, ...duty })),
+    belayLook: (look) =>
+      supervise(runtime, { runId: look.runId, strand: MAIN_STRAND }, () => readNews(runtime.db, look)),
     // It ignores the signal: a write that is abandoned half-way has an unknown outcome.
     belayAct: ({ actionId }) =>
       duty.writeQueue

@@ -20,10 +20,12 @@ import {
   type Pace,
   type Stop,
   type StrandRef,
+  type Thought,
   USUAL_PACE,
   WAKE_SIGNAL,
   type Wait,
 } from '../src/protocol/activities.ts';
+import { Branches } from './branches.ts';
 
 /** Every flow runs as this one workflow. It knows no step, prompt or policy, so deploys never break its replay. */
 export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<void> {
@@ -33,17 +35,43 @@ export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<void
 /** Moves a strand until it waits or ends. `mustMove`: at least once, however long the history is. */
 async function advance(ref: StrandRef, pace: Pace, room?: number, mustMove = false): Promise<Wait | Stop> {
   for (let isDue = mustMove; isDue || !historyIsLong(pace); isDue = false) {
+    const signalsBefore = signals;
     const next = await think(ref, pace);
     if (next.do === 'act') await act(next, pace);
+    else if (next.do === 'branch' && next.news && ref.strand === MAIN_STRAND)
+      await moveBranches(ref, next, pace, signalsBefore);
     else if (next.do === 'branch') await advanceBranches(ref, next, pace, room);
     else if (next.do !== 'again') return next;
   }
   return { do: 'wait', ms: 1 };
 }
 
-/** A branch that waits gives up its lane. Its parent learns from Postgres what each one waits for. */
+/** While branches move, a new history makes them all wait for the slowest, so it is put off. */
+const LONGER_WITH_BRANCHES = 4;
+/** Temporal ends a workflow at 51,200 events. */
+const FULL_HISTORY_EVENTS = 20_000;
+
+function moveBranches({ runId }: StrandRef, branch: Branch, pace: Pace, signalsRead: number): Promise<void> {
+  const longer = { ...pace, historyEvents: LONGER_WITH_BRANCHES * (pace.historyEvents ?? HISTORY_EVENTS) };
+  let read = signalsRead;
+  return new Branches({
+    think: (strand, withoutLane) => think({ runId, strand, withoutLane }, pace),
+    act: (write) => act(write, pace),
+    look(within) {
+      read = signals;
+      return activities(pace).belayLook({ runId, within, epoch: branch.epoch });
+    },
+    isSignalled: () => signals > read,
+    history() {
+      if (workflowInfo().historyLength > FULL_HISTORY_EVENTS) return 'full';
+      return historyIsLong(longer) ? 'long' : 'short';
+    },
+  }).move(branch);
+}
+
+/** How version 0.1.0 moved branches, which its open workflows replay. */
 async function advanceBranches(parent: StrandRef, branch: Branch, pace: Pace, room?: number): Promise<void> {
-  const { lanes, roomOfEach } = lanesFor(branch, room);
+  const { lanes, roomOfEach } = lanesFor(Math.min(branch.strands.length, branch.max), room);
   const queue = branch.strands.values();
   async function lane(): Promise<void> {
     // A new history begins at the main strand. If the way down filled it each time, the deepest branches would never move.
@@ -70,6 +98,8 @@ export function belaySchedule(schedule: string, pace: Pace = USUAL_PACE): Promis
 }
 
 const wake = defineSignal(WAKE_SIGNAL);
+/** How many have come. Each workflow has its own copy of a module. */
+let signals = 0;
 
 /** A short history keeps replay cheap when another worker takes over. */
 const HISTORY_EVENTS = 1000;
@@ -87,6 +117,7 @@ async function drive(ref: StrandRef | ActionRef, pace: Pace, advance: () => Prom
   let woken = false;
   setHandler(wake, () => {
     woken = true;
+    signals++;
   });
   for (;;) {
     // Cleared before Postgres is read, so that news which comes during the read is not slept through.
@@ -110,7 +141,7 @@ function activities({ heartbeatTimeoutMs }: Pace, taskQueue?: string): Activitie
   });
 }
 
-function think(ref: StrandRef, pace: Pace): Promise<Next> {
+function think(ref: Thought, pace: Pace): Promise<Next> {
   return activities(pace).belayThink(ref);
 }
 

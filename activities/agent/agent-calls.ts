@@ -1,12 +1,12 @@
 // A call of an agent that is among another's tools. It works in a branch, under its own allow-list and the run's actor.
 import { through } from '../../runtime/invoke/invoke.ts';
 import { askedWrites, summaryOf } from '../../runtime/runs/asked-writes.ts';
-import { readKindsAgain } from '../../runtime/store/runs/journal.ts';
+import { readWithin } from '../../runtime/store/runs/journal.ts';
 import type { RunWrites } from '../../src/api/writes.ts';
 import type { CallableAgent } from '../../src/define/agent.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { branchName, callPart, isWithin } from '../../src/record/branches.ts';
+import { branchName, callPart, isWithin, itemOf } from '../../src/record/branches.ts';
 import { carriedBy, type Ending, type Entry, ofKind, type Place, placeKey } from '../../src/record/entries.ts';
 import { type Message, message } from '../../src/record/message.ts';
 import { originalOf } from '../../src/values/carried.ts';
@@ -94,14 +94,16 @@ export async function awaitAgents(
 
 /** Undefined if it asked for none. */
 async function writesOfBranch({ runtime, run }: Strand, branch: string): Promise<Partial<RunWrites> | undefined> {
-  const asked = (await askedWrites(runtime, run)).filter(({ strand }) => isWithin(strand, branch));
+  const asked = (await askedWrites(runtime, run, undefined, itemOf(branch)?.name)).filter(({ strand }) =>
+    isWithin(strand, branch),
+  );
   const writes: Partial<RunWrites> = {};
   for (const write of asked) (writes[write.outcome] ??= []).push(await summaryOf(runtime, run, write));
   return asked.length > 0 ? writes : undefined;
 }
 
 async function wasEditedIn({ runtime, run }: Strand, branch: string): Promise<boolean> {
-  return ofKind(await readKindsAgain(runtime.db, run.id, ['review-closed']), 'review-closed').some(
-    ({ strand, data }) => isWithin(strand, branch) && ['edit', 'resolve'].includes(data.decision?.decision ?? ''),
+  return ofKind(await readWithin(runtime.db, run.id, branch, ['review-closed']), 'review-closed').some(({ data }) =>
+    ['edit', 'resolve'].includes(data.decision?.decision ?? ''),
   );
 }

@@ -64,8 +64,12 @@ export async function answerCalls(turn: Turn, reply: Reply, { isNew }: { isNew: 
   // A throttle must not let a turn's writes overtake its reads.
   if (inLine.length > 0) return earliest([...inLine, ...pauses]);
 
-  const orSooner = (move: Move): Move =>
-    move.do === 'pause' && move.waitingFor !== 'budget' ? earliest([move, ...pauses]) : move;
+  function orSooner(move: Move): Move {
+    if (move.do !== 'pause') return move;
+    const sooner = earliest([move, ...pauses]);
+    // Only the strand above can end these two waits, so it has to know of them.
+    return move.waitingFor === 'budget' || move.waitingFor === 'lane' ? { ...move, until: sooner.until } : sooner;
+  }
   const working = await awaitAgents(turn, reply);
   if (working) return orSooner(working);
 

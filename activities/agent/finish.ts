@@ -35,14 +35,15 @@ export async function checkFinish(
   const received = await checkStepInput(agent, payloadOf(strand.opening.data.message));
   const { confidence, basis } = stated;
   const { guards, outputSchema } = agent.spec;
-  return runGuards(strand, guards, () => ({
-    ...contextOf(run),
-    ...structuredClone({ confidence, basis, plan, evidence, now, proposedAt: now }),
-    input: valueOf(received.ok ? received.value : { json: input }),
-    output: valueOf(carriedBy(stated)),
-    [AS_WRITTEN]: originalOf(carriedBy(stated)),
-    [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema),
-  }));
+  return runGuards(strand, guards, () =>
+    contextOf(run, {
+      ...structuredClone({ confidence, basis, plan, evidence, now, proposedAt: now }),
+      input: valueOf(received.ok ? received.value : { json: input }),
+      output: valueOf(carriedBy(stated)),
+      [AS_WRITTEN]: originalOf(carriedBy(stated)),
+      [JUDGED_SCHEMA]: () => outputSchema && jsonSchemaOf(outputSchema),
+    }),
+  );
 }
 
 /** A number with no source, told to the model as it proposes the step. `given`: as it wrote it. */

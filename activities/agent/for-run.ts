@@ -40,7 +40,7 @@ export async function agentForRun(strand: Strand, agent: Agent): Promise<Agent |
 
 async function choose({ run, runtime }: Strand, agent: Agent, signal: AbortSignal): Promise<AgentSpec> {
   const { spec } = agent;
-  const context = () => ({ ...contextOf(run), signal });
+  const context = () => contextOf(run, { signal });
   const { model, instructions, activeTools } = spec.forRun ?? {};
   const text = instructions ? await instructions(context()) : spec.instructions;
   if (typeof text !== 'string') refuse('instructions must return text.');

@@ -1,8 +1,8 @@
 // Turns an agent's transcript into the messages that its model is shown.
-import { isEach } from '../../src/define/steps.ts';
 import { limits } from '../../src/limits.ts';
 import type { AssistantPart, PromptMessage, ToolResultPart } from '../../src/models/model.ts';
 import { type CallResult, type Entry, ofKind, type ReplyPart, textWithFiles } from '../../src/record/entries.ts';
+import { itemPlacesIn } from '../../src/record/items.ts';
 import { payloadOf } from '../../src/record/message.ts';
 import { originalOf } from '../../src/values/carried.ts';
 import { asText, type Json, toJson } from '../../src/values/json.ts';
@@ -114,8 +114,7 @@ function opening(
   const { visit, data } = entry;
   const { message } = data;
   const text = asText(entry === transcript.task[0] ? input : originalOf(payloadOf(message)));
-  const isItem = isEach(strand.runtime.catalog.step(strand.run, message.to));
-  if (message.kind === 'request' && !isItem) return { original: [], handed: [text] };
+  if (message.kind === 'request') return { original: [], handed: [text] };
   const heading =
     {
       done: 'These writes have been made, as the ledger records:',
@@ -123,8 +122,11 @@ function opening(
       event: waitEnding(strand.entries, visit),
     }[message.kind as string] ?? `The message from "${message.from}":`;
   const writes = message.kind === 'done' ? earlierReceipts(strand.entries, visit) : fateOfPlan(strand.entries, entry);
+  const isCut = itemPlacesIn(strand.entries).length > 0;
   return {
-    original: [`The run's original input:\n${asText(runInput)}`],
+    original: [
+      `The run's original input${isCut ? ', without the items that others work on' : ''}:\n${asText(runInput)}`,
+    ],
     handed: [`${heading}\n${text}`, ...writes],
   };
 }

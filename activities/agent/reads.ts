@@ -165,7 +165,7 @@ function callTool(strand: Strand, call: Reading): Promise<Read | Pause> {
   const { run, runtime } = strand;
   const { name, spec } = call.tool;
   const contextWith = (signal: AbortSignal): CallContext =>
-    withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
+    withInternals(contextOf(run, { signal }), storeFor(runtime.db, run), run);
   async function code(signal: AbortSignal): Promise<unknown> {
     const input = await inputOf(call);
     return spec.execute(input, spec.cache ? withoutRun(name, contextWith(signal)) : contextWith(signal));

@@ -1,7 +1,9 @@
 // The agent loop: ask the model, answer its calls, and again until it ends or has to wait.
 import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import { failure } from '../../src/errors/errors.ts';
+import { FOR_LANE } from '../../src/protocol/pause.ts';
 import { type Entry, ofKind } from '../../src/record/entries.ts';
+import { itemPlacesIn, withoutOtherItems } from '../../src/record/items.ts';
 import { message } from '../../src/record/message.ts';
 import { after, formatDuration } from '../../src/time/duration.ts';
 import { asShownFor } from '../../src/values/carried.ts';
@@ -20,7 +22,8 @@ export async function runAgent(strand: Strand, defined: Agent, input: Json): Pro
   const agent = await agentForRun(strand, defined);
   if ('do' in agent) return agent;
   const inherited = strand.here('model-reply').at(-1);
-  const runInput = await asShownFor(schemasWrittenBy(agent), runInputOf(strand));
+  const whole = await asShownFor(schemasWrittenBy(agent), runInputOf(strand));
+  const runInput = withoutOtherItems(whole, itemPlacesIn(strand.entries));
   for (;;) {
     const transcript = new Transcript(strand);
     const turn = { strand, agent, input, runInput, transcript };
@@ -53,6 +56,7 @@ export async function runAgent(strand: Strand, defined: Agent, input: Json): Pro
     }
 
     if (strand.draining?.aborted) return { do: 'again' };
+    if (!strand.hasLane) return FOR_LANE;
     const spentByRun = await spentRunBudget(strand);
     if (spentByRun) return outOfBudget(strand, spentByRun);
     const spent = spentBudget(transcript, agent.name, agent.spec);

@@ -1,8 +1,7 @@
 // What a whole run may spend, across its visits and branches.
-import { readKindsAgain } from '../../runtime/store/runs/journal.ts';
+import { readKindsAgain, readWithin } from '../../runtime/store/runs/journal.ts';
 import { formatDollars } from '../../src/api/cost.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
-import { isWithin } from '../../src/record/branches.ts';
 import type { Entry } from '../../src/record/entries.ts';
 import { ask, type Move, type Strand } from './strand.ts';
 
@@ -26,7 +25,8 @@ export function outOfBudget(strand: Strand, spent: Failure): Move {
 
 /** With those of its own branches. */
 export async function tokensOfBranch(strand: Strand, branch: string): Promise<number> {
-  return spentIn((await readCharges(strand)).filter((entry) => isWithin(entry.strand, branch))).tokens;
+  if (strand.hasUnsaved) await strand.save();
+  return spentIn(await readWithin(strand.runtime.db, strand.run.id, branch, ['model-reply', 'model-failure'])).tokens;
 }
 
 async function readCharges(strand: Strand): Promise<Entry[]> {

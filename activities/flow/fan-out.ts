@@ -3,8 +3,10 @@ import type { Each, ItemResult, Parallel } from '../../src/define/steps.ts';
 import { failureOf } from '../../src/errors/errors.ts';
 import { branchName } from '../../src/record/branches.ts';
 import { asOutput, carriedBy, type Ending } from '../../src/record/entries.ts';
+import { placesOfItems } from '../../src/record/items.ts';
 import { asPayload, payloadOf } from '../../src/record/message.ts';
 import { carry, valueOf } from '../../src/values/carried.ts';
+import type { Json } from '../../src/values/json.ts';
 import { joinBranches, openBranches } from './branches.ts';
 import { end, type Move, outputOf, type Strand } from './strand.ts';
 
@@ -18,7 +20,9 @@ export async function runEach(strand: Strand, { max }: Each): Promise<Move> {
   const endings = [...ended.values()];
   if (endings.length === items.length) return gather(strand, endings, endings.map(resultOf));
 
+  const places = placesOfItems(strand.run.input, list.json as Json[]);
   const branches = items.map((item, index) => ({
+    places: places[index],
     name: branchName(strand.row.name, visit, index),
     message: { ...data.message, ...asPayload(carry(item, 'The item', [list.trail])) },
   }));

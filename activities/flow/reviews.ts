@@ -20,7 +20,7 @@ import { BUILT_IN_STEPS, WAIT_STEP } from '../../src/record/message.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import { noteRetry, retryTerms, retryWhenDue } from './outages.ts';
-import { end, type Halt, type Move, outputOf, type Strand } from './strand.ts';
+import { end, type Move, outputOf, type Strand } from './strand.ts';
 import { inCurrentVisit, unwind } from './writes.ts';
 
 /** A review as the journal tells of it. */
@@ -58,7 +58,7 @@ function awaitReview({ deadline }: { deadline?: Date | null }, retryAt?: Date): 
 // A visit can be interrupted for a person at any point. "answer" and "retry" let it go on, and "resolve" stands in for
 // its output.
 
-export async function escalate(strand: Strand, { code, message, fix }: Failure): Promise<Halt> {
+export async function escalate(strand: Strand, { code, message, fix }: Failure): Promise<Pause> {
   const { message: received, next } = strand.opening.data;
   const { escalations, version } = strand.runtime.policy;
   const isHuman = received.to === BUILT_IN_STEPS.human;

@@ -45,6 +45,7 @@ export interface Attempt extends Duty {
   signal: AbortSignal;
   /** Claim the strand only if it still has this epoch, which this attempt took earlier. */
   epoch?: number;
+  withoutLane?: true;
 }
 
 /** One `think`'s hold on a strand: its journal in memory, and the only way to add to it. */
@@ -56,6 +57,8 @@ export class Strand {
   readonly claim: Claim;
   readonly signal: AbortSignal;
   readonly draining: AbortSignal | undefined;
+  /** Whether it may call a model or run a function step. A fan-out has only so many lanes for that. */
+  readonly hasLane: boolean;
   readonly entries: Entry[];
   #unsaved: Entry[] = [];
   #clock: { now: Date; readAt: number };
@@ -67,6 +70,7 @@ export class Strand {
     this.claim = { runId: run.id, strand: row.name, epoch: row.epoch };
     this.signal = attempt.signal;
     this.draining = attempt.draining;
+    this.hasLane = !attempt.withoutLane;
     this.entries = entries;
     this.#clock = { now: run.now, readAt: performance.now() };
   }

@@ -14,10 +14,11 @@ import { act } from '../../runtime/writes/act.ts';
 import { expireOverdue } from '../../runtime/writes/decide.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import type { Next, StrandRef } from '../../src/protocol/activities.ts';
+import type { Next, Thought } from '../../src/protocol/activities.ts';
 import { type Ending, entry } from '../../src/record/entries.ts';
 import { isOutside } from '../../src/record/outside.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { besideEscalation } from './branches.ts';
 import { handOver } from './hand-over.ts';
 import { announceWrite } from './outside-call.ts';
 import { escalate, followEscalation, hasOpenEscalation, reviewsIn } from './reviews.ts';
@@ -26,7 +27,7 @@ import { workOnVisit } from './visit.ts';
 import { unwind } from './writes.ts';
 
 /** Works on one strand, step after step, until a wait, the end, or a write that it must hand over is next. */
-export async function think(runtime: Runtime, ref: StrandRef, attempt: Attempt): Promise<Next> {
+export async function think(runtime: Runtime, ref: Thought, attempt: Attempt): Promise<Next> {
   const { writeQueue, draining } = attempt;
   let epoch: number | undefined;
   async function claimAndWork(): Promise<Next | undefined> {
@@ -34,7 +35,13 @@ export async function think(runtime: Runtime, ref: StrandRef, attempt: Attempt):
     try {
       const isFirst = epoch === undefined;
       const isRetry = attempt.isRetry && isFirst;
-      const strand = await Strand.claim(runtime, ref, { isRetry, epoch, draining, signal: watch.signal });
+      const strand = await Strand.claim(runtime, ref, {
+        isRetry,
+        epoch,
+        draining,
+        withoutLane: ref.withoutLane,
+        signal: watch.signal,
+      });
       if (!strand) return { do: isFirst ? 'stop' : 'again' };
       epoch = strand.claim.epoch;
       return await work(strand);
@@ -71,7 +78,8 @@ async function work(strand: Strand): Promise<Next | undefined> {
   if (halt && halt.do !== 'stop' && strand.hasUnsaved) await strand.save();
   if (halt?.do !== 'pause') return halt;
   if (!(await parkStrand(runtime.db, strand.claim, halt))) return undefined;
-  return { do: 'wait', ms: halt.until && Math.max(1, halt.until.getTime() - strand.now.getTime()) };
+  const ms = halt.until && Math.max(1, halt.until.getTime() - strand.now.getTime());
+  return { do: 'wait', ms, forLane: halt.waitingFor === 'lane' || undefined };
 }
 
 /** Undefined if the strand was about to end when news came. */
@@ -92,7 +100,7 @@ export async function advance(strand: Strand): Promise<Halt | undefined> {
       case 'ask':
         return strand.run.shadowOf
           ? close(strand, { status: 'rejected', error: move.doubt })
-          : escalate(strand, move.doubt);
+          : besideEscalation(strand, await escalate(strand, move.doubt));
       case 'pause':
         return move.waitingFor === 'message' && isShadow(strand.run) ? answerShadow(strand, strand.run) : move;
       case 'end':
@@ -125,7 +133,9 @@ async function nextMove(strand: Strand): Promise<Move> {
       failure('step_crashed', `Work on "${strand.opening.data.message.to}" broke off ${crashes} times in a row.`),
     );
   }
-  return (await followEscalation(strand)) ?? workOnVisit(strand);
+  const move = await followEscalation(strand);
+  if (move?.do === 'pause' && hasOpenEscalation(strand)) return besideEscalation(strand, move);
+  return move ?? workOnVisit(strand);
 }
 
 /** Nobody writes to a shadow run, so it ends where the live conversation has no more to say. */

@@ -15,6 +15,7 @@ import { failure } from '../../src/errors/errors.ts';
 import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
 import { withInternals } from '../../src/memory/internals.ts';
+import { FOR_LANE } from '../../src/protocol/pause.ts';
 import { asOutput, ofKind } from '../../src/record/entries.ts';
 import { BUILT_IN_STEPS, payloadOf, WAIT_STEP } from '../../src/record/message.ts';
 import { outsideAgentOf } from '../../src/record/outside.ts';
@@ -83,6 +84,7 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   }
   if (isEach(step)) return runEach(strand, step);
   if (isParallel(step)) return runParallel(strand, step);
+  if (!strand.hasLane) return FOR_LANE;
   return inStepSpan(strand, undefined, () => callFunction(strand, step, input.value));
 }
 
@@ -103,7 +105,7 @@ async function callFunction(strand: Strand, step: FunctionStep, input: Carried):
   if (strand.hasUnsaved) await strand.save();
   const { run, runtime } = strand;
   const contextWith = (signal: AbortSignal): CallContext =>
-    withInternals({ ...contextOf(run), signal }, storeFor(runtime.db, run), run);
+    withInternals(contextOf(run, { signal }), storeFor(runtime.db, run), run);
   const startedAt = performance.now();
   const uploads = new Uploads();
   const result = await invoke(strand, {

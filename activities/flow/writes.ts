@@ -5,7 +5,7 @@ import { titleOf } from '../../runtime/gate/values.ts';
 import { giveVerdicts } from '../../runtime/gate/verdict.ts';
 import { isShadow, liveWrite, type ShadowRun, simulate } from '../../runtime/releases/shadow.ts';
 import { standingWrites, withdraw } from '../../runtime/runs/cancel.ts';
-import { type ActionDraft, actionsOfRun } from '../../runtime/store/writes/ledger.ts';
+import { type ActionDraft, actionsWithin } from '../../runtime/store/writes/ledger.ts';
 import { inSpan } from '../../runtime/telemetry/spans.ts';
 import type { Ledger, UndoOutcome } from '../../runtime/writes/engine.ts';
 import { type Need, needOf, planIsCleared } from '../../runtime/writes/next.ts';
@@ -109,8 +109,10 @@ export function unwind(
   { covers, error, undoBy, leavesDoubt }: Unwinding,
 ): Promise<Halt | { undos: UndoOutcome[] }> {
   return strand.transaction(async (tx) => {
-    await withdraw({ ...strand.runtime, tx }, covers, error);
-    const writes = (await actionsOfRun(tx, tx.runId)).filter((row) => row.kind === 'write' && covers(row));
+    await withdraw({ ...strand.runtime, tx }, covers, error, strand.row.name);
+    const writes = (await actionsWithin(tx, tx.runId, strand.row.name)).filter(
+      (row) => row.kind === 'write' && covers(row),
+    );
     const halt = haltFor(leavesDoubt ? writes.filter(({ reviewId }) => !reviewId) : writes, tx.now);
     if (halt) return halt;
 

@@ -51,7 +51,7 @@ export async function startTemporalWorker(
   const draining = new AbortController();
   const writeQueue = writeQueueOf(taskQueue);
   const duty = { draining: draining.signal, writeQueue: only === 'agents' ? writeQueue : undefined };
-  const { belayThink, belayAct, belayFire } = createActivities(runtime, duty);
+  const { belayThink, belayLook, belayAct, belayFire } = createActivities(runtime, duty);
   const worker = await Worker.create({
     connection,
     namespace,
@@ -60,7 +60,7 @@ export async function startTemporalWorker(
       ? { taskQueue: writeQueue, activities: { belayAct } }
       : {
           taskQueue,
-          activities: { belayThink, belayAct, belayFire },
+          activities: { belayThink, belayLook, belayAct, belayFire },
           workflowBundle: { codePath: packageFile(WORKFLOW_BUNDLE) },
         }),
     interceptors: { activity: interceptors },

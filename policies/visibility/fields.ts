@@ -37,7 +37,7 @@ const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields files stack
   latestWrite
-  ~trail ~inputTrail ~parsed ~instructions extras event
+  ~trail ~inputTrail ~item ~parsed ~instructions extras event
 `);
 
 export type FieldKind = 'own' | 'parts' | 'content' | 'unlisted';

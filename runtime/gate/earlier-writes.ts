@@ -16,7 +16,7 @@ import { clip } from '../../src/values/text.ts';
 import { askedBefore } from '../outside/asked-before.ts';
 import { overrulings } from '../store/reviews/reviews.ts';
 import { overruledCalls } from '../store/runs/calls.ts';
-import { readKinds } from '../store/runs/journal.ts';
+import { readKinds, readKnownTo, readWithin } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 import { getAction, isKept, type KeyHolder, sameWrites, writesSince } from '../store/writes/ledger.ts';
 import type { Ledger } from '../writes/engine.ts';
@@ -144,7 +144,7 @@ const NEWS: EntryKind[] = ['action', 'message', 'call-result', 'reviewer-note', 
 async function newsInRun({ ledger: { tx }, row }: Arrival, earlier: ActionRow): Promise<string | undefined> {
   if (earlier.strand !== row.strand) return 'It was made in another branch of the run.';
   if (row.messagesRead > earlier.messagesRead) return 'The user has written since.';
-  const entries = (await readKinds(tx, row.runId, NEWS)).filter(({ strand }) => strand === row.strand);
+  const entries = (await readWithin(tx, row.runId, row.strand, NEWS)).filter(({ strand }) => strand === row.strand);
   const made = entries.findLastIndex((entry) => entry.kind === 'action' && entry.data.id === earlier.id);
   const known = new Set(entries.slice(0, made).map((entry) => fingerprint(newsIn(entry))));
   // The model had not seen the results of the turn in which it asked.
@@ -209,7 +209,7 @@ export async function overruledBefore({ ledger: { tx, policy }, run, row }: Arri
   // Each try of an outside agent is a run of its own.
   const runIds = run.callHash ? await overruledCalls(tx, run) : tx.overruled ? [run.id] : [];
   if (runIds.length === 0) return repeats;
-  for (const review of await overrulings(tx, runIds, row.name)) {
+  for (const review of await overrulings(tx, runIds, row)) {
     const { id, topic, role, title, decisions } = review;
     const last = decisions.at(-1);
     if (!last || topic.on !== 'action' || topic.actionId === row.id) continue;
@@ -239,7 +239,8 @@ export async function overruledBefore({ ledger: { tx, policy }, run, row }: Arri
 export async function approvalsThatStand({ tx }: Ledger, interrupted: ActionRow, asked: Inspection): Promise<string[]> {
   const isUnchanged = isSame([judgedInput(asked), asked.before], [judgedInput(interrupted), interrupted.before]);
   if (interrupted.cleared.length === 0 || !isUnchanged) return [];
-  const entries = await readKinds(tx, tx.runId, ['user-message', 'review-opened', 'review-approved', 'review-closed']);
+  const kinds: EntryKind[] = ['user-message', 'review-opened', 'review-approved', 'review-closed'];
+  const entries = await readKnownTo(tx, tx.runId, interrupted.strand, kinds);
   const lastMessage = entries.findLastIndex(({ kind }) => kind === 'user-message');
   const begunEarly = ofKind(entries.slice(0, lastMessage), 'review-approved').map(({ data }) => data.id);
   const isItsOwn = (entry: Entry): boolean =>

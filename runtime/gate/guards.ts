@@ -14,6 +14,7 @@ import {
   RUN_INPUT_ENTRY,
   writtenInputIn,
 } from '../../src/record/entries.ts';
+import { itemPlacesIn, withoutOtherItems } from '../../src/record/items.ts';
 import { isOutside } from '../../src/record/outside.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
@@ -22,7 +23,7 @@ import { clip } from '../../src/values/text.ts';
 import { invoke, type Scope } from '../invoke/invoke.ts';
 import { isStored, knownTo } from '../outside/evidence.ts';
 import type { Runtime } from '../runtime.ts';
-import { readKinds, readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
+import { readKinds, readKnownTo, readStrand, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 
 export interface GuardResults {
@@ -41,7 +42,7 @@ export async function runGuards<Call extends object>(
 ): Promise<GuardResults> {
   const results: GuardResults = { fired: [], concerns: [] };
   for (const [name, guard] of Object.entries(guards)) {
-    const code = (signal: AbortSignal): Awaitable<GuardResult> => guard({ ...call(), signal });
+    const code = (signal: AbortSignal): Awaitable<GuardResult> => guard(Object.assign(call(), { signal }));
     const outcome = await invoke(scope, {
       kind: 'guard',
       label: `Guard "${name}"`,
@@ -95,18 +96,23 @@ export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]
     const known = [...(await knownTo(scope)), ...decisions].filter(({ kind }) => kind !== 'input');
     return known.flatMap((one) => (isStored(one) ? evidenceOf(scope, one) : [one]));
   }
-  const entries = await readKindsAgain(db, run.id, KINDS);
+  const entries = await readKnownTo(db, run.id, place.strand, KINDS);
   const inherited = run.proposedIn ? await readKinds(db, run.proposedIn, KINDS) : [];
   // The input is as old as the run that was first given it.
   const { createdAt } = run.proposedIn ? await getRun(db, run.proposedIn) : run;
-  // If a schema has converted it, a model may have been shown either form.
-  const inputs = structuredClone([run.input, ...writtenInputIn(entries)]);
+  const inputs = structuredClone(inputsOf(run, entries, place.strand));
   return [
     ...inputs.map((value): Evidence => ({ entry: RUN_INPUT_ENTRY, kind: 'input', value, at: createdAt })),
     ...inherited.flatMap((entry) => evidenceOf(scope, entry)),
     // Users' guards may change what they are given.
     ...structuredClone(entries.flatMap((entry) => (isUnseenAt(place, entry) ? [] : evidenceOf(scope, entry)))),
   ];
+}
+
+/** The run's input, less other items. If a schema has converted it, a model may have been shown either form. */
+export function inputsOf(run: RunRow, known: Entry[], strand: string): Json[] {
+  const places = itemPlacesIn(known.filter((entry) => entry.strand === strand));
+  return [run.input, ...writtenInputIn(known)].map((input) => withoutOtherItems(input, places));
 }
 
 export function isUnseenAt(place: Place, { kind, strand, visit, turn }: StoredEntry): boolean {
@@ -148,7 +154,7 @@ export function evidenceOf({ runtime, run }: Scope, stored: StoredEntry): Eviden
 export async function driftIn({ db, catalog }: Runtime, run: RunRow, value: Json): Promise<Failure | undefined> {
   const used = (catalog.flow(run)?.spec.pinned ?? []).filter((field) => valuesOf(field, value).length > 0);
   if (used.length === 0) return undefined;
-  const messages = standingMessages(ofKind(await readKinds(db, run.id, ['message']), 'message'));
+  const messages = standingMessages(ofKind(await readStrand(db, run.id, MAIN_STRAND), 'message'));
   const holders = [run.input, ...messages.map(({ data }) => data.message.payload)];
   for (const field of used) {
     const pinned = holders.map((holder) => valuesOf(field, holder)).find((values) => values.length > 0);
@@ -164,7 +170,7 @@ export async function driftIn({ db, catalog }: Runtime, run: RunRow, value: Json
 /** Work that has been sent back pins nothing, or its author could not correct it. */
 function standingMessages(messages: Entry<'message'>[]): Entry<'message'>[] {
   let standing: Entry<'message'>[] = [];
-  for (const message of messages.filter(({ strand }) => strand === MAIN_STRAND)) {
+  for (const message of messages) {
     const { resumes } = message.data;
     standing = resumes ? standing.filter(({ visit }) => visit <= resumes) : [...standing, message];
   }

@@ -159,16 +159,17 @@ async function askGuards(
   if (edit) evidence.push({ entry: '', kind: 'reviewer', value: structuredClone(json), at: now });
   const proposedAt = 'createdAt' in write ? write.createdAt : now;
   const guards = evidence.length > 0 ? (spec.guards ?? {}) : lackingEvidence(spec.guards ?? {});
-  const own = await runGuards(scope, guards, () => ({
-    ...contextOf(run),
-    ...structuredClone({ now, proposedAt }),
-    evidence,
-    input: restore(parsed),
-    before: beforeOf(spec, inspection),
-    [AS_WRITTEN]: json,
-    [PARTLY_KNOWN]: isOutside(run),
-    [JUDGED_SCHEMA]: () => spec.shownSchema,
-  }));
+  const own = await runGuards(scope, guards, () =>
+    contextOf(run, {
+      ...structuredClone({ now, proposedAt }),
+      evidence,
+      input: restore(parsed),
+      before: beforeOf(spec, inspection),
+      [AS_WRITTEN]: json,
+      [PARTLY_KNOWN]: isOutside(run),
+      [JUDGED_SCHEMA]: () => spec.shownSchema,
+    }),
+  );
   // An edit is refused only for a denial, and these checks deny nothing that a person wrote.
   if (own.objection || edit) return own;
   const { fired, concerns, ...rest } = await checkSources(scope, {

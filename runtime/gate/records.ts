@@ -3,6 +3,7 @@
 import type { ActionSpec } from '../../src/define/action.ts';
 import { isReadyMade } from '../../src/guards/names.ts';
 import { asText, isPlainRecord, toJson } from '../../src/values/json.ts';
+import { withLazyField } from '../../src/values/lazy.ts';
 
 /** The parts of a callback's context that can say which record it reads. */
 const TELLING = ['input', 'actor', 'subject', 'runInput'];
@@ -68,7 +69,7 @@ export class Records {
   }
 
   #watchContext<Context extends object>(context: Context): Context {
-    return this.#withGetters({ ...context }, TELLING);
+    return this.#withGetters(context, TELLING);
   }
 
   /** An object's fields are noted only once they are read. */
@@ -86,16 +87,11 @@ export class Records {
     return value;
   }
 
-  /** Getters and not a proxy, which `structuredClone` would refuse. */
+  /** A copy, for which no field is read. */
   #withGetters<Holder extends object>(holder: Holder, fields: string[]): Holder {
-    for (const field of fields.filter((name) => Object.hasOwn(holder, name))) {
-      const value: unknown = Reflect.get(holder, field);
-      const settle = (settled: unknown): unknown => {
-        Object.defineProperty(holder, field, { value: settled, writable: true });
-        return settled;
-      };
-      Object.defineProperty(holder, field, { get: () => settle(this.#note(value, field)), set: settle });
-    }
-    return holder;
+    const copy = Object.defineProperties({}, Object.getOwnPropertyDescriptors(holder)) as Holder;
+    for (const field of fields.filter((name) => Object.hasOwn(holder, name)))
+      withLazyField(copy, field, () => this.#note(Reflect.get(holder, field), field));
+    return copy;
   }
 }

@@ -12,7 +12,7 @@ import { parsedOf } from './values.ts';
 /** The review whose edit has given this row its input, unless the gate has passed that input since. */
 export async function pendingEdit(tx: RunTx, row: ActionRow): Promise<ReviewRow | undefined> {
   if (!tx.overruled || row.status !== 'proposed' || parsedOf(row)) return undefined;
-  return (await overrulings(tx, [tx.runId], row.name)).findLast(({ topic, status, decisions }) => {
+  return (await overrulings(tx, [tx.runId], row)).findLast(({ topic, status, decisions }) => {
     const isOwn = topic.on === 'action' && topic.actionId === row.id && status === 'decided';
     return isOwn && fingerprint(decisions.at(-1)?.body.input ?? null) === fingerprint(row.input);
   });

@@ -10,24 +10,16 @@ import { describeMadeUp, type MadeUp, madeUpAmong, numbersAmong } from '../../sr
 import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
 import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import {
-  type Entry,
-  type EntryKind,
-  ofKind,
-  type Place,
-  placeKey,
-  startsStretch,
-  writtenInputIn,
-} from '../../src/record/entries.ts';
+import { type Entry, type EntryKind, ofKind, type Place, placeKey, startsStretch } from '../../src/record/entries.ts';
 import { isOutside, type StoredCall } from '../../src/record/outside.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { JsonSchema } from '../../src/values/schema.ts';
 import type { Scope } from '../invoke/invoke.ts';
 import { isStored, knownTo } from '../outside/evidence.ts';
-import { readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
+import { readKindsAgain, readKnownTo, type StoredEntry } from '../store/runs/journal.ts';
 import type { ActionDraft } from '../store/writes/ledger.ts';
-import { evidenceOf, type GuardResults, isUnseenAt } from './guards.ts';
+import { evidenceOf, type GuardResults, inputsOf, isUnseenAt } from './guards.ts';
 
 /** Their names among the guards that fired, and the codes of their reasons. */
 export const SOURCE_CHECKS = { target: 'planted_target', number: 'no_source' } as const;
@@ -57,7 +49,7 @@ export async function checkSources(scope: Scope, { write, spec, title, snapshot 
   const isRow = 'status' in write;
   // It has passed with no review, so neither check fired.
   if (isRow && ['approved', 'held'].includes(write.status) && write.cleared.length === 0) return results;
-  const journal = await journalOf(scope);
+  const journal = await journalOf(scope, write);
   // What the model knew when it chose does not change, so a recheck raises nothing that the gate did not.
   const [verdict] = ofKind(journal.own, 'action').filter(({ data }) => data.id === write.id && data.fired);
   const asks = (code: string): boolean => verdict?.data.fired?.includes(code) ?? true;
@@ -159,7 +151,7 @@ export async function checkProposal(
 ): Promise<Failure | undefined> {
   const chosen = needingSource(step.spec, given);
   if (step.spec.operations.undo || numbersAmong(chosen).length === 0) return undefined;
-  const journal = await journalOf(scope);
+  const journal = await journalOf(scope, place);
   if (hasHadItsTry(journal, place)) return undefined;
   const readings = readingsOf(scope, journal, place);
   if (madeUpIn(step, chosen, readings, []).length === 0) return undefined;
@@ -194,9 +186,9 @@ interface Journal {
   inherited: StoredEntry[];
 }
 
-async function journalOf({ runtime: { db }, run }: Scope): Promise<Journal> {
+async function journalOf({ runtime: { db }, run }: Scope, { strand }: Place): Promise<Journal> {
   const inherited = run.proposedIn ? await readKindsAgain(db, run.proposedIn, KINDS) : [];
-  return { own: await readKindsAgain(db, run.id, KINDS), inherited };
+  return { own: await readKnownTo(db, run.id, strand, KINDS), inherited };
 }
 
 /** Once in a stretch, whatever the number, or a model could go on guessing until it hit one that stands somewhere. */
@@ -307,8 +299,7 @@ function readingsOf(scope: Scope, { own, inherited }: Journal, place: Place): Re
     return sourcesOf(scope, entry);
   }
   const told: Source[] = [
-    { kind: 'input', value: run.input },
-    ...writtenInputIn(own).map((value): Source => ({ kind: 'input', value })),
+    ...inputsOf(run, own, place.strand).map((value): Source => ({ kind: 'input', value })),
     { kind: 'input', value: instructionsOf(runtime.catalog, run) },
   ];
   return [...told, ...entries.flatMap(sourcesIn)].map((source) => readingOf(source));

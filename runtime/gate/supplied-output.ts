@@ -32,11 +32,12 @@ export async function guardSuppliedOutput(scope: Scope, supplied: Supplied): Pro
   const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output.json) };
   const basis = [...supplied.basis, own];
   const plan = supplied.plan.map((write) => ({ action: write.action, input: write.input }));
-  return runGuards(scope, agent.spec.guards, () => ({
-    ...contextOf(run),
-    ...structuredClone({ plan, confidence, basis, evidence, now, proposedAt: now }),
-    input: valueOf(input),
-    output: valueOf(output),
-    [AS_WRITTEN]: written,
-  }));
+  return runGuards(scope, agent.spec.guards, () =>
+    contextOf(run, {
+      ...structuredClone({ plan, confidence, basis, evidence, now, proposedAt: now }),
+      input: valueOf(input),
+      output: valueOf(output),
+      [AS_WRITTEN]: written,
+    }),
+  );
 }

@@ -102,7 +102,7 @@ export async function readSnapshot(
     label,
     timeoutMs,
     recorded: { kind: 'snapshot', name, input, read: (before): Snapshot => ({ before, exactBefore: null }) },
-    code: (signal) => snapshot(value, { ...contextOf(scope.run), signal }),
+    code: (signal) => snapshot(value, contextOf(scope.run, { signal })),
     async read(returned) {
       const state = await checkValue(snapshotSchema, returned);
       if (!state.ok) throw new BelayError('result_invalid', `${label} breaks its schema: ${state.problem}.`);

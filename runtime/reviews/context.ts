@@ -3,12 +3,13 @@ import type { ReviewContext } from '../../src/api/resources.ts';
 import { agentOf } from '../../src/define/steps.ts';
 import { filePartsIn, REFERENCE_PREFIX } from '../../src/files/parts.ts';
 import { type EntryKind, ofKind } from '../../src/record/entries.ts';
+import { itemPlacesIn, withoutOtherItems } from '../../src/record/items.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Json } from '../../src/values/json.ts';
 import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
-import { readKinds, type StoredEntry } from '../store/runs/journal.ts';
+import { readKinds, readKnownTo, type StoredEntry } from '../store/runs/journal.ts';
 import { getRun } from '../store/runs/runs.ts';
 import { standingOf } from './standing.ts';
 
@@ -29,7 +30,7 @@ const NOTES_SHOWN = 5;
 /** What led up to a review. It is read from the journal as that stood then, but for what the user has written since. */
 export async function reviewContext(runtime: Runtime, review: ReviewRow): Promise<ReviewContext> {
   const { db, catalog } = runtime;
-  const [run, all] = await Promise.all([getRun(db, review.runId), readKinds(db, review.runId, KINDS)]);
+  const [run, all] = await Promise.all([getRun(db, review.runId), readKnownTo(db, review.runId, review.strand, KINDS)]);
   const opened = all.findIndex((entry) => entry.kind === 'review-opened' && entry.data.id === review.id);
   // A run that only commits has nothing of its own to show.
   const entries = run.proposedIn
@@ -66,7 +67,7 @@ export async function reviewContext(runtime: Runtime, review: ReviewRow): Promis
       variant: run.variant,
       actor: run.actor,
       subject: run.subject ?? undefined,
-      runInput: run.input,
+      runInput: withoutOtherItems(run.input, itemPlacesIn(entries)),
     },
     conversation: [
       ...conversation.slice(-LINES_SHOWN),

@@ -11,7 +11,7 @@ import { stepsOfPlan } from '../../src/record/plans.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
-import { actionsOfRun, isOvertaken } from '../store/writes/ledger.ts';
+import { actionsWithin, isOvertaken } from '../store/writes/ledger.ts';
 import { obstacleToUndo } from '../writes/engine.ts';
 
 type Standing = Pick<ReviewContext, 'plan' | 'returnsToAgent' | 'overtaken'>;
@@ -25,7 +25,7 @@ export async function standingOf(
 ): Promise<Standing> {
   const { topic, kind, status, details, createdAt, now } = review;
   if (kind !== 'approval' || topic.on !== 'action') return {};
-  const rows = await actionsOfRun(runtime.db, run.id);
+  const rows = await actionsWithin(runtime.db, run.id, review.strand);
   const row = rows.find(({ id }) => id === topic.actionId) as ActionRow;
   const overtaken = status === 'open' && 'before' in details && (await isOvertaken(runtime.db, row, createdAt));
   const own = entries.filter(({ strand }) => strand === row.strand);

@@ -5,6 +5,7 @@ import { byOutcome, type RunWrites, type WriteOutcome, type WriteSummary } from 
 import { agentsIn } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { fieldCalled } from '../../src/guards/field-names.ts';
+import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type ActionRow, isInDoubt, isUnsent, stands } from '../../src/record/action-row.ts';
 import { branchOrder } from '../../src/record/branches.ts';
 import type { Place } from '../../src/record/entries.ts';
@@ -13,7 +14,7 @@ import { leavesOf } from '../../src/values/field-path.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { titleOfProposal } from '../gate/values.ts';
 import type { Runtime } from '../runtime.ts';
-import { actionsOfRun } from '../store/writes/ledger.ts';
+import { actionsWithin } from '../store/writes/ledger.ts';
 import { callsOffLedger, type OffLedgerCall, undoneAmong } from '../store/writes/off-ledger.ts';
 
 export interface AskedWrite extends Place {
@@ -48,18 +49,19 @@ export async function summaryOf({ catalog, policy }: Runtime, run: Run, write: A
   return { action, title: await titleOfProposal(action, spec, input), error };
 }
 
-/** Oldest first, without those that a later call has taken the place of. */
+/** Oldest first, without those that a later call has taken the place of. `strand`: only it and its branches. */
 export async function askedWrites(
   { db, catalog }: Runtime,
   run: Run,
   ledger?: Promise<ActionRow[]>,
+  strand = MAIN_STRAND,
 ): Promise<AskedWrite[]> {
   const agents = agentsIn(catalog.flow(run)?.spec.steps.values());
   const listed = agents.flatMap(({ spec }) => [...spec.tools, ...spec.proposes]);
   const actions = listed.filter(({ kind }) => kind === 'action').map(({ name }) => name);
   const [all, calls] = await Promise.all([
-    ledger ?? actionsOfRun(db, run.id),
-    actions.length > 0 ? callsOffLedger(db, run.id, [...actions, DISCARD]) : [],
+    ledger ?? actionsWithin(db, run.id, strand),
+    actions.length > 0 ? callsOffLedger(db, run.id, [...actions, DISCARD], strand) : [],
   ]);
   const rows = all.filter(({ kind }) => kind === 'write');
   const originals = rows.flatMap(({ duplicateOf }) => duplicateOf ?? []);

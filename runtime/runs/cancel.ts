@@ -11,7 +11,7 @@ import { RUN_PLACE } from '../store/runs/inbox.ts';
 import { append } from '../store/runs/journal.ts';
 import { wakeStrand } from '../store/runs/outbox.ts';
 import { flagCancel, getRun, withRun } from '../store/runs/runs.ts';
-import { actionsOfRun } from '../store/writes/ledger.ts';
+import { actionsOfRun, actionsWithin } from '../store/writes/ledger.ts';
 import { apply, type Ledger } from '../writes/engine.ts';
 import { undoWrites } from '../writes/undo.ts';
 
@@ -45,12 +45,17 @@ export async function requestCancel(ledger: Ledger, cancel: { by: string; undo: 
 }
 
 /** Cancels the writes at these places that have not been sent, and closes the reviews that held them or the run up. */
-export async function withdraw(ledger: Ledger, covers: (place: Place) => boolean, error: Failure): Promise<void> {
+export async function withdraw(
+  ledger: Ledger,
+  covers: (place: Place) => boolean,
+  error: Failure,
+  within = MAIN_STRAND,
+): Promise<void> {
   const { tx } = ledger;
-  for (const review of await openReviewsOf(tx, tx.runId)) {
+  for (const review of await openReviewsOf(tx, tx.runId, within)) {
     if (holdsRunUp(review) && covers(review)) await closeReview(tx, review, { status: 'cancelled' });
   }
-  for (const row of await actionsOfRun(tx, tx.runId)) {
+  for (const row of await actionsWithin(tx, tx.runId, within)) {
     if (row.kind === 'write' && isUnsent(row) && covers(row)) await apply(ledger, row, { is: 'cancelled', error });
   }
 }

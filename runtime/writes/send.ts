@@ -210,7 +210,10 @@ export class Target {
       recorded: { kind, name, input, read: (result): Outcome => ({ status: 'applied', result }) },
       site: () => ({ ...site, kind: 'write', transactional: tx !== undefined }),
       code: (signal) =>
-        operation.execute(argument.value as never, { ...this.#context(argument, currentKey(row), signal, db), tx }),
+        operation.execute(
+          argument.value as never,
+          Object.assign(this.#context(argument, currentKey(row), signal, db), { tx }),
+        ),
       read: async (returned, signal) => {
         const outcome = await receiptOf(
           operation,
@@ -260,6 +263,6 @@ export class Target {
     signal: AbortSignal,
     db: Sql = this.runtime.db,
   ): WriteContext<unknown> {
-    return withInternals({ ...contextOf(this.run), idempotencyKey, before, signal }, db, this.run);
+    return withInternals(contextOf(this.run, { idempotencyKey, before, signal }), db, this.run);
   }
 }

@@ -22,10 +22,9 @@ export function withInternals<Context extends CallContext>(
   run: Pick<Internals, 'tenant' | 'mode'> & FileOwner,
 ): Context {
   const mode = run.mode.startsWith('shadow:') ? 'live' : run.mode;
-  return {
-    ...context,
+  return Object.assign(context, {
     [INTERNALS]: { db, tenant: run.tenant, mode, fileOwners: ownersFor(run) } satisfies Internals,
-  };
+  });
 }
 
 /** For the context of a function step, or of a tool's or an action's `execute`. */

@@ -1,7 +1,9 @@
 // Decides which entries a run can get at. It reads only what was fixed when the run started.
+
 import type { RunContext } from '../define/context.ts';
 import { BelayError, describeError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
+import { withLazyField } from '../values/lazy.ts';
 import { cleanText } from '../values/text.ts';
 import type { MemorySpec } from './options.ts';
 import type { Reach } from './statements.ts';
@@ -14,7 +16,8 @@ export function reachOf(spec: MemorySpec, run: RunContext, { tenant, mode }: Pic
 }
 
 /** @internal Throws for a run that has none, since all such runs would otherwise share one. */
-export function scopeOf({ name, scope }: MemorySpec, { runId, actor, subject, runInput }: RunContext): string {
+export function scopeOf({ name, scope }: MemorySpec, context: RunContext): string {
+  const { runId, actor, subject } = context;
   if (scope === 'tenant') return 'tenant';
   if (scope === 'actor') return `actor:${actor.id}`;
   if (scope === 'subject') {
@@ -25,7 +28,7 @@ export function scopeOf({ name, scope }: MemorySpec, { runId, actor, subject, ru
 
   let key: unknown;
   try {
-    key = scope({ runId, actor, subject, runInput });
+    key = scope(withLazyField({ runId, actor, subject }, 'runInput', () => context.runInput));
   } catch (error) {
     throw new BelayError('invalid_definition', `The scope of memory "${name}" failed: ${describeError(error)}`);
   }

@@ -14,6 +14,11 @@ export interface StrandRef {
   strand: string;
 }
 
+export interface Thought extends StrandRef {
+  /** A branch then stops before its next model call or function step, and waits for a lane. */
+  withoutLane?: true;
+}
+
 export interface ActionRef {
   actionId: string;
 }
@@ -28,6 +33,8 @@ export interface Firing {
 export interface Wait {
   do: 'wait';
   ms?: number;
+  /** Of a branch: it also goes on once it is given a lane. */
+  forLane?: true;
 }
 
 export interface Stop {
@@ -45,25 +52,42 @@ export interface Branch {
   do: 'branch';
   strands: string[];
   max: number;
+  /** Version 0.1.0 gave none, and its workflows look for news only once no branch moves. */
+  news?: News;
+  /** Of their parent. */
+  epoch?: number;
+  /** Move only those that have been woken, and give them no lane. */
+  withoutLanes?: true;
+}
+
+/** The branches that have been woken, and in how long the next timer of another ends. */
+export interface News {
+  woken: string[];
+  ms?: number;
+}
+
+/** Asks for the news of the branches whose names begin with `within`. `epoch` is that of the main strand. */
+export interface Look {
+  runId: string;
+  within: string;
+  epoch?: number;
 }
 
 /** Temporal allows a workflow 2,000 pending activities, and each one lengthens its history. */
 export const BRANCHES_AT_ONCE = 500;
 
 /** How many of the branches move at once, and how many activities each may have pending, with branches of its own. */
-export function lanesFor(
-  { strands, max }: Omit<Branch, 'do'>,
-  room = BRANCHES_AT_ONCE,
-): { lanes: number; roomOfEach: number } {
-  const lanes = Math.min(strands.length, max, room);
-  return { lanes, roomOfEach: Math.floor(room / lanes) };
+export function lanesFor(max: number, room = BRANCHES_AT_ONCE): { lanes: number; roomOfEach: number } {
+  const lanes = Math.min(max, room);
+  return { lanes, roomOfEach: lanes && Math.floor(room / lanes) };
 }
 
 /** `again`: this worker is letting go, and the next one goes on from the journal. */
 export type Next = Wait | Stop | Act | Branch | { do: 'again' };
 
 export interface Activities {
-  belayThink(this: void, strand: StrandRef): Promise<Next>;
+  belayThink(this: void, strand: Thought): Promise<Next>;
+  belayLook(this: void, look: Look): Promise<News>;
   belayAct(this: void, action: ActionRef): Promise<Wait | Stop | Act>;
   belayFire(this: void, firing: Firing): Promise<void>;
 }

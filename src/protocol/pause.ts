@@ -6,12 +6,14 @@ import type { WaitingFor } from '../api/resources.ts';
  */
 export interface Pause {
   do: 'pause';
-  /** Without it nobody is waited for, and the run still counts as running. Only a branch waits for `budget`. */
-  waitingFor?: WaitingFor | 'budget';
+  /** Without it nobody is waited for, and the run still counts as running. Only a branch waits for `budget` or a `lane`. */
+  waitingFor?: WaitingFor | 'budget' | 'lane';
   until?: Date;
   /** The model whose circuit breaker is open, if that is why. */
   breaker?: string;
 }
+
+export const FOR_LANE: Pause = { do: 'pause', waitingFor: 'lane' };
 
 /** One pause for several: it ends with the first of them. */
 export function earliest(pauses: Pause[]): Pause {

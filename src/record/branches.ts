@@ -18,6 +18,20 @@ export function isWithin(strand: string, ancestor: string): boolean {
   return `${strand}.`.startsWith(`${ancestor}.`);
 }
 
+/** The strand and those above it, from the main one down. */
+export function lineageOf(strand: string): string[] {
+  const parts = strand.split('.');
+  return parts.flatMap((_, index) => (index % 2 === 0 ? parts.slice(0, index + 1).join('.') : []));
+}
+
+/** The item of an `each` that the strand is or works for. `prefix` is what its name and those of the other items begin with. */
+export function itemOf(strand: string): { name: string; visit: number; prefix: string } | undefined {
+  const [main = '', visit, part = ''] = strand.split('.');
+  if (!ITEM_PART.test(part)) return undefined;
+  const prefix = branchName(main, Number(visit), '');
+  return { name: prefix + part, visit: Number(visit), prefix };
+}
+
 /** Such as `item 3` and `billing`, for an agent that was called for an item of a list. Empty for the main strand. */
 export function branchLabels(strand: string): string[] {
   const parts = strand.split('.').filter((_, index) => index > 0 && index % 2 === 0);

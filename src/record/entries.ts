@@ -114,10 +114,18 @@ interface RunInput {
   '~inputTrail'?: Trail;
 }
 
+/** Where an item of an `each` stands in the run's input: at `index` of the list at `path`, which has this `length`. */
+export interface ItemPlace {
+  path: string[];
+  index: number;
+  length: number;
+}
+
 export interface EntryData {
   /** Opens a visit. With `resumes`, the agent keeps the turns of that earlier visit. `feedbackBy`: a verifier. */
   message: {
     message: Message;
+    '~item'?: ItemPlace[];
     next?: string;
     resumes?: number;
     feedback?: string;

@@ -194,6 +194,10 @@ function named(keys: string[], values: unknown[]): object {
   return row;
 }
 
+export function snakeCase(field: string): string {
+  return field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
 const camelCased = new Map<string, string>();
 
 function camelCase(column: string): string {

@@ -11,12 +11,15 @@ import type {
 } from '../../../src/api/resources.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
+import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
+import type { ActionRow } from '../../../src/record/action-row.ts';
+import { itemOf } from '../../../src/record/branches.ts';
 import { entry, type Place, type ReviewTopic } from '../../../src/record/entries.ts';
 import { after } from '../../../src/time/duration.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { redactText } from '../../../src/values/secrets.ts';
 import { isUuid, json, only, type Queryable } from '../database/database.ts';
-import { insertEntries } from '../runs/journal.ts';
+import { insertEntries, isWithinSql } from '../runs/journal.ts';
 import { modeOf, type RunTx } from '../runs/runs.ts';
 import { asTsvector, wordsOfTitled } from '../search/words.ts';
 import { publish } from '../webhooks/events.ts';
@@ -196,11 +199,18 @@ export async function chaseReviews(db: Queryable, limit: number): Promise<void> 
 }
 
 /** The reviews in which a person did not let a write of these runs through as it was proposed. */
-export function overrulings(db: Queryable, runIds: string[], name: string): Promise<ReviewRow[]> {
+export function overrulings(db: Queryable, runIds: string[], { strand, name, input }: ActionRow): Promise<ReviewRow[]> {
+  const item = itemOf(strand);
+  // An item knows nothing of what was decided for the others, so theirs count only for the very same input.
   return db.rows(
     `${SELECT_REVIEWS} WHERE run_id = ANY($1) AND kind = 'approval' AND topic ->> 'on' = 'action' AND topic ->> 'name' = $2
-       AND EXISTS (SELECT FROM belay.decisions WHERE review_id = v.id AND body ->> 'decision' <> 'approve')`,
-    [runIds, name],
+       AND EXISTS (
+         SELECT FROM belay.decisions WHERE review_id = v.id AND body ->> 'decision' <> 'approve' AND (
+           $3::text IS NULL OR NOT starts_with(v.strand, $3) OR starts_with(v.strand || '.', $4 || '.')
+           OR $5::jsonb IN (v.input::jsonb, (body -> 'input')::jsonb)
+         )
+       )`,
+    [runIds, name, item?.prefix, item?.name, JSON.stringify(input)],
   );
 }
 
@@ -221,8 +231,11 @@ export function noSuchReview(id: string): never {
   throw new BelayError('not_found', `There is no review ${JSON.stringify(id)}.`);
 }
 
-export function openReviewsOf(db: Queryable, runId: string): Promise<ReviewRow[]> {
-  return db.rows(`${SELECT_REVIEWS} WHERE run_id = $1 AND status = 'open' ORDER BY seq`, [runId]);
+export function openReviewsOf(db: Queryable, runId: string, within = MAIN_STRAND): Promise<ReviewRow[]> {
+  return db.rows(`${SELECT_REVIEWS} WHERE run_id = $1 AND status = 'open' AND ${isWithinSql('$2')} ORDER BY seq`, [
+    runId,
+    within,
+  ]);
 }
 
 export async function runsWithOverdueReviews(db: Queryable, limit: number): Promise<string[]> {

@@ -2,6 +2,8 @@
 
 import { LRUCache } from 'lru-cache';
 import { limits } from '../../../src/limits.ts';
+import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
+import { itemOf } from '../../../src/record/branches.ts';
 import type { Entry, EntryKind } from '../../../src/record/entries.ts';
 import { BUILT_IN_STEPS, type Message } from '../../../src/record/message.ts';
 import { only, type Queryable } from '../database/database.ts';
@@ -74,30 +76,60 @@ const ENTRY_BYTES = 300;
 
 /** The entries are shared with later readings, and must not be changed. */
 export function readStrand(db: Queryable, runId: string, strand: string): Promise<Entry[]> {
-  return readOn(db, runId, 'strand = $2', strand);
+  return readOn(db, runId, 'strand = $3', [strand]);
 }
 
 /** Of all strands. The entries are shared with later readings, and must not be changed. */
 export function readKindsAgain(db: Queryable, runId: string, kinds: EntryKind[]): Promise<StoredEntry[]> {
-  return readOn(db, runId, 'kind = ANY($2)', kinds);
+  return readOn(db, runId, 'kind = ANY($3)', [kinds]);
 }
 
-async function readOn(db: Queryable, runId: string, filter: string, value: unknown): Promise<StoredEntry[]> {
+/** SQL for a strand, given as a parameter, and its branches. An index can serve it, since "/" is the character after ".". */
+export function isWithinSql(ancestor: string): string {
+  return `strand ~>=~ ${ancestor} AND strand ~<~ (${ancestor} || '/') AND starts_with(strand || '.', ${ancestor} || '.')`;
+}
+
+/** The same, of one strand and its branches. */
+export function readWithin(db: Queryable, runId: string, strand: string, kinds: EntryKind[]): Promise<StoredEntry[]> {
+  return readOn(db, runId, `kind = ANY($3) AND ${isWithinSql('$4')}`, [kinds, strand]);
+}
+
+/** The same, of all that a strand can know of. For an item of an `each`, that leaves out the other items and their list. */
+export async function readKnownTo(
+  db: Queryable,
+  runId: string,
+  strand: string,
+  kinds: EntryKind[],
+): Promise<StoredEntry[]> {
+  const item = itemOf(strand);
+  if (!item) return readKindsAgain(db, runId, kinds);
+  const outside = `kind = ANY($3) AND ((strand ~>=~ 'main' AND strand ~<~ $4) OR (strand ~>=~ $5 AND strand ~<~ 'main/'))`;
+  const [shared, own] = await Promise.all([
+    readOn(db, runId, outside, [kinds, item.prefix, item.prefix.replace(/\.$/, '/')]),
+    readWithin(db, runId, item.name, kinds),
+  ]);
+  // The first opening also holds the run's input as it was written.
+  const isList = ({ kind, strand: name, visit }: StoredEntry): boolean =>
+    kind === 'message' && name === MAIN_STRAND && visit === item.visit && visit > 1;
+  return [...shared.filter((entry) => !isList(entry)), ...own].sort((a, b) => Number(a.seq) - Number(b.seq));
+}
+
+async function readOn(db: Queryable, runId: string, filter: string, values: unknown[]): Promise<StoredEntry[]> {
   const cache = cacheOf(db);
-  const key = JSON.stringify([runId, value]);
+  const key = JSON.stringify([runId, values]);
   const known = cache.get(key) ?? { entries: [], bytes: 0 };
   const rows = await db.rows<StoredEntry & { older: number; bytes: number }>(
     prepared(
       `SELECT older, seq, id, kind, version, strand, visit, turn, call, at, data, octet_length(data::text) AS bytes
-       FROM (SELECT count(*)::integer AS older FROM belay.journal WHERE run_id = $1 AND ${filter} AND seq <= $3) counted
-       LEFT JOIN belay.journal ON run_id = $1 AND ${filter} AND seq > $3 ORDER BY seq`,
+       FROM (SELECT count(*)::integer AS older FROM belay.journal WHERE run_id = $1 AND ${filter} AND seq <= $2) counted
+       LEFT JOIN belay.journal ON run_id = $1 AND ${filter} AND seq > $2 ORDER BY seq`,
     ),
-    [runId, value, known.entries.at(-1)?.seq ?? 0],
+    [runId, known.entries.at(-1)?.seq ?? 0, ...values],
   );
   // Entries do not commit in the order of `seq`, so one may have appeared among those that were read before.
   if (rows[0]?.older !== known.entries.length) {
     cache.delete(key);
-    return readOn(db, runId, filter, value);
+    return readOn(db, runId, filter, values);
   }
   const reading = { entries: [...known.entries], bytes: known.bytes };
   for (const { older: _, bytes, ...added } of rows) {

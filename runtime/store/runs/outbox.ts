@@ -1,3 +1,4 @@
+import { lineageOf } from '../../../src/record/branches.ts';
 import type { CallingWorkflow } from '../../../src/record/run-row.ts';
 import { json, type Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
@@ -30,9 +31,9 @@ export async function wakeStrand(db: Queryable, runId: string, strand: string): 
   await db.rows(
     `WITH woken AS (
        UPDATE belay.strands SET ${READY}
-       WHERE run_id = $1 AND state <> 'ended' AND (name = $2 OR starts_with($2, name || '.')) RETURNING 1
+       WHERE run_id = $1 AND state <> 'ended' AND name = ANY($2) RETURNING 1
      ) INSERT INTO belay.outbox (run_id, signal) SELECT $1, true WHERE EXISTS (SELECT FROM woken)`,
-    [runId, strand],
+    [runId, lineageOf(strand)],
   );
   db.announce();
 }

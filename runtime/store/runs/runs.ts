@@ -1,11 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import type { RunMode } from '../../../src/api/resources.ts';
 import { STABLE } from '../../../src/define/candidate.ts';
 import type { RunContext } from '../../../src/define/context.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
+import { limits } from '../../../src/limits.ts';
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
 import type { RunOrigin, RunRow, RunState } from '../../../src/record/run-row.ts';
-import { type Database, json, type Queryable, type Tx } from '../database/database.ts';
+import { withLazyField } from '../../../src/values/lazy.ts';
+import { type Database, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { asTsvector, titleOfRun, wordsOfRequest } from '../search/words.ts';
 import { insertEntries } from './journal.ts';
@@ -19,9 +22,16 @@ export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | '
   mode: RunRow['mode'];
 }
 
-export function contextOf(run: RunOrigin): RunContext {
-  // A copy: the rules judge by these after users' code has had them.
-  return structuredClone({ runId: run.id, actor: run.actor, subject: run.subject ?? undefined, runInput: run.input });
+/**
+ * With copies, since the rules judge by these after users' code has had them. The input may be a long list, so it is
+ * copied only once it is read. Spreading the context reads it: add to it with `more`, or with `Object.assign`.
+ */
+export function contextOf<More extends object = object>(run: RunOrigin, more?: More): RunContext & More {
+  const context = { runId: run.id, actor: structuredClone(run.actor), subject: run.subject ?? undefined };
+  return Object.assign(
+    withLazyField(context, 'runInput', () => structuredClone(run.input)),
+    more,
+  );
 }
 
 export function modeOf({ mode }: Pick<RunRow, 'mode'>): RunMode {
@@ -100,8 +110,33 @@ export async function markOverruled(tx: RunTx): Promise<void> {
   await tx.rows('UPDATE belay.runs SET overruled = true WHERE id = $1', [tx.runId]);
 }
 
+/** Every branch and every write reads its run, whose input may hold the whole list. That never changes, so it is kept. */
+const largeRuns = new LRUCache<string, { run: RunRow; select: string }>({
+  maxSize: limits.journalCacheBytes,
+  ttl: limits.journalCacheMs,
+  ttlAutopurge: true,
+});
+const LARGE_OR_MADE_UP = ['input', 'words', 'requestWords', 'bytes', 'now'];
+
+/** Its `input` may be shared with later readings, and must not be changed. */
 export async function getRun(db: Queryable, id: string): Promise<RunRow> {
-  const [run] = await db.rows<RunRow>(prepared('SELECT *, belay.now() FROM belay.runs WHERE id = $1'), [id]);
+  const known = largeRuns.get(id);
+  if (known) {
+    const [rest] = await db.rows<RunRow>(prepared(known.select), [id]);
+    // An id can be used again, once its run has been removed.
+    const isSame = rest?.requestHash === known.run.requestHash && +rest.createdAt === +known.run.createdAt;
+    if (isSame) return { ...rest, input: known.run.input };
+    largeRuns.delete(id);
+  }
+  const [run] = await db.rows<RunRow & { bytes: number }>(
+    prepared('SELECT *, octet_length(input::text) AS bytes, belay.now() FROM belay.runs WHERE id = $1'),
+    [id],
+  );
+  if (run && run.bytes > limits.journalCachedFromBytes) {
+    const columns = Object.keys(run).flatMap((field) => (LARGE_OR_MADE_UP.includes(field) ? [] : snakeCase(field)));
+    const select = `SELECT ${columns.join(', ')}, belay.now() FROM belay.runs WHERE id = $1`;
+    largeRuns.set(id, { run, select }, { size: run.bytes });
+  }
   return run ?? noSuchRun(id);
 }
 

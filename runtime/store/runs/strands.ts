@@ -1,9 +1,9 @@
-import { MAIN_STRAND, type StrandRef } from '../../../src/protocol/activities.ts';
+import { type Look, MAIN_STRAND, type News, type StrandRef } from '../../../src/protocol/activities.ts';
 import type { Pause } from '../../../src/protocol/pause.ts';
 import { branchName } from '../../../src/record/branches.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
 import type { RunState } from '../../../src/record/run-row.ts';
-import { json, type Queryable } from '../database/database.ts';
+import { json, only, type Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { insertEntries } from './journal.ts';
 import { NEXT_SWEEP } from './outbox.ts';
@@ -96,11 +96,56 @@ export async function endStrand(db: Queryable, { runId, strand }: StrandRef, end
   );
 }
 
+const IS_OWN_BRANCH = "run_id = $1 AND starts_with(name, $2) AND strpos(substr(name, length($2) + 1), '.') = 0";
+
+/** Branches that stand alike. `woken` also has those whose work broke off. */
+export interface BranchGroup extends Pick<StrandRow, 'waitingFor' | 'wakeAt'> {
+  standing: 'new' | 'woken' | 'parked';
+  count: number;
+  names: string[];
+}
+
+/** Those of the visit that have not ended. A thousand may be parked, so they are named only if they wait for one of `named`. */
+export function openBranchesOf(
+  db: Queryable,
+  { runId, strand }: StrandRef,
+  visit: number,
+  named: Pause['waitingFor'][],
+): Promise<BranchGroup[]> {
+  return db.rows(
+    `SELECT standing, CASE standing WHEN 'parked' THEN waiting_for END AS waiting_for, count(*)::integer,
+       min(wake_at) FILTER (WHERE standing = 'parked') AS wake_at,
+       coalesce(array_agg(name ORDER BY length(name), name)
+         FILTER (WHERE standing <> 'parked' OR waiting_for = ANY($3)), '{}') AS names
+     FROM belay.strands, LATERAL (
+       SELECT CASE WHEN epoch = 0 THEN 'new' WHEN state <> 'parked' OR wake_at <= (SELECT belay.now()) THEN 'woken' ELSE 'parked' END
+     ) AS its (standing)
+     WHERE ${IS_OWN_BRANCH} AND state <> 'ended' GROUP BY 1, 2 ORDER BY 1, 2`,
+    [runId, branchName(strand, visit, ''), named],
+  );
+}
+
+/** Of branches at any depth. The main strand was woken with them, and no longer counts as waiting for a worker. */
+export async function readNews(db: Queryable, { runId, within, epoch }: Look): Promise<News> {
+  const { woken, ms } = only(
+    await db.rows<{ woken: string[] | null; ms: number | null }>(
+      `WITH attended AS (
+         UPDATE belay.strands SET state = 'active', updated_at = belay.now()
+         WHERE run_id = $1 AND name = '${MAIN_STRAND}' AND epoch = $3 AND state = 'ready'
+       ), clock AS MATERIALIZED (SELECT belay.now())
+       SELECT array_agg(name ORDER BY updated_at) FILTER (WHERE state = 'ready' OR wake_at <= now) AS woken,
+         ceil(1000 * extract(epoch FROM min(wake_at - now) FILTER (WHERE state = 'parked' AND wake_at > now)))::float8 AS ms
+       FROM belay.strands, clock WHERE run_id = $1 AND starts_with(name, $2) AND state IN ('ready', 'parked') AND epoch > 0`,
+      [runId, within, epoch],
+    ),
+  );
+  return { woken: woken ?? [], ms: ms ?? undefined };
+}
+
 /** Those that the visit has opened itself. Items are in the order of their list. */
 export function listBranches(db: Queryable, { runId, strand }: StrandRef, visit: number): Promise<StrandRow[]> {
-  return db.rows(
-    `SELECT * FROM belay.strands WHERE run_id = $1 AND starts_with(name, $2) AND strpos(substr(name, length($2) + 1), '.') = 0
-     ORDER BY length(name), name`,
-    [runId, branchName(strand, visit, '')],
-  );
+  return db.rows(`SELECT * FROM belay.strands WHERE ${IS_OWN_BRANCH} ORDER BY length(name), name`, [
+    runId,
+    branchName(strand, visit, ''),
+  ]);
 }

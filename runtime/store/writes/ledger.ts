@@ -2,13 +2,14 @@
 import { ACTION_STATUSES, type ActionStatus } from '../../../src/api/resources.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
+import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import { type ActionOrigin, type ActionRow, type ActionState, isUnsent } from '../../../src/record/action-row.ts';
 import { type EntryData, entry, type Place } from '../../../src/record/entries.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../../src/values/json.ts';
-import { Conflict, isUuid, json, only, type Queryable, type Tx } from '../database/database.ts';
+import { Conflict, isUuid, json, only, type Queryable, snakeCase, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
-import { insertEntries } from '../runs/journal.ts';
+import { insertEntries, isWithinSql } from '../runs/journal.ts';
 import { wakeAction } from '../runs/outbox.ts';
 import type { RunTx } from '../runs/runs.ts';
 import { noteWrite, withWords } from '../search/texts.ts';
@@ -33,7 +34,7 @@ const JSON_COLUMNS = new Set([
 function columnsOf(fields: object): { names: string[]; values: unknown[] } {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   return {
-    names: given.map(([field]) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)),
+    names: given.map(([field]) => snakeCase(field)),
     values: given.map(([field, value]) => (JSON_COLUMNS.has(field) ? json(value) : value)),
   };
 }
@@ -111,6 +112,15 @@ export async function getAction(db: Queryable, id: string): Promise<ActionRow> {
 /** Writes, undos and finalisations, oldest first. */
 export function actionsOfRun(db: Queryable, runId: string): Promise<ActionRow[]> {
   return db.rows(prepared('SELECT * FROM belay.actions WHERE run_id = $1 ORDER BY seq'), [runId]);
+}
+
+/** The same, of one strand and its branches. */
+export function actionsWithin(db: Queryable, runId: string, strand: string): Promise<ActionRow[]> {
+  if (strand === MAIN_STRAND) return actionsOfRun(db, runId);
+  return db.rows(`SELECT * FROM belay.actions WHERE run_id = $1 AND ${isWithinSql('$2')} ORDER BY seq`, [
+    runId,
+    strand,
+  ]);
 }
 
 export function unsentWrites(tx: RunTx): Promise<ActionRow[]> {

@@ -4,6 +4,7 @@ import type { Place } from '../../../src/record/entries.ts';
 import type { Json } from '../../../src/values/json.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
+import { isWithinSql } from '../runs/journal.ts';
 
 /** A model's call that made no row: it was declined, merged into another, or only proposed. */
 export interface OffLedgerCall extends Place {
@@ -14,13 +15,19 @@ export interface OffLedgerCall extends Place {
 }
 
 /** Picked out in Postgres, since the results of reads can be large. */
-export function callsOffLedger(db: Queryable, runId: string, names: string[]): Promise<OffLedgerCall[]> {
+export function callsOffLedger(
+  db: Queryable,
+  runId: string,
+  names: string[],
+  strand: string,
+): Promise<OffLedgerCall[]> {
   return db.rows(
     prepared(`SELECT strand, visit, turn, call, e.name, e.input, e.error,
        nullif(e.proposed IS NOT NULL, false) AS is_proposal
      FROM belay.journal, json_to_record(data) AS e (name text, input json, error json, proposed json, "actionId" text)
-     WHERE run_id = $1 AND kind = 'call-result' AND e.name = ANY($2) AND e."actionId" IS NULL ORDER BY seq`),
-    [runId, names],
+     WHERE run_id = $1 AND ${isWithinSql('$3')}
+       AND kind = 'call-result' AND e.name = ANY($2) AND e."actionId" IS NULL ORDER BY seq`),
+    [runId, names, strand],
   );
 }
 

@@ -218,7 +218,7 @@ describe('agents as tools', () => {
   ])("branches that nest %j wide run %j at a time, within Temporal's pending activities", (widths, expected) => {
     let room;
     const lanes = widths.map((width) => {
-      const shared = lanesFor({ strands: Array(width), max: width }, room);
+      const shared = lanesFor(width, room);
       room = shared.roomOfEach;
       return shared.lanes;
     });
@@ -463,6 +463,20 @@ describe("a run's budget", () => {
     const run = await stage.decide(id, 'answer', { reason: 'Go on.' });
     expect(run.output.map(({ output }) => output)).toEqual(['Done.', 'Done.', 'Done.', 'Done.']);
     expect(outer.requests.length + inner.requests.length).toBe(12);
+  });
+
+  test('holds up no write that is approved while a person is asked about it', async () => {
+    const shop = world();
+    const model = metered([refunds(9000), 'Done.']);
+    const payer = agent({ name: 'payer', model, instructions: '', tools: [refund(shop)] });
+    const options = { limits: { tokens: 100 }, policy: { rules: [largeRefund] } };
+    await stage.deploy(team({ all: each(payer, { max: 1 }) }, { payer: ['refund'] }, options));
+    const { id } = await stage.run(['Refund 9000.', 'Refund 9000 too.']);
+    const [approval, escalation] = await stage.openReviews(id);
+    expect([approval.kind, escalation.kind]).toEqual(['approval', 'escalation']);
+    await stage.client.reviews.decide(approval.id, { decision: 'approve' });
+    expect((await stage.rested(id)).waitingFor).toBe('review');
+    expect([amounts(shop), model.requests.length]).toEqual([[9000], 1]);
   });
 
   test('in dollars is refused at start-up if a model has no price', async () => {
