@@ -2,7 +2,16 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeEach, expect, test } from 'vitest';
 import { endpoints } from '../../../app/http/routes.ts';
 import { flow } from '../../../src/index.ts';
-import { amounts, changeAddress, desk, guardedRefund, largeRefund, obedient, world } from '../../support/desk.ts';
+import {
+  amounts,
+  changeAddress,
+  desk,
+  getOrder,
+  guardedRefund,
+  largeRefund,
+  obedient,
+  world,
+} from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
 
@@ -17,7 +26,11 @@ beforeEach(() => {
     largeRefund,
     { id: 'far', on: 'changeAddress', when: 'input.address == "far"', review: { by: 'support' } },
   ];
-  const { config } = desk({ script: obedient, tools: [guardedRefund(shop), changeAddress(shop)], policy: { rules } });
+  const { config } = desk({
+    script: obedient,
+    tools: [guardedRefund(shop), changeAddress(shop), getOrder(shop)],
+    policy: { rules },
+  });
   const broken = flow({ name: 'broken', steps: { fail: () => Promise.reject(new Error('A bug')) }, start: 'fail' });
   const flows = [...config.flows, broken];
   return stage.deploy({ ...config, flows, candidates: [{ flow: config.flows[0], version: 'next' }] });
@@ -56,6 +69,8 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     renewDrill: { expiresInMs: 3_600_000 },
     startDrillRun: { input: { text: 'Hello' }, number: 1, rules: [] },
     retryRuns: { flow: 'broken' },
+    proposeAction: { agent: 'resolver', name: 'refund', input: refundOf(1).input },
+    read: { agent: 'resolver', name: 'getOrder', input: { orderId: 'A1' } },
     sendEvent: { name: 'surface' },
     endDrillWait: { name: 'surface', timedOut: true },
     sendMessage: { text: 'Hi' },
@@ -70,7 +85,11 @@ test('every answer is as its schema says, with no field that it leaves out', asy
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
     const [method, path] = route.split(' ');
     const url = `/v1${path.replace(':id', otherRuns[name] ?? ids[path.split('/')[1]])}`;
-    const response = await stage.http(method, url, method === 'POST' ? (bodies[name] ?? {}) : undefined);
+    const response = await stage.http(
+      method,
+      name === 'listTools' ? `${url}?agent=resolver` : url,
+      method === 'POST' ? (bodies[name] ?? {}) : undefined,
+    );
     expect([name, response.status, answer.safeParse(response.body).error?.issues]).toEqual([name, status, undefined]);
   }
   const decisions = endpoints.find(({ name }) => name === 'listDecisions');

@@ -65,7 +65,7 @@ const STREAM = 'watchQueue';
 /** What a POST needs in order to be valid. One that names no id must also aim at what both tenants have. */
 const bodies = (other) => ({
   startRun: { flow: 'desk', input: { text: 'Hello' }, id: other.ids.runs },
-  proposeAction: { agent: 'resolver', name: 'changeAddress', input: { address: "1 Road, glo'bex" }, subject: 'case-1' },
+  proposeAction: { agent: 'resolver', name: 'refund', input: { orderId: 'A1', amount: 1 } },
   read: { agent: 'resolver', name: 'getOrder', input: { orderId: 'A1' }, conversation: 'one' },
   sendEvent: { name: 'paid' },
   retryRuns: { flow: 'broken' },
