@@ -1,6 +1,7 @@
 // Takes one call through the gate's own decisions, in the gate's order, without a server, a snapshot or a guard.
 
 import type { z } from 'zod';
+import type { Watching } from '../src/api/watching.ts';
 import type { Catalog } from '../src/define/catalog.ts';
 import type { Actor } from '../src/define/context.ts';
 import { BelayError } from '../src/errors/errors.ts';
@@ -13,6 +14,7 @@ import { runInputSchema } from './language/variables.ts';
 import { deniedByAllowList, deniedByReadOnly, deniedByRoles } from './permissions.ts';
 import type { Policy, Rule } from './policy.ts';
 import { type Facts, judge } from './verdict.ts';
+import { Watch, watchingOf } from './watching.ts';
 
 export interface RuleOutcome {
   id: string;
@@ -20,6 +22,8 @@ export interface RuleOutcome {
   effect: 'deny' | 'review';
   /** A rule that `failed` counts as fired. One is `unknown` if it needs what was not given. */
   outcome: 'fired' | 'passed' | 'failed' | 'unknown';
+  /** It stops nothing, and has no part in the verdict. */
+  watched?: true;
   values: Record<string, Json>;
   problem?: string;
   needs?: string[];
@@ -44,13 +48,37 @@ export interface Explanation extends Decision {
   assumed: string[];
   /** They also run on a real call, and may deny it or ask for a review. */
   guards: string[];
+  /** If the policy has watch mode on: what it does not enforce, and the decision once it enforces everything. */
+  watching?: Watching;
+  ifEnforced?: Decision;
 }
 
 export async function explain(catalog: Catalog, policy: Policy, question: Question): Promise<Explanation> {
+  const enforced = explainIn(policy, await situationOf(catalog, policy, question), question);
+  const watching = watchingOf(policy);
+  if (!watching) return enforced;
+  const watch = new Watch(policy, { mode: 'live' }, enforced.agent);
   const situation = await situationOf(catalog, policy, question);
+  const watchedTotals = policy.totals.filter(({ name }) => watch.hasTotal(name)).map(({ name }) => name);
+  const rules = policy.rules.filter((rule) => !watch.hasRule(rule));
+  const { verdict, decidedBy, reason, reviews } = explainIn({ ...policy, rules }, situation, question, watchedTotals);
+  return {
+    ...{ ...enforced, verdict, decidedBy, reason, reviews, watching },
+    ifEnforced: { verdict: enforced.verdict, decidedBy: enforced.decidedBy, reason: enforced.reason },
+    rules: enforced.rules.map((one) => (rules.some(({ id }) => id === one.id) ? one : { ...one, watched: true })),
+    guards: watch.guards && situation.target.kind === 'action' ? [] : enforced.guards,
+  };
+}
+
+function explainIn(
+  policy: Policy,
+  situation: Situation,
+  question: Question,
+  watchedTotals: string[] = [],
+): Explanation {
   const { target, facts, assumed } = situation;
   const { name } = target;
-  const totals = fillTotals(policy, situation, question.totals);
+  const totals = fillTotals(policy, situation, watchedTotals, question.totals);
   const onTarget = policy.rules.filter(({ on }) => on.includes(name));
   const rules = onTarget.map((rule) => outcomeOf(policy, rule, situation));
   const known = onTarget.filter((_, index) => rules[index]?.outcome !== 'unknown');
@@ -118,7 +146,7 @@ function accessOf(policy: Policy, { target, facts: { agent } }: Situation, quest
 }
 
 /** A total that was not given is taken to hold this call alone. */
-function fillTotals(policy: Policy, situation: Situation, given: Record<string, number> = {}): Part {
+function fillTotals(policy: Policy, situation: Situation, watched: string[], given: Record<string, number> = {}): Part {
   const { target, facts, unknown, assumed } = situation;
   const totals = policy.totals.filter(({ on }) => on.includes(target.name));
   const names = totals.map(({ name }) => name);
@@ -130,7 +158,7 @@ function fillTotals(policy: Policy, situation: Situation, given: Record<string, 
     const amount = share.ok && ['number', 'bigint'].includes(typeof share.value) ? Number(share.value) : Number.NaN;
     const needs = share.ok ? [] : needsOf(sum, situation);
     const isBroken = (!(amount >= 0) && needs.length === 0) || (!group.ok && needsOf(per, situation).length === 0);
-    if (isBroken) {
+    if (isBroken && !watched.includes(name)) {
       const problem = [share, group].find((result) => !result.ok)?.problem ?? 'its sum is not a number from 0 up';
       const reason = `The total "${name}" could not be evaluated: ${problem}.`;
       part.denial ??= { verdict: 'deny', decidedBy: { kind: 'total', name }, reason };

@@ -9,6 +9,8 @@ export interface Rule {
   on: readonly string[];
   when: Expression;
   deny?: string;
+  /** True: it only records. False: it is enforced on watched agents too. Left out: as the agent is. */
+  watch?: boolean;
   review?: ReviewHandling & {
     by: string;
     /** Names the one person to ask. `by` stands in if it gives nobody. */
@@ -59,6 +61,8 @@ export interface Policy {
   /** Changes with the content, but not with comments or layout. */
   version: string;
   allowed: ReadonlyMap<string, readonly string[]>;
+  /** Rules and guards only record what they would have done to their calls. */
+  watchedAgents: readonly string[];
   /** Undefined if the policy has no `roles`, so that roles restrict no tool. */
   roles?: ReadonlyMap<string, Grant>;
   data: ReadonlyMap<string, DataView>;

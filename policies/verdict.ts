@@ -2,6 +2,7 @@
 
 import { personRole } from '../src/api/person.ts';
 import type { ReviewReason } from '../src/api/resources.ts';
+import type { Watched } from '../src/api/watching.ts';
 import type { Actor } from '../src/define/context.ts';
 import { type Failure, failure } from '../src/errors/errors.ts';
 import { isOutside } from '../src/record/outside.ts';
@@ -40,6 +41,8 @@ export interface Verdict {
   concerns: Concern[];
   /** The ids of the rules that fired. */
   fired: string[];
+  /** What the watched ones among them would have done. They have no part in `denial` or `concerns`. */
+  watched?: Watched;
 }
 
 export function factsOf(

@@ -29,6 +29,8 @@ export const limits = {
   /** A set of schedules counts for this long after its last worker was heard from, and is compared with Temporal this often. */
   scheduleLeaseMs: MINUTE_MS,
   scheduleSyncMs: MINUTE_MS,
+  /** What a worker has said of its policy counts for this long. */
+  workerLeaseMs: MINUTE_MS,
   callsPerTurn: 64,
   /** Agents in one chain of calls, the first included, and those that one agent has at work at once. */
   agentDepth: 5,

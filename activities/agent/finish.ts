@@ -1,6 +1,7 @@
 // What an agent finishes with is checked while the model can still correct it.
 
 import type { Concern } from '../../policies/verdict.ts';
+import { Watch } from '../../policies/watching.ts';
 import { driftIn, evidenceAt, type GuardResults, runGuards } from '../../runtime/gate/guards.ts';
 import { inspect } from '../../runtime/gate/inspect.ts';
 import { Records } from '../../runtime/gate/records.ts';
@@ -48,10 +49,11 @@ export async function checkFinish(
 
 /** A number with no source, told to the model as it proposes the step. `given`: as it wrote it. */
 export function checkProposed(
-  { strand, transcript }: Turn,
+  { strand, transcript, agent }: Turn,
   { name, spec }: Action,
   { given, input, parsed }: ReadInput & { given: Json },
 ): Promise<Failure | undefined> {
+  if (new Watch(strand.runtime.policy, strand.run, agent.name).guards) return Promise.resolve(undefined);
   async function snapshot(): Promise<{ before: Json; given: string[] }> {
     const records = new Records();
     const state = await readSnapshot(strand, { name, input }, records.watch(spec), restore(parsed));
@@ -87,6 +89,7 @@ export async function askForCorrection(
 
 /** What else the gate may hold against a write, such as a rule or a snapshot that fails, is not the model's to mend. */
 async function doubtsAbout({ strand, transcript }: Turn, write: ProposedWrite): Promise<string[]> {
+  if (new Watch(strand.runtime.policy, strand.run, write.agent).guards) return [];
   const draft = draftOf(strand, strand.place(transcript.lastReply?.turn), write);
   const { objection, concerns } = await inspect(strand, draft, { now: strand.now });
   return (objection ? [objection.message] : concerns.map(describe)).map((doubt) => `${write.action}: ${doubt}`);

@@ -1,6 +1,6 @@
 // A call of a read tool: the rules, the cache, the tool, and what the actor may see of its result.
 
-import { factsOf, judge } from '../../policies/verdict.ts';
+import { factsOf } from '../../policies/verdict.ts';
 import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/views.ts';
 import { titleOf } from '../../runtime/gate/values.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
@@ -53,12 +53,11 @@ export async function clearRead(
     topic: { on: 'call', name, agent: agent.name, confidence },
     title: () => titleOf(name, read.input),
     value: read.input,
-    judge: async (given) => {
+    judge: async (given, watch) => {
       // Rules see what `execute` will get, with its defaults.
       const valid = await checkArguments(spec.inputSchema, given);
       if (!valid.ok) return { denial: failure('invalid_input', valid.problem), concerns: [], fired: [] };
-      return judge(
-        policy,
+      return watch.judge(
         name,
         factsOf(run, { input: toJson(valid.value.value, 'The input'), agent: agent.name, confidence }),
       );

@@ -1,4 +1,4 @@
-import { concern, factsOf, judge } from '../../policies/verdict.ts';
+import { concern, factsOf } from '../../policies/verdict.ts';
 import type { GuardResults } from '../../runtime/gate/guards.ts';
 import { guardSuppliedOutput } from '../../runtime/gate/supplied-output.ts';
 import { invoke, through } from '../../runtime/invoke/invoke.ts';
@@ -93,8 +93,8 @@ async function gateMessage(
     title: () => clip(`${agent.name} says: ${asText(shown)}`, 300),
     value: shown,
     isResolved: stated.resolvedBy !== undefined,
-    async judge() {
-      const verdict = judge(runtime.policy, agent.name, factsOf(run, { input, output, agent: agent.name, confidence }));
+    async judge(_value, watch) {
+      const verdict = watch.judge(agent.name, factsOf(run, { input, output, agent: agent.name, confidence }));
       // The model's own output met its guards in `finish`.
       const isOwn = !edit && !stated.resolvedBy;
       const guarded: GuardResults = isOwn
@@ -114,6 +114,7 @@ async function gateMessage(
         denial: guarded.objection ?? verdict.denial,
         fired: [...guarded.fired, ...verdict.fired],
         concerns: [...guarded.concerns, ...verdict.concerns],
+        watched: verdict.watched,
       };
     },
   });

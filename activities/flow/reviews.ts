@@ -1,6 +1,7 @@
 // The reviews of a strand that have no ledger row: escalations, and approvals of reads and messages.
 
 import { nextReview, roleClearance, type Verdict } from '../../policies/verdict.ts';
+import { enforcedIn, Watch, withoutValues } from '../../policies/watching.ts';
 import { askApproval, auditIfDrawn, eventOfApproval, gateOn, rejection } from '../../runtime/gate/approval.ts';
 import { Conflict } from '../../runtime/store/database/database.ts';
 import { openReview } from '../../runtime/store/reviews/reviews.ts';
@@ -13,6 +14,7 @@ import {
   entry,
   ofKind,
   type Place,
+  placeKey,
   type ReviewTopic,
   suppliedIn,
 } from '../../src/record/entries.ts';
@@ -132,7 +134,7 @@ interface Question {
   value: Json;
   /** A person has supplied it, which counts as an approval by the role that was asked. */
   isResolved?: boolean;
-  judge: (value: Json) => Verdict | Promise<Verdict>;
+  judge: (value: Json, watch: Watch) => Verdict | Promise<Verdict>;
 }
 
 type Ruling = { ok: true; value: Json } | { ok: false; error: Failure; sentBack?: string } | Pause;
@@ -160,12 +162,17 @@ export async function passRules(
 
   const { policy } = strand.runtime;
   const name = topic.on === 'call' ? topic.name : topic.agent;
-  const { denial, concerns, fired } = await judge(value);
+  const earlier = ofKind(strand.entries, 'verdict').flatMap((given) =>
+    placeKey(given) === placeKey(place) && given.data.verdict === 'review' ? [given.data] : [],
+  );
+  const watch = new Watch(policy, strand.run, topic.agent, enforcedIn(earlier));
+  const { denial, concerns, fired, ...ruled } = await judge(value, watch);
   const terms = nextReview(concerns, cleared);
   if (fired.length > 0 || policy.rules.some(({ on }) => on.includes(name))) {
     const verdict = denial ? 'deny' : terms ? 'review' : 'allow';
     const tag = `${policy.version}/${reviews.length}`;
-    const judged = { name, verdict, policy: policy.version, fired } as const;
+    const watched = denial ? undefined : withoutValues(ruled.watched);
+    const judged = { name, verdict, policy: policy.version, fired, watched } as const;
     // The journal would drop a repeat, but it would be counted.
     const { id } = entry(place, 'verdict', judged, tag);
     if (!strand.entries.some((known) => known.id === id)) strand.record(place, 'verdict', judged, tag);

@@ -1,8 +1,18 @@
 import type { Command } from 'commander';
 import type { Client } from '../../src/api/client.ts';
 import type { ActionRecord, ActionStatus, UndoReport } from '../../src/api/resources.ts';
+import { type WatchedFilter, watchedSummary } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
-import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
+import {
+  collect,
+  connect,
+  listCommand,
+  type RemoteOptions,
+  remoteCommand,
+  show,
+  showList,
+  watchedOption,
+} from './remote.ts';
 import { brief, print, printFields, printTable, relativeTime } from './terminal.ts';
 
 interface Selection extends RemoteOptions {
@@ -10,6 +20,15 @@ interface Selection extends RemoteOptions {
   subject?: string;
   name?: string;
   tenant?: string;
+}
+
+interface ListOptions extends Selection {
+  limit: number;
+  status?: ActionStatus;
+  undoable?: boolean;
+  search?: string;
+  watched?: WatchedFilter;
+  check?: string;
 }
 
 export function addActionCommands(program: Command): void {
@@ -22,17 +41,17 @@ export function addActionCommands(program: Command): void {
     .option('--status <status>')
     .option('--search <words>', 'such as an order id or an email address')
     .option('--undoable', 'only those that can still be taken back')
-    .action(
-      async (options: Selection & { limit: number; status?: ActionStatus; undoable?: boolean; search?: string }) => {
-        const { run, subject, name, status, undoable, search: q, limit } = options;
-        const client = await connect(options);
-        const page = await collect(
-          (query) => client.actions.list({ ...query, run, subject, name, status, undoable, q }),
-          limit,
-        );
-        showList(options, page, 'actions', printActions);
-      },
-    );
+    .addOption(watchedOption())
+    .option('--check <name>', 'only those that this watched rule or guard would have stopped')
+    .action(async (options: ListOptions) => {
+      const { run, subject, name, status, undoable, search: q, limit, watched, check } = options;
+      const client = await connect(options);
+      const page = await collect(
+        (query) => client.actions.list({ ...query, run, subject, name, status, undoable, q, watched, check }),
+        limit,
+      );
+      showList(options, page, 'actions', printActions);
+    });
 
   remoteCommand(actions, 'show <id>', 'print one write').action(async (id: string, options: RemoteOptions) => {
     const client = await connect(options);
@@ -72,9 +91,16 @@ async function undo(
 }
 
 export function printActions(actions: ActionRecord[]): void {
+  const ifWatched = (cell = ''): string[] => (actions.some(({ watched }) => watched) ? [cell] : []);
   printTable(
-    ['ACTION', 'STATUS', 'UNDO', 'TITLE'],
-    actions.map((action) => [action.id, action.status, undoState(action), brief(action.title, 100)]),
+    ['ACTION', 'STATUS', ...ifWatched('WATCHED'), 'UNDO', 'TITLE'],
+    actions.map((action) => [
+      action.id,
+      action.status,
+      ...ifWatched(action.watched && watchedSummary(action.watched)),
+      undoState(action),
+      brief(action.title, 100),
+    ]),
   );
 }
 
@@ -94,6 +120,8 @@ function printAction(action: ActionRecord): void {
     ['Title', action.title],
     ['Run', action.runId],
     ['Status', action.status],
+    ['Watched', action.watched && watchedSummary(action.watched)],
+    ...(action.watched?.reasons ?? []).map(({ message }): [string, string] => ['', message]),
     ['Attempts', action.attempts],
     ['Input', action.input],
     ['Before', action.before],

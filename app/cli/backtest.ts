@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { BacktestReport, CheckReport, Example } from '../../runtime/backtest/backtest.ts';
 import type { Outcome } from '../../runtime/backtest/past-call.ts';
+import { watchNotice } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { configOption, dataDirOption, durationArgument } from './options.ts';
 import { readRecord } from './stored.ts';
@@ -52,6 +53,8 @@ async function run(options: Options): Promise<void> {
     import('../../runtime/backtest/stored-calls.ts'),
   ]);
   const notes = new Set<string>();
+  const watching = (await import('../../policies/watching.ts')).watchingOf(deployment.policy);
+  if (watching) notes.add(`These figures are for the policy once it is all enforced. ${watchNotice(watching)}`);
   const report = await (file === undefined
     ? readRecord(options.dataDir, (db) => backtest(deployment, storedCalls(db, deployment, { flow, sinceMs })))
     : backtest(deployment, loggedCalls(deployment, { file, agent, note: (text) => notes.add(text) })));

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { watchNotice } from '../../src/api/watching.ts';
 import { count } from '../../src/values/text.ts';
 import { configOption } from './options.ts';
 import { print, printError } from './terminal.ts';
@@ -21,4 +22,6 @@ async function check(options: { config: string; policy?: string }): Promise<void
   );
   const counts = [count(catalog.flows.size, 'flow'), ...definitions, count(policy.rules.length, 'rule')];
   print(`OK: ${counts.join(', ')}. Policy version ${policy.version}.`);
+  const watching = (await import('../../policies/watching.ts')).watchingOf(policy);
+  if (watching) print(watchNotice(watching));
 }

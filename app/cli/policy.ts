@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { z } from 'zod';
 import type { Explanation, Question, RuleOutcome } from '../../policies/explain.ts';
+import { watchNotice } from '../../src/api/watching.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { configOption, jsonArgument } from './options.ts';
 import { print, printJson } from './terminal.ts';
@@ -77,13 +78,15 @@ function confidence(text: string): number {
 }
 
 function explanationLines(explanation: Explanation): string[] {
-  const { name, agent, flow, policy, verdict, decidedBy, reason, rules, reviews, needs, assumed, guards } = explanation;
+  const { name, agent, flow, policy, verdict, rules, reviews, needs, assumed, guards, watching, ifEnforced } =
+    explanation;
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   const flags = new Set(needs.map(flagFor));
   return [
-    `${verdict.toUpperCase()}${decidedBy ? ` (${decidedBy.kind} ${decidedBy.name})`.replace(' )', ')') : ''}: ${reason}`,
+    decisionLine(explanation),
     `${name === agent ? 'The message' : name} from ${agent}, in the flow ${flow}, under policy ${policy}`,
+    ...(watching && ifEnforced ? ['', watchNotice(watching), `If enforced: ${decisionLine(ifEnforced)}`] : []),
     ...section('Rules', rules.length > 0 ? rules.flatMap(ruleLines) : ['none']),
     ...section(
       'Reviews',
@@ -98,13 +101,17 @@ function explanationLines(explanation: Explanation): string[] {
   ];
 }
 
-function ruleLines({ id, when, effect, outcome, values, problem, needs }: RuleOutcome): string[] {
+function decisionLine({ verdict, decidedBy, reason }: Required<Explanation>['ifEnforced']): string {
+  return `${verdict.toUpperCase()}${decidedBy ? ` (${decidedBy.kind} ${decidedBy.name})`.replace(' )', ')') : ''}: ${reason}`;
+}
+
+function ruleLines({ id, when, effect, watched, outcome, values, problem, needs }: RuleOutcome): string[] {
   const details = [
     ...Object.entries(values).map(([field, value]) => `${field} = ${JSON.stringify(value)}`),
     ...(problem ? [`${problem}, which counts as fired`] : []),
     ...(needs ? [`needs ${needs.join(', ')}`] : []),
   ];
-  const heading = `${outcome.padEnd(7)}  ${id}: ${effect} when ${when.replace(/\s*\n\s*/g, ' ')}`;
+  const heading = `${outcome.padEnd(7)}  ${id}${watched ? ' (watched)' : ''}: ${effect} when ${when.replace(/\s*\n\s*/g, ' ')}`;
   return [heading, ...details.map((line) => `${' '.repeat(11)}${line}`)];
 }
 

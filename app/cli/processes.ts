@@ -2,6 +2,7 @@
 
 import { type Command, Option } from 'commander';
 import type { Deployment, Logger } from '../../runtime/runtime.ts';
+import { watchNotice } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
@@ -120,6 +121,7 @@ function dev({ dataDir, port: apiPort, worker, json, allowChaos, ...shared }: De
     });
     const { url, token, temporalAddress } = running.access;
     const { signInUrl, metricsUrl } = running;
+    const watching = (await import('../../policies/watching.ts')).watchingOf(deployment.policy);
     if (json) print(JSON.stringify({ ...running.access, signInUrl, metricsUrl }));
     else
       print(
@@ -131,6 +133,7 @@ function dev({ dataDir, port: apiPort, worker, json, allowChaos, ...shared }: De
         ...(metricsUrl ? [`  Metrics   ${metricsUrl}/metrics`] : []),
         `  Temporal  ${temporalAddress}`,
         `  Data      ${dataDir}`,
+        ...(watching ? ['', watchNotice(watching)] : []),
       );
     return running;
   });

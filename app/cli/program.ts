@@ -18,6 +18,7 @@ import { addReviewCommands } from './reviews.ts';
 import { addRunCommands } from './runs.ts';
 import { addTestCommands } from './suite/commands.ts';
 import { addTokenCommands } from './tokens.ts';
+import { addWatchingCommand } from './watching.ts';
 import { addWebhookCommands } from './webhooks.ts';
 
 const { version, description } = packageInfo();
@@ -46,6 +47,7 @@ for (const addCommands of [
   addReleaseCommands,
   addCalibrateCommand,
   addBacktestCommand,
+  addWatchingCommand,
 ]) {
   addCommands(program);
 }

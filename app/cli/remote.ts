@@ -1,7 +1,9 @@
 // What the commands that talk to a running Belay share.
-import type { Command } from 'commander';
+
+import { type Command, Option } from 'commander';
 import { type Client, type ClientOptions, createClient, type PageQuery } from '../../src/api/client.ts';
 import type { Page } from '../../src/api/resources.ts';
+import { WATCHED_FILTERS, watchNotice } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { readDevAccess } from '../local/dev-access.ts';
@@ -24,12 +26,16 @@ export function remoteCommand(parent: Command, usage: string, description: strin
 }
 
 export function listCommand(parent: Command, description: string): Command {
-  return remoteCommand(parent, 'list', description).option(
-    '--limit <count>',
-    'how many at most',
-    wholeNumber(1, 100_000),
-    50,
-  );
+  return remoteCommand(parent, 'list', description)
+    .option('--limit <count>', 'how many at most', wholeNumber(1, 100_000), 50)
+    .hook('postAction', async (command) => {
+      const { watching } = await (await connect(command.opts<RemoteOptions>())).me();
+      if (watching) printError(watchNotice(watching));
+    });
+}
+
+export function watchedOption(): Option {
+  return new Option('--watched <verdict>', 'by what watched rules and guards would have done').choices(WATCHED_FILTERS);
 }
 
 export async function connect(options: RemoteOptions): Promise<Client> {

@@ -2,10 +2,20 @@ import type { Command } from 'commander';
 import type { Cause } from '../../src/api/causes.ts';
 import { describeCost, describeUsage, shortCost } from '../../src/api/cost.ts';
 import type { ReplyEvent, Run, RunStatus, RunSummary } from '../../src/api/resources.ts';
+import { WATCHED_WORDS, type WatchedFilter } from '../../src/api/watching.ts';
 import { inWords } from '../../src/api/writes.ts';
 import { printActions } from './actions.ts';
 import { jsonArgument } from './options.ts';
-import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
+import {
+  collect,
+  connect,
+  listCommand,
+  type RemoteOptions,
+  remoteCommand,
+  show,
+  showList,
+  watchedOption,
+} from './remote.ts';
 import { addRetryCommand } from './retry.ts';
 import { brief, print, printFields, printPiece, printTable, relativeTime } from './terminal.ts';
 import { timeline } from './timeline.ts';
@@ -29,10 +39,14 @@ export function addRunCommands(program: Command): void {
     .option('--code <code>', "of the run's error")
     .option('--subject <subject>')
     .option('--search <words>', 'such as an order id or an email address')
-    .action(async (options: ListOptions & { search?: string; code?: string }) => {
-      const { flow, status, code, subject, search: q, limit } = options;
+    .addOption(watchedOption())
+    .action(async (options: ListOptions & { search?: string; code?: string; watched?: WatchedFilter }) => {
+      const { flow, status, code, subject, search: q, limit, watched } = options;
       const client = await connect(options);
-      const page = await collect((query) => client.runs.list({ ...query, flow, status, code, subject, q }), limit);
+      const page = await collect(
+        (query) => client.runs.list({ ...query, flow, status, code, subject, q, watched }),
+        limit,
+      );
       showList(options, page, 'runs', printRuns);
     });
 
@@ -121,10 +135,17 @@ function statusOf({ status, waitingFor }: RunSummary): string {
 /** The column of costs is there only if some run has one. */
 function printRuns(runs: RunSummary[]): void {
   const ifPriced = (cell: string): string[] => (runs.some(({ cost }) => cost) ? [cell] : []);
+  const ifWatched = (cell = ''): string[] => (runs.some(({ watched }) => watched) ? [cell] : []);
   printTable(
-    ['ID', 'FLOW', 'STATUS', 'STARTED', ...ifPriced('COST'), 'SUBJECT', 'REQUEST'],
+    ['ID', 'FLOW', 'STATUS', ...ifWatched('WATCHED'), 'STARTED', ...ifPriced('COST'), 'SUBJECT', 'REQUEST'],
     runs.map((run) => [
-      ...[run.id, run.flow, statusOf(run), relativeTime(run.createdAt)],
+      ...[
+        run.id,
+        run.flow,
+        statusOf(run),
+        ...ifWatched(run.watched && WATCHED_WORDS[run.watched]),
+        relativeTime(run.createdAt),
+      ],
       ...ifPriced(run.cost ? shortCost(run.cost) : '-'),
       run.subject ?? '',
       brief(run.title ?? '', 60),
@@ -138,6 +159,7 @@ function printRun(run: Run): void {
     ['Flow', run.flow],
     ['Status', statusOf(run)],
     ...(run.error ? [] : (run.why ?? []).flatMap(causeFields)),
+    ['Watched', run.watched && WATCHED_WORDS[run.watched]],
     ['Subject', run.subject],
     ['Actor', run.actor.id],
     ['Started', `${run.createdAt} by ${run.startedBy}`],

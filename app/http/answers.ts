@@ -1,4 +1,5 @@
 // What answers hold, for the OpenAPI document. The compiler holds each handler to these, and a test the real answers.
+
 import { z } from 'zod';
 import {
   ACTION_STATUSES,
@@ -10,6 +11,7 @@ import {
   RUN_MODES,
   RUN_STATUSES,
 } from '../../src/api/resources.ts';
+import { WATCHED_VERDICTS } from '../../src/api/watching.ts';
 
 export const components = z.registry<{ id: string }>();
 
@@ -41,6 +43,12 @@ function pageOf<Item extends z.ZodType>(item: Item) {
 export const failure = named('Failure', z.strictObject({ code: text, class: errorClass, message: text, fix: text }));
 const actor = named('Actor', record({ id: text, roles: texts }, { tenant: text, attributes: z.record(text, json) }));
 
+const reason = record({ code: text, message: text }, { fix: text, when: text, values: z.record(text, json) });
+const watched = z.strictObject({
+  ...{ verdict: z.enum(WATCHED_VERDICTS), checks: texts },
+  reasons: z.array(reason.extend({ verdict: z.enum(['review', 'deny']), by: text.optional() })),
+});
+
 const action = named(
   'Action',
   record(
@@ -49,7 +57,7 @@ const action = named(
       ...{ status: actionStatus, attempts: z.int(), createdAt: time, updatedAt: time },
     },
     {
-      ...{ before: json, after: json, result: json, error: failure, idempotencyKeys: z.array(text) },
+      ...{ before: json, after: json, result: json, error: failure, idempotencyKeys: texts, watched },
       ...{ duplicateOf: text, writeId: text, undoId: text, undoBy: text, undoUntil: time, holdUntil: time },
       ...{ reviewId: text, edited: z.literal(true) },
     },
@@ -97,6 +105,7 @@ const runSummary = named(
       subject: text,
       title: text.describe('The start of its request.'),
       latestWrite: text.describe('The title of the last write that it asked for.'),
+      watched: watched.shape.verdict,
       error: failure,
       usage,
       cost,
@@ -217,7 +226,7 @@ const review = named(
   record(
     {
       ...{ id: text, runId: text, kind: reviewKind, status: z.enum(REVIEW_STATUSES), by: text, title: text },
-      reasons: z.array(record({ code: text, message: text }, { fix: text, when: text, values: z.record(text, json) })),
+      reasons: z.array(reason),
       ...{ approvals: z.int(), excluded: texts, allowedDecisions: z.array(decision), createdAt: time },
       decisions: z.array(
         record(
@@ -291,6 +300,7 @@ export const answers = {
     permissions: z.array(z.enum(PERMISSIONS)),
     flows: texts,
     actions: texts,
+    watching: z.strictObject({ agents: texts, except: texts, rules: texts }).optional(),
     now: time,
   }),
   problem: named(

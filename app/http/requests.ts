@@ -1,4 +1,5 @@
 // What requests may hold. Objects are strict, since a misspelt "readOnly" must not start a run that writes.
+
 import type { HonoRequest } from 'hono';
 import { z } from 'zod';
 import { actorSchema as actor, idSchema as id, nameSchema as name } from '../../src/api/identity.ts';
@@ -10,6 +11,7 @@ import {
   RUN_MODES,
   RUN_STATUSES,
 } from '../../src/api/resources.ts';
+import { WATCHED_FILTERS } from '../../src/api/watching.ts';
 import { errorCodes } from '../../src/errors/codes.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { file } from '../../src/files/file.ts';
@@ -35,6 +37,11 @@ const time = z
   .transform((text) => new Date(text));
 
 export const waitMs = z.coerce.number().int().min(0).max(limits.runWaitMs);
+
+const watched = z
+  .enum(WATCHED_FILTERS)
+  .optional()
+  .describe('What watched rules and guards would have done. "stopped" is "review" or "deny".');
 
 export const bodies = {
   start: z.strictObject({
@@ -99,6 +106,7 @@ export const queries = {
     status: z.enum(RUN_STATUSES).optional(),
     mode: z.enum(RUN_MODES).default('live'),
     variant: name.optional(),
+    watched,
     code: name.optional().describe("Of the run's error."),
     q: name
       .optional()
@@ -110,6 +118,9 @@ export const queries = {
     name: name.optional(),
     status: z.enum(ACTION_STATUSES).optional(),
     undoable: z.stringbool().optional(),
+    since: time.optional().describe('When it was asked for.'),
+    watched,
+    check: name.optional().describe('Those that this watched rule or guard would have stopped.'),
     q: name.optional().describe("Words of the title or the input, or of the run's id, subject, actor or input."),
   }),
   reviews: page.extend({

@@ -19,6 +19,7 @@ import { retryEndpoints } from './endpoints/retries.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
 import { runEndpoints } from './endpoints/runs.ts';
 import { requireScreened } from './endpoints/showing.ts';
+import { watchReportEndpoint } from './endpoints/watching.ts';
 import { openApiDocument } from './openapi.ts';
 import { readBody, readId, readIdempotencyKey, readQuery } from './requests.ts';
 import { whatItTellsOf } from './stored-answers.ts';
@@ -31,6 +32,7 @@ export const endpoints: readonly Endpoint[] = [
   forecastEndpoint,
   ...actionEndpoints,
   ...outsideEndpoints,
+  watchReportEndpoint,
   erasureEndpoint,
   ...reviewEndpoints,
   ...drillEndpoints,

@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { ChaosAllowance } from '../../chaos/inject/drill-interceptor.ts';
+import { watchingOf } from '../../policies/watching.ts';
 import { startRelay, type Temporal } from '../../runtime/background/relay.ts';
 import { startSchedules } from '../../runtime/background/schedules.ts';
 import { startSweeper } from '../../runtime/background/sweeper.ts';
+import { declareWatching, watchingNow } from '../../runtime/background/watching.ts';
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
 import { openDatabase } from '../../runtime/store/database/schema.ts';
 import { readSecret, requireSecret } from '../../runtime/store/database/seals.ts';
 import { observeFacts } from '../../runtime/telemetry/facts.ts';
 import { startWebhooks } from '../../runtime/webhooks/deliver.ts';
+import { watchNotice } from '../../src/api/watching.ts';
 import type { BelayError } from '../../src/errors/errors.ts';
 import { readAccessSettings } from '../http/auth/access.ts';
 import type { Address } from '../http/server.ts';
@@ -97,6 +100,7 @@ export async function startProcess({
     for (const tool of deployment.catalog.definitions) if (tool.kind === 'tool') await tool.spec.checkStore?.(db);
     let relayTo: Temporal = temporal;
     if (worker) {
+      parts.push(await declareWatching(runtime));
       // Loaded late: the API has no use for the SDK's native core.
       const { startTemporalWorker } = await import('../worker/temporal-worker.ts');
       const interceptors = chaos ? [await enableDrills(runtime, chaos)] : [];
@@ -119,6 +123,8 @@ export async function startProcess({
       parts.push(server);
     }
     if (runsBackgroundJobs) parts.push(startWebhooks(runtime, publicUrl ?? started.url));
+    const watching = watchingOf(runtime.policy) ?? (await watchingNow(db));
+    if (watching) log.warn({ policy: runtime.policy.version }, watchNotice(watching));
     phase = 'running';
     return started;
   } catch (error) {

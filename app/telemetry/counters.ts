@@ -51,6 +51,7 @@ export function createInstruments(registry: Registry) {
     toolSeconds: histogram('tool', 'Of a read, or of one attempt at a write or an undo.', ['tool', 'kind']),
     verdicts: counter('verdicts', "The gate's verdicts on writes, reads and messages.", ['flow', 'name', 'verdict']),
     rulesFired: counter('rules_fired', 'Rules and guards that fired in a verdict.', ['flow', 'rule']),
+    watched: counter('watched', 'What watched rules and guards would have done.', ['flow', 'rule', 'verdict']),
     reviewsOpened: counter('reviews_opened', 'Reviews opened.', ['flow', 'kind']),
     reviewsClosed: counter('reviews_closed', 'Reviews closed.', ['flow', 'kind', 'outcome']),
     reviewSeconds: histogram('review', "From the opening of a review to a person's decision.", ['kind'], WAIT_SECONDS),
@@ -76,9 +77,13 @@ export function countFact(meters: Instruments, catalog: Catalog, fact: Fact): vo
   if (mode !== 'live') return;
   const counting = { meters, catalog, flow };
 
-  for (const { name, verdict, fired } of verdictsIn(fact)) {
+  for (const { name, verdict, fired, watched } of verdictsIn(fact)) {
     meters.verdicts.inc({ flow, name: definedName(catalog, name), verdict });
     for (const rule of fired) meters.rulesFired.inc({ flow, rule });
+    for (const rule of watched?.checks ?? []) {
+      const reason = watched?.reasons.find(({ code }) => code === rule);
+      meters.watched.inc({ flow, rule, verdict: reason?.verdict ?? 'allow' });
+    }
   }
   switch (fact.is) {
     case 'run-started':

@@ -59,6 +59,8 @@ export interface DrillReport extends Figures {
   passed: boolean;
   /** Why it did not pass. */
   failures: string[];
+  /** In watch mode: says what its runs met and live runs do not. */
+  watch_notice?: string;
   /** Over the runs in which only faults fired that pass: once, or in a burst. */
   transient: Figures;
   rules: Record<

@@ -1,6 +1,9 @@
 // A drill from start to end: arms it, watches the steady state while its runs are played, and stores the report.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createClient } from '../../src/api/client.ts';
 import type { DrillRecord } from '../../src/api/drills.ts';
+import { trialNotice } from '../../src/api/watching.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -32,6 +35,7 @@ export async function runDrill(
   if (unsteady)
     throw new BelayError('drill_ended', `The drill did not start. ${unsteady}`, { fix: 'Mend the system first.' });
 
+  const { watching: unenforced } = await createClient(options).me();
   const endsAt = Date.now() + Math.min(expiresInMs, limits.drillMs);
   const { flow, name = flow } = drill;
   const session = await Session.arm(options, { name, flow, seed, expiresInMs: leaseUntil(endsAt) });
@@ -73,7 +77,12 @@ export async function runDrill(
     rules: runner.rules,
     isReplay: options.replay !== undefined,
   });
-  const report = { ...measured, passed: failures.length === 0, failures };
+  const report = {
+    ...measured,
+    passed: failures.length === 0,
+    failures,
+    ...(unenforced && { watch_notice: trialNotice(unenforced) }),
+  };
   // One run that was picked for being bad is no point of a trend.
   const stored = { ...storedForm(report), ...(options.replay !== undefined && { summary: undefined }) };
   try {

@@ -1,6 +1,7 @@
 // A journal entry in words, for the terminal and for report pages.
 
 import { formatDollars } from '../../src/api/cost.ts';
+import { type Watched, watchedSummary } from '../../src/api/watching.ts';
 import type { Failure } from '../../src/errors/errors.ts';
 import type { Priced } from '../../src/models/cost.ts';
 import type { Entry, ModelReply } from '../../src/record/entries.ts';
@@ -103,11 +104,14 @@ export function describeEntry(entry: Entry, show: Show): string[] {
         ...(input === undefined ? [] : [`in   ${show(input)}`]),
         ...(result === undefined ? [] : [`out  ${show(result)}`]),
         ...(error ? [why(error)] : []),
+        ...watchedLines(entry.data),
       ];
     }
     case 'verdict': {
       const { name, verdict, fired, policy } = entry.data;
-      return fired.length > 0 ? [`policy ${policy} on ${name}: ${verdict} (${fired.join(', ')})`] : [];
+      return fired.length > 0
+        ? [`policy ${policy} on ${name}: ${verdict} (${fired.join(', ')})`, ...watchedLines(entry.data)]
+        : [];
     }
     case 'late-outcome': {
       const { name, attempt, result, error } = entry.data;
@@ -149,4 +153,8 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     default:
       return [];
   }
+}
+
+function watchedLines({ watched }: { watched?: Watched }): string[] {
+  return watched ? [`watched: ${watchedSummary(watched)}`] : [];
 }

@@ -38,6 +38,8 @@ export interface SuiteReport extends Figures {
   passed: boolean;
   /** Why it did not pass. */
   failures: string[];
+  /** In watch mode: says what its runs met and live runs do not. */
+  watch_notice?: string;
   k: number;
   rounds: number;
   generated: number;

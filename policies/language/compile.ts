@@ -24,6 +24,7 @@ export function compilePolicy(
   const policy: Policy = {
     version: fingerprint(content).slice(0, 12),
     allowed: compileAllowLists(context),
+    watchedAgents: Object.entries(content.agents ?? {}).flatMap(([agent, { watch }]) => (watch ? [agent] : [])),
     roles: compileRoles(context),
     data: compileData(context),
     rules: [...compileRules(context), ...confidence.map(({ rule }) => rule)],

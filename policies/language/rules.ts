@@ -10,7 +10,7 @@ import type { Path } from './yaml-source.ts';
 
 export function compileRules(context: Context): Rule[] {
   const { source, content } = context;
-  return (content.rules ?? []).flatMap(({ id, on, when: text = 'true', deny, review }, index, rules): Rule[] => {
+  return (content.rules ?? []).flatMap(({ id, on, when: text = 'true', deny, review, watch }, index, rules): Rule[] => {
     const path = ['rules', index];
     if (rules.findIndex((other) => other.id === id) < index) source.report(path, `Two rules have the id "${id}".`);
     if (!deny === !review) source.report(path, `Rule "${id}" needs either "deny" or "review".`);
@@ -24,11 +24,13 @@ export function compileRules(context: Context): Rule[] {
     if (review) context.requireRole([...path, 'review', 'by'], review.by);
     if (!when) return [];
     if (when.variables.has('confidence')) refuseOwnConfidence(context, [...path, 'when'], targets);
-    if (!review) return [{ id, on, when, deny }];
+    if (!review) return [{ id, on, when, deny, watch }];
     const { by, otherwise = 'reject', reason, approvals, notStarter, decisions } = review;
     const person = compilePerson(context, [...path, 'review'], review, { variables, usages });
     const timing = compileTiming(context, [...path, 'review'], review);
-    return [{ id, on, when, review: { by, person, ...timing, otherwise, reason, approvals, notStarter, decisions } }];
+    return [
+      { id, on, when, watch, review: { by, person, ...timing, otherwise, reason, approvals, notStarter, decisions } },
+    ];
   });
 }
 
@@ -65,29 +67,32 @@ export function compileTotals(context: Context): Total[] {
 /** Each gate holds by an ordinary review rule. An agent's own gate replaces the general one. */
 export function compileConfidence(context: Context): { gate: ConfidenceGate; rule: Rule }[] {
   const { source, content } = context;
-  return (content.confidence ?? []).flatMap(({ on, agent, threshold, by, audit = 0, ...timing }, index, gates) => {
-    const path = ['confidence', index];
-    const targets = context.definitions([...path, 'on'], on, 'tool', 'action', 'agent');
-    refuseOwnConfidence(context, [...path, 'on'], targets);
-    refuseStreaming(context, [...path, 'on'], targets);
-    if (agent) context.requireAuthor([...path, 'agent'], agent);
-    context.requireRole([...path, 'by'], by);
-    if (gates.findIndex((other) => other.on === on && other.agent === agent) < index) {
-      source.report(path, `There are two gates on "${on}"${agent ? ` for "${agent}"` : ''}.`);
-    }
-    const excepted = gates.flatMap((other) => (other.on === on && other.agent ? [other.agent] : []));
-    const whose = agent
-      ? [`agent == ${JSON.stringify(agent)}`]
-      : excepted.map((name) => `agent != ${JSON.stringify(name)}`);
-    const text = [`confidence < ${threshold}`, ...whose].join(' && ');
-    const when = checkedExpression(context, { path, text, variables: VARIABLES.tool, usages: [] });
-    const ruleId = ['confidence', on, ...(agent ? [agent] : [])].join(':');
-    if (content.rules?.some(({ id }) => id === ruleId)) source.report(path, `A rule has this gate's id, "${ruleId}".`);
-    const reason = `The agent's confidence is under ${threshold}.`;
-    const review = { by, ...compileTiming(context, path, timing), otherwise: 'reject', reason } as const;
-    const gate = { ruleId, on, agent, threshold, by, auditRate: audit };
-    return when ? [{ gate, rule: { id: ruleId, on: [on], when, review } }] : [];
-  });
+  return (content.confidence ?? []).flatMap(
+    ({ on, agent, threshold, by, audit = 0, watch, ...timing }, index, gates) => {
+      const path = ['confidence', index];
+      const targets = context.definitions([...path, 'on'], on, 'tool', 'action', 'agent');
+      refuseOwnConfidence(context, [...path, 'on'], targets);
+      refuseStreaming(context, [...path, 'on'], targets);
+      if (agent) context.requireAuthor([...path, 'agent'], agent);
+      context.requireRole([...path, 'by'], by);
+      if (gates.findIndex((other) => other.on === on && other.agent === agent) < index) {
+        source.report(path, `There are two gates on "${on}"${agent ? ` for "${agent}"` : ''}.`);
+      }
+      const excepted = gates.flatMap((other) => (other.on === on && other.agent ? [other.agent] : []));
+      const whose = agent
+        ? [`agent == ${JSON.stringify(agent)}`]
+        : excepted.map((name) => `agent != ${JSON.stringify(name)}`);
+      const text = [`confidence < ${threshold}`, ...whose].join(' && ');
+      const when = checkedExpression(context, { path, text, variables: VARIABLES.tool, usages: [] });
+      const ruleId = ['confidence', on, ...(agent ? [agent] : [])].join(':');
+      if (content.rules?.some(({ id }) => id === ruleId))
+        source.report(path, `A rule has this gate's id, "${ruleId}".`);
+      const reason = `The agent's confidence is under ${threshold}.`;
+      const review = { by, ...compileTiming(context, path, timing), otherwise: 'reject', reason } as const;
+      const gate = { ruleId, on, agent, threshold, by, auditRate: audit };
+      return when ? [{ gate, rule: { id: ruleId, on: [on], when, review, watch } }] : [];
+    },
+  );
 }
 
 function refuseStreaming({ source }: Context, path: Path, targets: Definition[]): void {

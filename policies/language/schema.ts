@@ -54,6 +54,11 @@ const expression = z
 
 const share = z.number(orRequired('Write a number from 0 to 1, such as 0.7.')).min(0).max(1);
 
+const watch = z.boolean(orRequired('Write true or false.')).optional();
+const watchRule = watch.describe(
+  'true: it stops nothing, and only records what it would have done. false: it is enforced on watched agents too.',
+);
+
 const rule = z.strictObject({
   id: name.describe('Names the rule in verdicts, reviews and traces.'),
   on: names.describe('The tools, actions or agents that it judges. On an agent, it judges the outgoing message.'),
@@ -79,6 +84,7 @@ const rule = z.strictObject({
     })
     .optional()
     .describe('Holds the call for a person.'),
+  watch: watchRule,
 });
 
 const total = z.strictObject({
@@ -96,6 +102,12 @@ const confidenceGate = z.strictObject({
   within: deadline,
   ...followUp.shape,
   audit: share.optional().describe('The share of what passes that is audited afterwards. Default 0.'),
+  watch: watchRule,
+});
+
+const agent = z.strictObject({
+  allow: list.describe('The tools and actions that it may use.'),
+  watch: watch.describe('true: rules and guards stop none of its calls, and only record what they would have done.'),
 });
 
 const grant = z.strictObject({
@@ -119,10 +131,7 @@ const dataView = z.strictObject({
 export const policySchema = z
   .strictObject({
     $schema: z.string().optional().describe('Where editors find this schema. Belay ignores it.'),
-    agents: z
-      .record(name, z.strictObject({ allow: list.describe('The tools and actions that it may use.') }))
-      .nullish()
-      .describe('By agent or function step. What is not listed is denied.'),
+    agents: z.record(name, agent).nullish().describe('By agent or function step. What is not listed is denied.'),
     roles: z
       .record(role, grant.nullable())
       .nullish()

@@ -17,6 +17,7 @@ const OWN = words(`
   tokens cost messages messagesSeen onBehalfOf replyVerdict retries redoes
   actorId undoBy
   branch spentTokens remembers history heard tools
+  watched checks
   forgets fate prospect closesReviews
 `);
 
@@ -30,6 +31,7 @@ const PARTS = words(`
   why
   confirmations writes made notMade pending inDoubt undone retried
   outage invalid
+  watched
 `);
 
 /** What users, models and their systems wrote. It is filtered and masked. */

@@ -75,8 +75,12 @@ export class Screen {
     for (const key of ['before', 'after', 'expected']) {
       if (record[key] != null) shown[key] = visibleSnapshot(this.#policy, this.#viewer, name, record[key] as Json);
     }
-    if (Array.isArray(record.reasons) && fingerprint(shown.before) !== fingerprint(record.before)) {
-      shown.reasons = (record.reasons as ReviewReason[]).map((reason) => withoutHiddenFields(reason, shown.before));
+    const { reasons, watched } = record;
+    if ((Array.isArray(reasons) || isRecord(watched)) && fingerprint(shown.before) !== fingerprint(record.before)) {
+      const visible = (given: unknown): ReviewReason[] =>
+        (given as ReviewReason[]).map((reason) => withoutHiddenFields(reason, shown.before));
+      if (Array.isArray(reasons)) shown.reasons = visible(reasons);
+      if (isRecord(watched)) shown.watched = { ...watched, reasons: visible(watched.reasons) };
     }
     if (ok !== true || proposed || merged || output == null) return shown;
     const isWrite = actionId && isRecord(output);

@@ -1,4 +1,6 @@
+import { enforcedIn } from '../../policies/watching.ts';
 import type { ActionStatus } from '../../src/api/resources.ts';
+import type { WatchedReason } from '../../src/api/watching.ts';
 import { agentOf } from '../../src/define/steps.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
@@ -17,7 +19,7 @@ import { type Outcome, type PastCall, type Recorded, readArguments } from './pas
 
 const POLICY_DENIALS = ['rule_denied', 'not_allowed', 'read_only'];
 const NO_EFFECT: ActionStatus[] = ['duplicate', 'rejected', 'expired', 'cancelled', 'refused', 'undone'];
-const KINDS: EntryKind[] = ['message', 'model-reply', 'call-result', 'output', 'review-opened', 'end'];
+const KINDS: EntryKind[] = ['message', 'model-reply', 'call-result', 'output', 'review-opened', 'verdict', 'end'];
 
 /** The writes of stored runs in the order of the ledger, since totals span runs; then each run's reads and messages. */
 export async function* storedCalls(
@@ -43,19 +45,30 @@ function isPolicyDenial(error: Failure | undefined): boolean {
   return error !== undefined && POLICY_DENIALS.includes(error.code);
 }
 
+/** A backtest enforces everything, so what was only watched counts as what it would have been. */
+function ifEnforced<Given extends Outcome>(outcome: Given, watched: WatchedReason[] = []): Given | 'denied' | 'held' {
+  if (outcome === 'denied' || watched.length === 0) return outcome;
+  return watched.some(({ verdict }) => verdict === 'deny') ? 'denied' : 'held';
+}
+
 function callOfWrite({ catalog }: Deployment, write: PastWrite): PastCall {
   const { run, name, agent, verdict, status } = write;
   const spec = catalog.find(run.flow, 'action', name)?.spec;
   const outcome = verdict.status === 'denied' ? 'denied' : verdict.status === 'in_review' ? 'held' : 'passed';
-  const { fired = [] } = verdict;
-  const guardFired = fired.some(
-    (id) => Object.hasOwn(spec?.guards ?? {}, id) || Object.values<string>(SOURCE_CHECKS).includes(id),
-  );
+  const { reasons: watched = [] } = verdict.watched ?? {};
+  const fired = enforcedIn([verdict]);
+  const isGuard = (id: string): boolean =>
+    Object.hasOwn(spec?.guards ?? {}, id) || Object.values<string>(SOURCE_CHECKS).includes(id);
+  const guardFired = fired.some(isGuard);
   let apartFromPolicy: Outcome = 'passed';
   // A guard's answer is not kept when a rule's denial overrides it, and an allow-list denies before any guard is asked.
   const guardsUnheard = verdict.error?.code !== 'rule_denied' && Object.keys(spec?.guards ?? {}).length > 0;
   if (isPolicyDenial(verdict.error)) apartFromPolicy = guardFired || guardsUnheard ? 'unjudged' : 'passed';
   else if (outcome === 'denied' || guardFired || fired.length === 0) apartFromPolicy = outcome;
+  apartFromPolicy = ifEnforced(
+    apartFromPolicy,
+    watched.filter(({ code }) => isGuard(code)),
+  );
 
   // The ledger keeps no snapshot of a write that it denied or found to be a repeat.
   const isLost = write.before === null && spec?.snapshot && ['denied', 'duplicate'].includes(verdict.status);
@@ -66,7 +79,12 @@ function callOfWrite({ catalog }: Deployment, write: PastWrite): PastCall {
     // 0 is also what is stored when no rule had the model asked.
     confidence: write.confidence || undefined,
     recorded: {
-      ...{ outcome, apartFromPolicy, isRepeat: status === 'duplicate', isBackground: !write.isSelected },
+      ...{
+        outcome: ifEnforced(outcome, watched),
+        apartFromPolicy,
+        isRepeat: status === 'duplicate',
+        isBackground: !write.isSelected,
+      },
       leftNoEffect: NO_EFFECT.includes(status) || (status === 'denied' && outcome !== 'denied'),
     },
   };
@@ -81,7 +99,8 @@ async function* callsOfRun(deployment: Deployment, run: RunRow, entries: StoredE
     byPlace.get(keyOf(kind, place))?.data as EntryData[Kind] | undefined;
   const recordedAt = (place: Place, error: Failure | undefined): Recorded => {
     const isHeld = find('review-opened', place)?.kind === 'approval';
-    return { outcome: isHeld ? 'held' : isPolicyDenial(error) ? 'denied' : 'passed', apartFromPolicy: 'passed' };
+    const outcome = isHeld ? 'held' : isPolicyDenial(error) ? 'denied' : 'passed';
+    return { outcome: ifEnforced(outcome, find('verdict', place)?.watched?.reasons), apartFromPolicy: 'passed' };
   };
 
   for (const stored of entries) {

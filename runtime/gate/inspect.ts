@@ -2,6 +2,7 @@
 
 import { forbidsUse } from '../../policies/permissions.ts';
 import { type Facts, factsOf } from '../../policies/verdict.ts';
+import type { WatchedReason } from '../../src/api/watching.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
 import { ownersFor, strangeFileIn } from '../../src/files/statements.ts';
@@ -44,6 +45,8 @@ export interface Inspection extends GuardResults, Snapshot {
   originalId?: string;
   /** What it adds to each of the policy's totals. */
   shares: WriteShare[];
+  /** The watched totals that could not be evaluated on it. */
+  uncounted?: WatchedReason[];
 }
 
 interface InspectOptions {

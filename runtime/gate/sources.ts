@@ -47,12 +47,15 @@ interface Snapshot {
 export async function checkSources(scope: Scope, { write, spec, title, snapshot }: Judged): Promise<GuardResults> {
   const results: GuardResults = { fired: [], concerns: [] };
   const isRow = 'status' in write;
-  // It has passed with no review, so neither check fired.
-  if (isRow && ['approved', 'held'].includes(write.status) && write.cleared.length === 0) return results;
+  // It has passed with no review, and not for being watched, so neither check fired.
+  const hasPassed = isRow && ['approved', 'held'].includes(write.status) && !write.watched?.reasons.length;
+  if (hasPassed && write.cleared.length === 0) return results;
   const journal = await journalOf(scope, write);
   // What the model knew when it chose does not change, so a recheck raises nothing that the gate did not.
   const [verdict] = ofKind(journal.own, 'action').filter(({ data }) => data.id === write.id && data.fired);
-  const asks = (code: string): boolean => verdict?.data.fired?.includes(code) ?? true;
+  // After a guard's denial that was only watched, the gate did not come this far.
+  const wasCutShort = verdict?.data.watched?.verdict === 'deny';
+  const asks = (code: string): boolean => wasCutShort || (verdict?.data.fired?.includes(code) ?? true);
   const { chosen, isModelsCall, readings, hasItsTry } = await (isOutside(scope.run) ? traceCall : traceTurn)(
     scope,
     journal,

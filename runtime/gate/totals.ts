@@ -1,7 +1,10 @@
 // What a write adds to the policy's totals. A total that is new or has changed first counts the writes in the ledger.
+
 import type { Policy, Total } from '../../policies/policy.ts';
 import { formsOf, type Measure, measureOf } from '../../policies/totals.ts';
 import { type Facts, factsOf, shareOf } from '../../policies/verdict.ts';
+import { Watch } from '../../policies/watching.ts';
+import type { WatchedReason } from '../../src/api/watching.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Scope } from '../invoke/invoke.ts';
@@ -29,14 +32,18 @@ export async function measureShares(
   { runtime, run }: Scope,
   action: string,
   facts: Facts,
-): Promise<{ shares: WriteShare[]; denial?: Failure }> {
+): Promise<{ shares: WriteShare[]; denial?: Failure; uncounted?: WatchedReason[] }> {
   const shares: WriteShare[] = [];
+  const uncounted: WatchedReason[] = [];
   for (const { total, own, formerly, otherActions } of await tracedTotals(runtime)) {
     if (!total.on.includes(action)) continue;
     const share = shareOf(total, facts);
     if (!share.ok) {
       const message = `The total "${total.name}" could not be evaluated: ${share.problem}.`;
-      return { shares, denial: failure('rule_denied', message) };
+      const isWatched = new Watch(runtime.policy, run, facts.agent).hasTotal(total.name);
+      if (!isWatched) return { shares, denial: failure('rule_denied', message) };
+      uncounted.push({ verdict: 'deny', code: `totals.${total.name}`, message });
+      continue;
     }
     await countPastWrites(runtime, total, own);
     const slotOf = (id: string): string => lockNameOf(run, 'total', id, share.group);
@@ -45,7 +52,7 @@ export async function measureShares(
       ...{ name: slotOf(own.measure), formerSlots: formerly.map(slotOf), amount: share.amount },
     });
   }
-  return { shares };
+  return { shares, uncounted };
 }
 
 /** Asked before every write, and not once for each deploy: a worker on the previous policy may still be writing. */

@@ -1,14 +1,15 @@
 // The half of the gate that decides, under the run's lock. A write's verdict, row, reservations and review commit together.
 
 import {
+  type Concern,
   confirmation,
-  judge,
   nextReview,
   roleClearance,
   rolesThatApproved,
   type Verdict,
 } from '../../policies/verdict.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
+import { watchedOf, withoutValues } from '../../policies/watching.ts';
 import { personIn } from '../../src/api/person.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
 import { failure } from '../../src/errors/errors.ts';
@@ -40,6 +41,7 @@ import {
 import { factsOfInspection, type Inspection, sameInputAmong } from './inspect.ts';
 import { pendingEdit, refuseEdit, wasPutBack } from './refused-edit.ts';
 import { convertsAnew, judgedInput } from './values.ts';
+import { recordOfWatch, sortGuards, watchOn } from './watched.ts';
 
 /** The writes of one turn or one plan. */
 interface Batch {
@@ -75,21 +77,31 @@ export async function giveVerdicts(ledger: Ledger, batch: Batch, inspections: In
   return rows;
 }
 
+interface Weighed extends Verdict {
+  /** Those of guards, which are asked again in the middle of a plan too. `concerns` are those of rules. */
+  doubts: Concern[];
+}
+
 /** What guards and rules say of a write, with the totals as they stand. */
 export async function weigh(
   db: Queryable,
-  { policy }: Deployment,
+  deployment: Deployment,
   run: RunRow,
   inspection: Inspection,
-): Promise<Verdict> {
+): Promise<Weighed> {
   const { write, denial, fired, shares, originalId } = inspection;
-  if (denial) return { denial, fired, concerns: [] };
+  if (denial) return { denial, fired, concerns: [], doubts: [] };
   const totals: Record<string, number> = {};
   // A repeat adds nothing to a total.
   for (const share of shares) totals[share.total] = originalId ? 0 : await totalWith(db, share, write.id);
-  const verdict = judge(policy, write.name, { ...factsOfInspection(run, inspection), totals });
+  const watch = await watchOn(db, deployment, run, inspection);
+  const verdict = watch.judge(write.name, { ...factsOfInspection(run, inspection), totals });
+  const guards = sortGuards(deployment, run, watch, inspection);
+  const { checks = [], reasons = [] } = verdict.watched ?? {};
+  const watched = watchedOf([...checks, ...guards.checks], [...reasons, ...guards.reasons]);
   // A rule's denial comes first: a guard's reason may tell of a record that is not this actor's.
-  return { ...verdict, denial: verdict.denial ?? inspection.objection, fired: [...fired, ...verdict.fired] };
+  const denied = verdict.denial ?? guards.objection;
+  return { ...verdict, denial: denied, doubts: guards.concerns, watched, fired: [...fired, ...verdict.fired] };
 }
 
 async function giveVerdict(
@@ -137,7 +149,7 @@ async function giveVerdict(
     // The snapshot is not shown: the reason for the denial may be that it is somebody else's.
     const { error } = visibleOutcome(policy, viewerOf(run), { ...row, before, error: denial });
     const deniedOn = inspection.objection && policy.data.has(row.name) ? before : undefined;
-    return end({ is: 'denied', input, title, error, deniedOn, note });
+    return end({ is: 'denied', input, title, error, deniedOn, watched: row.watched ? null : undefined, note });
   }
   if (original) return end(eventOfDuplicate(arrival.row, original, note));
 
@@ -148,7 +160,13 @@ async function giveVerdict(
   const { cleared: own, demands } = isStale ? voidApprovals(row, inspection) : row;
   const cleared = precedent.interrupted ? await approvalsThatStand(ledger, precedent.interrupted, inspection) : own;
   const reserves = reservations.length > 0;
-  const judged = { input, parsed, title, before, exactBefore, resource, records, reserves, cleared, demands };
+  const raised = [...(midPlan ? [] : ruled.concerns), ...ruled.doubts];
+  const recorded = recordOfWatch(ledger, row, { watched: ruled.watched, raised, before });
+  const judged = {
+    ...{ input, parsed, title, before, exactBefore, resource, records, reserves, cleared, demands },
+    ...recorded,
+  };
+  const noted = { ...note, watched: withoutValues(recorded.watched ?? undefined) };
 
   const spec = ledger.catalog.find(run, 'action', row.name)?.spec;
   const repeats = [
@@ -160,13 +178,12 @@ async function giveVerdict(
   const concerns = [
     ...(precedent.repeat ? [precedent.repeat.concern] : []),
     ...(spec?.confirmWithinMs ? [confirmation(run.actor.id, spec.confirmWithinMs)] : []),
-    ...(midPlan ? [] : ruled.concerns),
-    ...inspection.concerns,
+    ...raised,
     ...(await concernsOfDemands(ledger, row, demands)),
     ...repeats.filter((repeat) => repeat !== precedent.repeat).map((repeat) => repeat.concern),
   ];
   const terms = nextReview(concerns, cleared);
-  if (run.shadowOf) return apply(ledger, row, { is: 'passed', judged, note: { ...note, heldFor: terms?.role } });
+  if (run.shadowOf) return apply(ledger, row, { is: 'passed', judged, note: { ...noted, heldFor: terms?.role } });
 
   function details(): ReviewDetails {
     const reversal = { undoWithinMs: spec?.undoWindowMs, holdMs: spec?.holdMs };
@@ -188,8 +205,14 @@ async function giveVerdict(
     row.status === 'proposed' && row.cleared.length + cleared.length === 0 ? gateOn(policy, run, row) : undefined;
   const shown = () => ({ topic, title, input, details: details() });
   const { review } = await askApproval(ledger, { stated: row, concerns, terms, gate, shown });
-  if (!review) return apply(ledger, row, { is: 'passed', judged, note });
-  return apply(ledger, row, { is: 'needs-review', judged, reviewId: review.id, deadline: review.deadline, note });
+  if (!review) return apply(ledger, row, { is: 'passed', judged, note: noted });
+  return apply(ledger, row, {
+    is: 'needs-review',
+    judged,
+    reviewId: review.id,
+    deadline: review.deadline,
+    note: noted,
+  });
 }
 
 /** An approval is for one input and one snapshot. Whoever gave one is asked again, even if no rule asks any more. */

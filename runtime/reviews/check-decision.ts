@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { actorOf } from '../../policies/access.ts';
-import { factsOf, judge } from '../../policies/verdict.ts';
+import { factsOf } from '../../policies/verdict.ts';
 import { HIDDEN } from '../../policies/visibility/mask.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
+import { Watch } from '../../policies/watching.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Decision } from '../../src/api/resources.ts';
 import { isEach } from '../../src/define/steps.ts';
@@ -91,7 +92,7 @@ async function checkEdit(
   if (topic.on === 'call') {
     const { written, value } = passed(await checkArguments(schema, edited, 'input'));
     const facts = factsOf(run, { input: toJson(value, 'The input'), agent, confidence });
-    return { input: unlessDenied(judge(policy, topic.name, facts), written) };
+    return { input: unlessDenied(new Watch(policy, run, agent).judge(topic.name, facts), written) };
   }
   const { written, parsed } = await supplied(schema, edited, 'input');
   await refuseIfDenied({ runtime, run, review, caller }, parsed);

@@ -1,4 +1,5 @@
-import { factsOf, judge } from '../../policies/verdict.ts';
+import { factsOf } from '../../policies/verdict.ts';
+import { Watch } from '../../policies/watching.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { Agent } from '../../src/define/agent.ts';
 import { agentOf, isAgent, isEach, isParallel, partOf, type Step } from '../../src/define/steps.ts';
@@ -34,7 +35,7 @@ export async function refuseIfDenied(asked: Case, output: Carried): Promise<void
     const facts = factsOf(run, { input: input.json, output: supplied.output.json, agent: agent.name, confidence });
     const denial =
       (await guardSuppliedOutput({ runtime, run }, supplied)).objection ??
-      judge(runtime.policy, agent.name, facts).denial;
+      new Watch(runtime.policy, run, agent.name).judge(agent.name, facts).denial;
     if (!denial) continue;
     // A guard's reason can quote what the run has read.
     const [shown] = await screenAll(runtime, caller, [denial], () => run.id);

@@ -1,8 +1,9 @@
 // A review can wait for days, and a deploy may come in between. The gate would then deny what the reviewer has approved.
 
 import { forbidsUse } from '../../policies/permissions.ts';
-import { factsOf, judge } from '../../policies/verdict.ts';
+import { factsOf } from '../../policies/verdict.ts';
 import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
+import { Watch } from '../../policies/watching.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type ActionRow, isUnsent } from '../../src/record/action-row.ts';
 import type { ReviewTopic } from '../../src/record/entries.ts';
@@ -57,5 +58,6 @@ async function denialOfRead(
   if (forbidden) return forbidden;
   const valid = await checkArguments(tool.spec.inputSchema, review.input);
   if (!valid.ok) return failure('invalid_input', valid.problem);
-  return judge(policy, name, factsOf(run, { input: toJson(valid.value.value, 'The input'), agent, confidence })).denial;
+  const facts = factsOf(run, { input: toJson(valid.value.value, 'The input'), agent, confidence });
+  return new Watch(policy, run, agent).judge(name, facts).denial;
 }

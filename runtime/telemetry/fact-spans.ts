@@ -58,11 +58,12 @@ function spansOf(catalog: Catalog, fact: Fact): PastSpan[] {
     const attributes = { 'belay.action.id': move.id, 'gen_ai.tool.name': definedName(catalog, move.name) };
     return [{ name: `request ${move.kind}`, attributes }];
   }
-  return verdictsIn(fact).map(({ name, verdict, fired, policy }) => ({
+  return verdictsIn(fact).map(({ name, verdict, fired, policy, watched }) => ({
     name: `verdict ${definedName(catalog, name)}`,
     attributes: {
       'belay.verdict': verdict,
       'belay.verdict.fired': fired,
+      'belay.verdict.watched': watched?.verdict,
       'belay.policy.version': policy,
       'belay.action.id': move?.id,
     },

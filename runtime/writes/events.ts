@@ -16,13 +16,14 @@ export type Failed = { status: 'refused' | 'unknown'; error: Failure; saved?: Sa
 type Read = Pick<ActionState, 'input' | 'title'>;
 /** With all that the gate has judged it on. */
 export type Judged = Read &
-  Pick<ActionState, 'parsed' | 'before' | 'exactBefore' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'>;
+  Pick<ActionState, 'parsed' | 'before' | 'exactBefore' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'> &
+  Partial<Pick<ActionState, 'watched' | 'deniedOn'>>;
 
 export interface Events {
   // From the gate
   passed: { judged: Judged };
   'needs-review': { judged: Judged; reviewId: string; deadline: Date | null };
-  denied: Read & { error: Failure | null; deniedOn?: Json };
+  denied: Read & { error: Failure | null; deniedOn?: Json; watched?: null };
   /** It would be denied for what a reviewer has made of it. `Read` is what it was before. */
   'edit-refused': Read & { demand: Demand; deniedOn?: Json };
   /** An earlier write that is the same as this one stands. */
@@ -73,7 +74,7 @@ export type EventName = keyof Events;
 export type WriteEvent<Name extends EventName = EventName> = {
   [N in Name]: Events[N] & {
     is: N;
-    note?: Pick<EntryData['action'], 'policy' | 'fired' | 'heldFor' | 'by' | 'durationMs'>;
+    note?: Pick<EntryData['action'], 'policy' | 'fired' | 'watched' | 'heldFor' | 'by' | 'durationMs'>;
   };
 }[Name];
 

@@ -32,6 +32,7 @@ import type {
 import type { RetryQuery, RetryReport } from './retries.ts';
 import { type ClientOptions, type RequestOptions, Transport } from './transport.ts';
 import { type CallOptions, sendCall, type WaitOptions, waitForRun, waitForWrite } from './waiting.ts';
+import type { WatchedFilter, WatchReport } from './watching.ts';
 
 export { BelayError } from '../errors/errors.ts';
 export type { FileContent } from '../files/content.ts';
@@ -79,6 +80,7 @@ import type { FileContent } from '../files/content.ts';
 import { type FilePart, fileIdsIn } from '../files/parts.ts';
 
 export type { ClientOptions, RequestOptions } from './transport.ts';
+export type { Watched, Watching, WatchReport } from './watching.ts';
 export type { RunWrites, WriteSummary } from './writes.ts';
 
 export interface PageQuery {
@@ -122,6 +124,7 @@ export interface Client {
         variant?: string;
         /** Of the run's error. */
         code?: string;
+        watched?: WatchedFilter;
       },
     ): Promise<Page<RunSummary>>;
     trace(id: string, query?: PageQuery & { kinds?: string[] }): Promise<Page<TraceEntry>>;
@@ -160,6 +163,11 @@ export interface Client {
         name?: string;
         status?: ActionStatus;
         undoable?: boolean;
+        /** An ISO date or time. */
+        since?: string;
+        watched?: WatchedFilter;
+        /** Those that this watched rule or guard would have stopped. */
+        check?: string;
         q?: string;
       },
     ): Promise<Page<ActionRecord>>;
@@ -188,6 +196,10 @@ export interface Client {
     shadowReport(flow: string, query?: { limit?: number }): Promise<ShadowReport>;
     previewRollback(flow: string): Promise<RollbackPreview>;
     rollBack(flow: string, options?: Rollback & RequestOptions): Promise<CandidateState>;
+  };
+  watching: {
+    /** What each watched rule and guard would have held or denied. `since` is an ISO date or time. */
+    report(query?: { since?: string }): Promise<WatchReport>;
   };
   monitors: {
     list(): Promise<Page<MonitorCount>>;
@@ -263,6 +275,7 @@ export function createClient(options: ClientOptions): Client {
       previewRollback: (flow) => http.get(`candidates/${part(flow)}/rollback`),
       rollBack: (flow, options) => post(`candidates/${part(flow)}/rollback`, options),
     },
+    watching: { report: (query) => http.get('watching', query) },
     monitors: { list: () => http.get('monitors') },
     drills: {
       get: (id) => http.get(`drills/${part(id)}`),

@@ -6,6 +6,7 @@ import type { FilePart } from '../files/parts.ts';
 import type { Json } from '../values/json.ts';
 import type { Cause } from './causes.ts';
 import type { RunCost, RunUsage } from './cost.ts';
+import type { WatchedVerdict, Watching } from './watching.ts';
 import type { ActionRecord, RunWrites } from './writes.ts';
 
 export * from './reviews.ts';
@@ -78,6 +79,8 @@ export interface RunSummary {
   actorId: string;
   /** The title of the last write that it asked for, whatever came of that. */
   latestWrite?: string;
+  /** In watch mode: the strictest verdict that any of its calls would have had from what was not enforced. */
+  watched?: WatchedVerdict;
   error?: Failure;
   usage?: RunUsage;
   /** Left out until a model with a price has replied. */
@@ -139,6 +142,8 @@ export interface Identity {
   permissions: Permission[];
   flows: string[];
   actions: string[];
+  /** What the workers do not enforce. Left out unless watch mode is on. */
+  watching?: Watching;
   /** The clock that deadlines run on. */
   now: string;
 }

@@ -5,6 +5,7 @@ import type { Failure } from '../errors/errors.ts';
 import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
 import type { PlanStepState, ReviewerNote } from './deciding.ts';
+import type { ReviewReason } from './reason.ts';
 import type { ActionRecord } from './writes.ts';
 
 export const REVIEW_KINDS = ['approval', 'escalation', 'unknown_outcome', 'undo_failed', 'audit'] as const;
@@ -37,15 +38,7 @@ export interface Decision {
   onBehalfOf?: string;
 }
 
-export interface ReviewReason {
-  /** A rule's id, a guard's name or an error code. */
-  code: string;
-  message: string;
-  fix?: string;
-  /** A rule's expression, and the value of each field that it read. */
-  when?: string;
-  values?: Record<string, Json>;
-}
+export type { ReviewReason };
 
 export interface ReviewDetails {
   /** The snapshot to which an approval is bound, or the state that an undo found. */

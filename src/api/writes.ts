@@ -1,6 +1,8 @@
 // What came of the writes that a run asked for. Code makes it from the ledger and the journal, and no model has a say.
+
 import type { Failure } from '../errors/errors.ts';
 import type { Json } from '../values/json.ts';
+import type { Watched } from './watching.ts';
 
 export const ACTION_STATUSES = [
   ...(['proposed', 'in_review', 'approved', 'held', 'executing', 'unknown'] as const),
@@ -26,6 +28,8 @@ export interface ActionRecord {
   result?: Json;
   /** Why it did not happen, or why it is in doubt. */
   error?: Failure;
+  /** In watch mode: what the rules and guards that were not enforced would have done to it. */
+  watched?: Watched;
   /** Every key that it was sent with, oldest first, if there was more than one. */
   idempotencyKeys?: string[];
   /** The open review that it waits for. */

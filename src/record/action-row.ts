@@ -1,4 +1,5 @@
 import type { ActionStatus, ReviewReason } from '../api/resources.ts';
+import type { Watched } from '../api/watching.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { Json } from '../values/json.ts';
 import type { Kept } from '../values/kept.ts';
@@ -53,8 +54,10 @@ export interface ActionState {
   exactBefore: string | null;
   exactResult: string | null;
   error: Failure | null;
-  /** The snapshot that a guard denied it on. It is never shown, and only tells what to mask in the guard's reason. */
+  /** The snapshot that a guard denied it on, or would have. It is never shown, and only tells what to mask in the guard's reason. */
   deniedOn: Json;
+  /** What watched rules and guards would have done to it. Null if none was watched. */
+  watched: Watched | null;
 
   /** What reviewers have approved for exactly this input and snapshot: roles, earlier writes, a changed state. */
   cleared: string[];

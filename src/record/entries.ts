@@ -1,6 +1,7 @@
 // The journal's format. Stored entries are never rewritten, so a change here must keep reading the old shape.
 
 import type { ActionStatus, Decision, ReviewKind, ReviewReason, ReviewStatus } from '../api/resources.ts';
+import type { Watched } from '../api/watching.ts';
 import type { RunWrites } from '../api/writes.ts';
 import type { Receipt } from '../define/plan.ts';
 import type { Failure } from '../errors/errors.ts';
@@ -167,7 +168,7 @@ export interface EntryData {
   reply: { message: Message; waitsUntil: string };
   output: StepOutput & { durationMs?: number };
   /** The rules' answer to a read or to an agent's message, if any rule is on it. */
-  verdict: { name: string; verdict: 'allow' | 'review' | 'deny'; policy: string; fired: string[] };
+  verdict: { name: string; verdict: 'allow' | 'review' | 'deny'; policy: string; fired: string[]; watched?: Watched };
   action: {
     id: string;
     kind: 'write' | 'undo' | 'finalize';
@@ -181,6 +182,8 @@ export interface EntryData {
     /** With a verdict: the policy's version, and the rules and guards that fired. */
     policy?: string;
     fired?: string[];
+    /** What the watched ones would have done. */
+    watched?: Watched;
     /** In a shadow run: the role that would have been asked. */
     heldFor?: string;
     by?: string;

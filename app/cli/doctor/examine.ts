@@ -12,6 +12,7 @@ import {
   checkReviews,
   checkSchema,
   checkSecret,
+  checkWatching,
   checkWebhooks,
 } from './postgres.ts';
 import { checkConfig, checkNode, checkVariables } from './project.ts';
@@ -64,7 +65,13 @@ export async function examine({ config, dataDir, env, limitMs }: Examination): P
   return [...local, ...servers.flat()];
 }
 
-const BACKLOG_CHECKS = { outbox: checkOutbox, outcomes: checkOutcomes, reviews: checkReviews, webhooks: checkWebhooks };
+const BACKLOG_CHECKS = {
+  outbox: checkOutbox,
+  outcomes: checkOutcomes,
+  reviews: checkReviews,
+  webhooks: checkWebhooks,
+  watching: checkWatching,
+};
 const QUEUE_CHECKS = { workers: checkWorkers, writers: checkWriters };
 
 async function examinePostgres(

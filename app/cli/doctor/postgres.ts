@@ -1,10 +1,12 @@
 // The checks of the Postgres server, and of work that is stuck in it. Thresholds match the Prometheus alerts.
 
+import { watchingNow } from '../../../runtime/background/watching.ts';
 import type { Queryable } from '../../../runtime/store/database/database.ts';
 import { countOverdueReviews, serverState } from '../../../runtime/store/database/diagnosis.ts';
 import { refuseNewer, schemaState } from '../../../runtime/store/database/schema.ts';
 import { readSeal, readSecret, refuseOtherSecret, UNSEALED } from '../../../runtime/store/database/seals.ts';
 import { type Backlog, type Gauges, readGauge } from '../../../runtime/store/telemetry/gauges.ts';
+import { watchNotice } from '../../../src/api/watching.ts';
 import { DAY_MS, formatDuration, MINUTE_MS, SECOND_MS } from '../../../src/time/duration.ts';
 import { count } from '../../../src/values/text.ts';
 import { type CheckResult, fail, ok, warn } from './check.ts';
@@ -107,4 +109,10 @@ export async function checkWebhooks(db: Queryable): Promise<CheckResult> {
     lines.join('\n'),
     'Run "belay webhooks failures", mend the receiver, and run "belay webhooks retry <name>".',
   );
+}
+
+export async function checkWatching(db: Queryable): Promise<CheckResult> {
+  const watching = await watchingNow(db);
+  if (!watching) return ok('No running worker has watch mode on.');
+  return warn(watchNotice(watching), 'Run "belay watching", and take "watch" out of the policy once it is tuned.');
 }

@@ -1,4 +1,6 @@
 // The checks that need no server.
+import { watchingOf } from '../../../policies/watching.ts';
+import { watchNotice } from '../../../src/api/watching.ts';
 import { packageInfo } from '../../../src/files/package.ts';
 import { count } from '../../../src/values/text.ts';
 import { readAccessSettings } from '../../http/auth/access.ts';
@@ -16,7 +18,9 @@ export function checkNode(): CheckResult {
 
 export async function checkConfig(file: string): Promise<CheckResult> {
   const { catalog, policy, notes } = await loadDeployment(file);
-  if (notes.length > 0) return warn(notes.join('\n'), 'Mend the policy, unless this is what you meant.');
+  const watching = watchingOf(policy);
+  const doubts = [...notes, ...(watching ? [watchNotice(watching)] : [])];
+  if (doubts.length > 0) return warn(doubts.join('\n'), 'Mend the policy, unless this is what you meant.');
   return ok(
     `${count(catalog.flows.size, 'flow')} and ${count(policy.rules.length, 'rule')}, policy ${policy.version}.`,
   );

@@ -15,7 +15,7 @@ export function suitePage(report: SuiteReport): string {
   const title = [...new Set(results.map(({ flow }) => flow))].join(', ');
   const summary = `${cases - failed.length} of ${cases} cases passed.`;
   return page(
-    { kind: 'suite', title, facts: [headline(report)], passed, summary, failures },
+    { kind: 'suite', title, facts: [headline(report)], passed, summary, failures, notice: report.watch_notice },
     tiles([
       [`pass^${k}`, percent(report.pass_k ?? 0), 'of cases passed every repeat'],
       ['Runs passed', percent(report.pass_rate ?? 0), 'each taken alone'],

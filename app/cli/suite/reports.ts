@@ -64,6 +64,7 @@ export function suiteLines(report: SuiteReport): string[] {
     ...(failed.length > CASES_SHOWN ? [`And ${failed.length - CASES_SHOWN} more.`] : []),
     ...(showsTraces ? [] : ['For their traces, choose one with --grep, or add --html, --junit or --json.', '']),
     ...[headline(report), '', ...table(classRows(report)), '', ...table(layerRows(report)), '', ...remarks(report)],
+    ...(report.watch_notice ? [report.watch_notice] : []),
     ...report.failures,
     report.passed ? 'Passed.' : 'Failed.',
   ];

@@ -4,12 +4,14 @@ import { compileRules } from '../../../chaos/rules/compile.ts';
 import { checkLeaks, type LeakCheck, type Sample, sampleProcess } from '../../../chaos/suite/leaks.ts';
 import { buildReport, type CaseResult, type SuiteReport, THRESHOLD_FIELDS } from '../../../chaos/suite/report.ts';
 import { runCases, type SuiteOptions } from '../../../chaos/suite/run-cases.ts';
+import { watchingOf } from '../../../policies/watching.ts';
 import { send } from '../../../runtime/webhooks/send.ts';
+import { allWatching, trialNotice, type Watching } from '../../../src/api/watching.ts';
 import type { WebhookSpec } from '../../../src/define/webhook.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { DEFAULT_DATA_DIR } from '../../local/dev-access.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
-import { accessTo } from '../remote.ts';
+import { accessTo, connect } from '../remote.ts';
 import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
@@ -64,12 +66,19 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
   }
 
   const report = buildReport(results, { k, rounds, growth, thresholds });
+  const watching = await watchingIn(suites, command.url);
+  if (watching) report.watch_notice = trialNotice(watching);
   if (printReport) printReport(report);
   else print(...suiteLines(report));
   process.exitCode = report.passed ? 0 : 1;
   if (!report.passed) await notify(listeners, report);
   await writeOut(command.junit, () => suiteJunit(report));
   await writeOut(command.html, () => suitePage(report));
+}
+
+async function watchingIn(suites: PreparedSuite[], url: string | undefined): Promise<Watching | undefined> {
+  if (url) return (await (await connect({ url, dataDir: DEFAULT_DATA_DIR })).me()).watching;
+  return allWatching(suites.flatMap(({ deployment }) => watchingOf(deployment.policy) ?? []));
 }
 
 async function runSuite(

@@ -24,6 +24,7 @@ export function Report({ report }: { report: DrillReport }): VNode {
   };
   return (
     <>
+      {report.watch_notice && <Notice tone="warn">{report.watch_notice}</Notice>}
       {failures.length > 0 && (
         <Notice tone="bad">
           {failures.map((failure) => (

@@ -1,6 +1,7 @@
 // What each entry of the journal says, in words.
 
 import type { TraceEntry } from '../../../src/api/resources.ts';
+import { WATCHED_WORDS, type Watched } from '../../../src/api/watching.ts';
 import type { Entry, EntryData } from '../../../src/record/entries.ts';
 import type { Citation } from '../../../src/record/message.ts';
 import { askedOf } from '../review/choices.ts';
@@ -41,8 +42,16 @@ const VERDICTS = {
 
 const isItem = ({ strand }: TraceEntry): boolean => /\.\d+$/.test(strand);
 const why = (error: { message: string } | undefined): string | undefined => error && plainMessage(error.message);
-const rules = (fired: string[] = []): string | undefined =>
-  fired.length > 0 ? `Because of: ${fired.map(label).join(', ')}` : undefined;
+
+function rules({ fired = [], watched }: { fired?: string[]; watched?: Watched }): string | undefined {
+  const enforced = fired.filter((id) => !watched?.checks.includes(id));
+  return enforced.length > 0 ? `Because of: ${enforced.map(label).join(', ')}` : undefined;
+}
+
+function letThrough(title: string, watched: Watched): Description {
+  const text = watched.reasons.map(({ code, message }) => `${label(code)}: ${plainMessage(message)}`).join('\n');
+  return { heading: `Let through, but ${WATCHED_WORDS[watched.verdict]} if enforced: ${title}`, tone: 'warn', text };
+}
 
 /** `hasModel`: the step that it belongs to is an agent. */
 export function describe(traced: TraceEntry, hasModel: boolean): Description {
@@ -108,8 +117,9 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'output':
       return conclusion(data, hasModel);
     case 'verdict': {
+      if (data.verdict === 'allow' && data.watched?.reasons.length) return letThrough(label(data.name), data.watched);
       const [words, tone] = statusFrom(VERDICTS, data.verdict);
-      return { heading: `${words} “${label(data.name)}”`, tone, text: rules(data.fired), details: data };
+      return { heading: `${words} “${label(data.name)}”`, tone, text: rules(data), details: data };
     }
     case 'action':
       return action(data);
@@ -251,17 +261,18 @@ function callResult(result: EntryData['call-result']): Description {
 }
 
 function action(data: EntryData['action']): Description {
-  const { status, attempt, input, result, error, fired, by, durationMs, policy } = data;
+  const { status, attempt, input, result, error, by, durationMs, policy } = data;
   const [words, tone] = actionStatus(status);
   if (data.kind === 'undo' && status === 'approved' && by && attempt === 0)
     return { heading: `Asked for by ${by}: ${plainTitle(data)}`, tone: 'accent' };
+  if (status === 'approved' && data.watched?.reasons.length) return letThrough(plainTitle(data), data.watched);
   const isRetry = status === 'executing' && attempt > 1;
   return {
     heading: `${isRetry ? `Attempt ${attempt}` : words}: ${plainTitle(data)}`,
     ...{
       tone,
       durationMs,
-      text: why(error) ?? rules(fired),
+      text: why(error) ?? rules(data),
       details: { input, result, by, policy, reference: data.id },
     },
     isMinor: !isRetry && ['proposed', 'approved', 'executing'].includes(status),

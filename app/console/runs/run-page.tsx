@@ -16,6 +16,7 @@ import { ShadowNotice } from '../releases/shadow-run.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
 import { label } from '../text/values.ts';
+import { WatchedBadge } from '../watching/watched.tsx';
 import { RunControls } from './controls.tsx';
 import { Timeline } from './timeline.tsx';
 import { totalsOf } from './visits.ts';
@@ -59,6 +60,7 @@ function LiveRun({ first }: { first: Run }): VNode {
           <bdi>{run.subject ?? label(run.flow)}</bdi>
         </h1>
         <Badge status={runStatus(run)} />
+        {run.watched && <WatchedBadge verdict={run.watched} />}
         <RunControls run={run} />
         <p>
           {label(run.flow)} · started by <bdi>{run.startedBy || 'Belay'}</bdi>

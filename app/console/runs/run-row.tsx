@@ -7,6 +7,7 @@ import { Ago } from '../parts/time.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { elapsed } from '../text/time.ts';
 import { label, plainMessage, plainTitle, shortId } from '../text/values.ts';
+import { WatchedBadge } from '../watching/watched.tsx';
 
 /** Says what was asked, for whom, and what came of it. */
 export function RunRow({ run }: { run: RunSummary }): VNode {
@@ -19,7 +20,10 @@ export function RunRow({ run }: { run: RunSummary }): VNode {
   return (
     <a class="row run-row" href={pathOf('runs', id)}>
       <bdi class="row-title">{title ?? subject ?? id}</bdi>
-      <Badge status={runStatus(run)} />
+      <span class="badges">
+        {run.watched && <WatchedBadge verdict={run.watched} />}
+        <Badge status={runStatus(run)} />
+      </span>
       <Ago at={createdAt} />
       <span class="row-note">
         {whose.map((name, index) => (

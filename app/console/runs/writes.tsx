@@ -6,6 +6,7 @@ import { isSimulated, NEVER_WRITTEN } from '../releases/shadow-run.tsx';
 import { plainTitle } from '../text/values.ts';
 import { UndoControl } from '../undo/undo-control.tsx';
 import { noteOn } from '../undo/undo-note.ts';
+import { WatchedNote } from '../watching/watched.tsx';
 
 /** What the run has written and what it has not. Earlier tries at a write are left to the timeline. */
 export function Writes({ run }: { run: Run }): VNode {
@@ -41,6 +42,7 @@ function Write({ run, write }: { run: Run; write: WriteSummary }): VNode {
       <div>
         <bdi>{plainTitle(action ?? write)}</bdi>
         {note && <p class="caption">{note}</p>}
+        <WatchedNote watched={action?.watched} />
       </div>
       {action && isReal && <UndoControl action={action} />}
       {!action && isReal && <Badge status={[error ? 'Never sent' : 'Proposed', 'plain']} />}

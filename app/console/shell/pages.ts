@@ -1,4 +1,4 @@
-import { GitCompare, Inbox, type LucideIcon, Route, Undo2, Zap } from 'lucide-preact';
+import { Eye, GitCompare, Inbox, type LucideIcon, Route, Undo2, Zap } from 'lucide-preact';
 import type { FunctionComponent } from 'preact';
 import type { Permission } from '../../../src/api/resources.ts';
 import { DrillPage } from '../drills/drill-page.tsx';
@@ -8,6 +8,7 @@ import { ReleasesPage } from '../releases/releases-page.tsx';
 import { RunPage } from '../runs/run-page.tsx';
 import { RunsPage } from '../runs/runs-page.tsx';
 import { UndoPage } from '../undo/undo-page.tsx';
+import { WatchingPage } from '../watching/watching-page.tsx';
 
 export interface Section {
   name: string;
@@ -16,6 +17,8 @@ export interface Section {
   needs?: Permission;
   /** It is about the whole deployment, so a person who is bound to a tenant has no tab for it. */
   spansTenants?: true;
+  /** It has a tab only while watch mode is on. */
+  needsWatching?: true;
   /** By path. The tab leads to the first, and a page gets the `:id` of its path. */
   pages: Record<string, FunctionComponent<{ id: string }>>;
 }
@@ -33,4 +36,5 @@ export const SECTIONS: Section[] = [
     spansTenants: true,
     pages: { '/drills': DrillsPage, '/drills/:id': DrillPage },
   },
+  { name: 'Watching', icon: Eye, needsWatching: true, pages: { '/watching': WatchingPage } },
 ];

@@ -8,6 +8,7 @@ import { useStore } from '../data/store.ts';
 import { followQueue } from '../data/streams.ts';
 import { KeysPaused } from '../parts/keys-paused.tsx';
 import { Blank, Pending } from '../parts/states.tsx';
+import { WatchNotice } from '../watching/notice.tsx';
 import { SECTIONS, type Section } from './pages.ts';
 import { StaleNotice } from './stale.tsx';
 import { TopBar } from './top-bar.tsx';
@@ -51,6 +52,7 @@ export function Shell(): VNode {
   return (
     <>
       {me && <TopBar current={match?.section} />}
+      {me && <WatchNotice />}
       <StaleNotice />
       <KeysPaused />
       <main ref={main}>{me ? <Page match={match} /> : <Pending of={{ reload() {} }} noun="console" />}</main>

@@ -25,7 +25,8 @@ export function TopBar({ current }: { current: Section | undefined }): VNode {
   }, [summary.data, current]);
 
   const sections = SECTIONS.filter(
-    ({ needs, spansTenants }) => (!needs || me.permissions.includes(needs)) && !(spansTenants && me.tenant),
+    ({ needs, spansTenants, needsWatching }) =>
+      (!needs || me.permissions.includes(needs)) && !(spansTenants && me.tenant) && (!needsWatching || me.watching),
   );
   const homeOf = ({ pages }: Section): string => Object.keys(pages)[0] ?? '/';
   useKeys({

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { ActionRecord } from '../../../src/api/resources.ts';
 import { plainMessage, plainTitle } from '../text/values.ts';
+import { WatchedNote } from '../watching/watched.tsx';
 import { UndoControl } from './undo-control.tsx';
 
 /** For these, the status alone does not say why. */
@@ -16,6 +17,7 @@ export function ActionList({ actions }: { actions: ActionRecord[] }): VNode {
             {action.error && EXPLAINED.includes(action.status) && (
               <p class="caption">{plainMessage(action.error.message)}</p>
             )}
+            <WatchedNote watched={action.watched} />
           </div>
           <UndoControl action={action} />
         </li>

@@ -1,16 +1,13 @@
 import { Undo2 } from 'lucide-preact';
 import type { VNode } from 'preact';
 import type { ActionRecord, Page } from '../../../src/api/resources.ts';
-import { pathOf, type Query, withQuery } from '../data/api.ts';
+import { type Query, withQuery } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Filter, PagedList, SearchBox } from '../parts/listing.tsx';
 import { Blank, Notice } from '../parts/states.tsx';
-import { Ago } from '../parts/time.tsx';
-import { plainTitle } from '../text/values.ts';
-import { UndoControl } from './undo-control.tsx';
-import { noteOn } from './undo-note.ts';
+import { ActionRow } from './action-row.tsx';
 
 const VIEWS: Record<string, { name: string; query: Query; none: string }> = {
   '': { name: 'Can be undone', query: { undoable: 'true' }, none: 'Nothing to take back' },
@@ -57,14 +54,7 @@ export function UndoPage(): VNode {
       >
         {actions?.map((action) => (
           <li key={action.id} class="row">
-            <div>
-              <bdi class="row-title">{plainTitle(action)}</bdi>
-              {noteOn(action) && <p class="muted">{noteOn(action)}</p>}
-              <p class="caption">
-                <Ago at={action.updatedAt} /> · <a href={pathOf('runs', action.runId)}>Timeline</a>
-              </p>
-            </div>
-            <UndoControl action={action} />
+            <ActionRow action={action} />
           </li>
         ))}
       </PagedList>

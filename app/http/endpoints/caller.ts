@@ -1,3 +1,4 @@
+import { watchingNow } from '../../../runtime/background/watching.ts';
 import { only } from '../../../runtime/store/database/database.ts';
 import { outsideFlowName } from '../../../src/record/outside.ts';
 import { answers } from '../answers.ts';
@@ -9,7 +10,7 @@ export const callerEndpoints = [
     route: 'GET /me',
     summary: 'Read who you are, and what you may do.',
     answer: answers.identity,
-    async handle({ runtime: { db, catalog }, caller }) {
+    async handle({ runtime: { db, catalog, policy }, caller }) {
       const { now } = only(await db.rows<{ now: Date }>('SELECT belay.now()'));
       const actions = catalog.definitions.filter(({ kind }) => kind === 'action').map(({ name }) => name);
       return {
@@ -19,6 +20,7 @@ export const callerEndpoints = [
           actions: [...new Set(actions)],
           now: now.toISOString(),
         },
+        watching: await watchingNow(db, policy),
       };
     },
   }),

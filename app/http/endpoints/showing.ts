@@ -11,7 +11,7 @@ type Asker = Pick<Call, 'runtime' | 'caller'>;
 
 /** They answer with counts and settings, or with a drill's report, which is what its own caller has uploaded. */
 export const NEED_NO_SCREEN = new Set([
-  ...['getIdentity', 'listTools', 'summarizeQueue', 'eraseSubject', 'listMonitors'],
+  ...['getIdentity', 'listTools', 'summarizeQueue', 'eraseSubject', 'listMonitors', 'getWatchReport'],
   ...['listCandidates', 'previewRollback', 'rollBackCanary'],
   ...['startDrill', 'listDrills', 'getDrill', 'renewDrill', 'endDrill', 'getMatches', 'sendEvent'],
   // Its reasons hold names and times, and nothing of a run's content.

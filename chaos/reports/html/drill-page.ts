@@ -16,7 +16,7 @@ const time = (ms: number | null): string => (ms === null ? '–' : formatDuratio
 export function drillPage(report: DrillReport): string {
   const { name, flow, seed, models, runs, verdicts, passed, failures, started_at: startedAt } = report;
   const frame = {
-    ...{ kind: 'drill', title: name, passed, failures },
+    ...{ kind: 'drill', title: name, passed, failures, notice: report.watch_notice },
     facts: [
       `Flow ${flow}`,
       `Seed ${seed}`,

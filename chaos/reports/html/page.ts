@@ -16,9 +16,10 @@ interface Frame {
   summary: string;
   /** Why it did not pass. */
   failures: readonly string[];
+  notice?: string;
 }
 
-export function page({ kind, title, facts, passed, summary, failures }: Frame, ...sections: Content[]): string {
+export function page({ kind, title, facts, passed, summary, failures, notice }: Frame, ...sections: Content[]): string {
   const verdict = passed ? 'Passed' : 'Failed';
   return String(html`<!doctype html>
 <html lang="en">
@@ -39,6 +40,7 @@ export function page({ kind, title, facts, passed, summary, failures }: Frame, .
 </header>
 <div class="verdict ${passed ? 'good' : 'worst'}">
   <p><strong>${verdict}.</strong> ${summary}</p>
+  ${notice !== undefined && html`<p>${notice}</p>`}
   ${failures.length > 0 && html`<ul>${failures.map((failure) => html`<li>${failure}</li>`)}</ul>`}
 </div>
 ${sections}

@@ -2,8 +2,8 @@
 
 import type { Reader } from '../../../src/api/identity.ts';
 import { personRole } from '../../../src/api/person.ts';
-
 import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
+import type { WatchedFilter, WatchedVerdict } from '../../../src/api/watching.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { inTenantOf } from '../access/tenants.ts';
@@ -11,6 +11,7 @@ import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { findRemovedRun, type RemovedRun } from '../retention/remains.ts';
 import { asTsquery } from '../search/words.ts';
+import { runWasWatched, WATCHED_IN_RUN, writeWasWatched } from '../writes/watched.ts';
 import { noSuchRun } from './runs.ts';
 
 export interface PageRequest {
@@ -24,6 +25,7 @@ export interface ListedRun
   title: string | null;
   actorId: string;
   latestWrite: string | null;
+  watched: WatchedVerdict | null;
   status: RunStatus;
   waitingFor: WaitingFor | null;
   updatedAt: Date;
@@ -41,6 +43,7 @@ const STATUS = `CASE WHEN ${WAITING} THEN 'waiting' ELSE r.status END`;
 const RUN_SUMMARY = `r.id, r.seq, r.flow, r.variant, r.mode, r.subject, r.error, r.created_at, r.closed_at, s.updated_at,
   r.title, r.actor ->> 'id' AS actor_id,
   (SELECT title FROM belay.actions WHERE run_id = r.id AND kind = 'write' ORDER BY seq DESC LIMIT 1) AS latest_write,
+  ${WATCHED_IN_RUN} AS watched,
   ${STATUS} AS status, CASE WHEN ${WAITING} THEN s.waiting_for END AS waiting_for`;
 
 /** A condition on the run `r`. The reader's name and roles are the first two parameters. */
@@ -93,6 +96,7 @@ export interface RunFilter {
   variant?: string;
   /** Of its error. */
   code?: string;
+  watched?: WatchedFilter;
 }
 
 /** How many rows a search reads one by one before it turns to the index of words. */
@@ -129,7 +133,7 @@ export function listRuns(db: Queryable, reader: Reader, query: PageRequest & Run
          AND ($8::text IS DISTINCT FROM 'waiting' OR r.id NOT IN (${AT_WORK}))
          AND ($8 IS DISTINCT FROM 'running' OR r.id = ANY(ARRAY(${AT_WORK})))
          AND ($5::text IS NULL OR r.subject = $5) AND ($11::text IS NULL OR r.variant = $11)
-         AND ($12::text IS NULL OR r.error ->> 'code' = $12)
+         AND ($12::text IS NULL OR r.error ->> 'code' = $12) AND ${runWasWatched(query.watched)}
          AND CASE WHEN $10::text = 'live' THEN r.mode = 'live' ELSE r.mode <> 'live' AND starts_with(r.mode, $10) END
          AND ($6::bigint IS NULL OR r.seq < $6) AND ($9::tsquery IS NULL OR ${matches})
        ORDER BY ${order} DESC LIMIT $7`,
@@ -146,6 +150,10 @@ export interface ActionFilter {
   name?: string;
   status?: ActionStatus;
   undoable?: boolean;
+  watched?: WatchedFilter;
+  since?: Date;
+  /** A watched rule or guard. */
+  check?: string;
   q?: string;
 }
 
@@ -161,9 +169,24 @@ export function listActions(db: Queryable, reader: Reader, query: PageRequest & 
        AND ($7::text IS NULL OR a.status = $7) AND ($9::bigint IS NULL OR a.seq < $9)
        AND ($8::boolean IS NULL OR $8 = (
          a.status = 'held' OR (a.status = 'applied' AND a.undo_id IS NULL AND a.undo_until IS NOT NULL AND a.undo_until > belay.now())))
-       AND ($11::tsquery IS NULL OR ${matches})
+       AND ($13::timestamptz IS NULL OR a.created_at >= $13)
+       AND ${writeWasWatched(query.watched, '$12')} AND ($11::tsquery IS NULL OR ${matches})
      ORDER BY ${order} DESC LIMIT $10`,
-      [reader.name, reader.roles, run, subject, tenant, name, status, undoable, after, limit, asTsquery(q)],
+      [
+        reader.name,
+        reader.roles,
+        run,
+        subject,
+        tenant,
+        name,
+        status,
+        undoable,
+        after,
+        limit,
+        asTsquery(q),
+        query.check,
+        query.since,
+      ],
     );
   // The run's words have the index, but take in those of its other writes.
   const matches = 'r.words @@ $11 AND coalesce(r.request_words || a.words, r.words) @@ $11';

@@ -1,6 +1,7 @@
 // What a backtest reads of live runs, a page at a time.
 
 import type { ActionStatus } from '../../../src/api/resources.ts';
+import type { Watched } from '../../../src/api/watching.ts';
 import type { Failure } from '../../../src/errors/errors.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
@@ -19,7 +20,7 @@ export interface PastWrite extends Pick<ActionRow, 'seq' | 'name' | 'agent' | 'c
   run: Pick<RunRow, 'id' | 'flow' | 'actor' | 'tenant' | 'subject' | 'input' | 'readOnly'>;
   isSelected: boolean;
   /** The first verdict, and the input that it was on. An edit or a recheck may have brought others. */
-  verdict: { status: ActionStatus; input?: Json; fired?: string[]; error?: Failure };
+  verdict: { status: ActionStatus; input?: Json; fired?: string[]; error?: Failure; watched?: Watched };
   input: Json;
   parsed: ActionRow['parsed'];
   before: Json;

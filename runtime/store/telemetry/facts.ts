@@ -21,7 +21,7 @@ export function observed({ id, flow, mode, traceContext }: RunRow): ObservedRun 
   return { runId: id, flow, mode, traceContext };
 }
 
-type GateVerdict = Pick<EntryData['verdict'], 'name' | 'fired'> & {
+type GateVerdict = Pick<EntryData['verdict'], 'name' | 'fired' | 'watched'> & {
   verdict: 'allow' | 'review' | 'deny' | 'duplicate';
   policy?: string;
 };
@@ -37,8 +37,8 @@ const VERDICTS: Partial<Record<EntryData['action']['status'], GateVerdict['verdi
 export function verdictsIn(fact: Fact): GateVerdict[] {
   if (fact.is === 'journalled') return fact.entries.flatMap(({ kind, data }) => (kind === 'verdict' ? [data] : []));
   if (fact.is !== 'action-moved') return [];
-  const { name, status, fired, policy } = fact.move;
+  const { name, status, fired, policy, watched } = fact.move;
   const verdict = VERDICTS[status];
   // Only the gate notes what has fired. A reviewer's approval leads to the same status.
-  return fired && verdict ? [{ name, verdict, fired, policy }] : [];
+  return fired && verdict ? [{ name, verdict, fired, policy, watched }] : [];
 }

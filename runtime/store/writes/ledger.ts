@@ -17,7 +17,7 @@ import { asTsvector, wordsOfTitled } from '../search/words.ts';
 
 export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
-type Note = Pick<EntryData['action'], 'policy' | 'fired' | 'heldFor' | 'by' | 'durationMs'>;
+type Note = Pick<EntryData['action'], 'policy' | 'fired' | 'watched' | 'heldFor' | 'by' | 'durationMs'>;
 
 const JSON_COLUMNS = new Set([
   'input',
@@ -29,6 +29,7 @@ const JSON_COLUMNS = new Set([
   'refusal',
   'after',
   'deniedOn',
+  'watched',
 ]);
 
 function columnsOf(fields: object): { names: string[]; values: unknown[] } {

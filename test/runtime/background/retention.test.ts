@@ -164,6 +164,7 @@ describe('erasure', () => {
       monitor_counts: 'monitor flow variant checked hits errors',
       removed_runs: 'id_hash status input_hash',
       reservations: 'action_id slot seq amount applied_at outlived input_hash measure action',
+      worker_policies: 'worker watching seen_at',
       schedule_sets: 'hash since seen_at synced_at',
       schedules: 'name',
       sealing: 'salt secret_check',

@@ -9,6 +9,7 @@ import {
   guardedRefund,
   largeRefund,
   lastResult,
+  obedient,
   refund,
   resultsIn,
   statuses,
@@ -401,5 +402,40 @@ test.each([
   const shop = world();
   await stage.deploy(desk({ tools: [refund(shop, { guards: { guard } })], script: [refundCall(1), 'Done.'] }).config);
   expect(statuses(await stage.run())).toEqual([status]);
+  expect(shop.refunds).toEqual([]);
+});
+
+test('watching lets no write out of its review, and one that is unsent when it ends meets the real gate', async () => {
+  const shop = world();
+  const legal = { ...largeRefund, id: 'legal', review: { by: 'legal' } };
+  const deploy = (watch: boolean, options = {}) => {
+    const policy = { agents: { resolver: { allow: ['refund'], watch } }, rules: [largeRefund, legal, cap] };
+    return stage.deploy(desk({ script: obedient, tools: [guardedRefund(shop, options)], policy }).config);
+  };
+  await deploy(false);
+  const early = await stage.run(refundCall(6000));
+  await deploy(true);
+  await stage.decide(early.id, 'approve');
+  expect((await stage.review(early.id)).by).toBe('legal');
+
+  await deploy(true, { holdFor: '1m' });
+  const held = [await stage.run(refundCall(7000)), await stage.run(refundCall(60_000))];
+  const options = { holdFor: '1m', needsNoSource: [] };
+  const policy = (watch: boolean) => ({ agents: { resolver: { allow: ['refund'], watch } } });
+  await stage.deploy(desk({ script: [refundCall(4321)], tools: [refund(shop, options)], policy: policy(true) }).config);
+  held.push(await stage.run());
+  expect(
+    held.map(({ actions: [{ status, watched }] }) => [status, ...watched.reasons.map(({ code }) => code)]),
+  ).toEqual([
+    ['held', 'large-refund', 'legal'],
+    ['held', 'large-refund', 'legal', cap.id, 'withinBalance'],
+    ['held', 'no_source'],
+  ]);
+
+  await deploy(false, options);
+  await stage.passTime('2m');
+  await stage.actionBecomes(held[1].actions[0].id, 'denied');
+  expect((await stage.review(held[0].id)).by).toBe('finance');
+  expect((await stage.review(held[2].id)).reasons[0].code).toBe('no_source');
   expect(shop.refunds).toEqual([]);
 });

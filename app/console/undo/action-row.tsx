@@ -1,0 +1,25 @@
+import type { VNode } from 'preact';
+import type { ActionRecord } from '../../../src/api/resources.ts';
+import { pathOf } from '../data/api.ts';
+import { Ago } from '../parts/time.tsx';
+import { plainTitle } from '../text/values.ts';
+import { WatchedNote } from '../watching/watched.tsx';
+import { UndoControl } from './undo-control.tsx';
+import { noteOn } from './undo-note.ts';
+
+/** The content of a write's row in a list that spans runs. */
+export function ActionRow({ action }: { action: ActionRecord }): VNode {
+  return (
+    <>
+      <div>
+        <bdi class="row-title">{plainTitle(action)}</bdi>
+        {noteOn(action) && <p class="muted">{noteOn(action)}</p>}
+        <WatchedNote watched={action.watched} />
+        <p class="caption">
+          <Ago at={action.updatedAt} /> · <a href={pathOf('runs', action.runId)}>Timeline</a>
+        </p>
+      </div>
+      <UndoControl action={action} />
+    </>
+  );
+}
