@@ -1,6 +1,7 @@
 import type { Run } from '../../src/api/resources.ts';
 import { DefinitionChecks } from '../../src/define/checks.ts';
 import type { Awaitable } from '../../src/define/context.ts';
+import { OUTSIDE_PREFIX } from '../../src/record/outside.ts';
 import type { Duration } from '../../src/time/duration.ts';
 import { PACK_NAMES, type PackName } from '../rules/packs.ts';
 import type { RuleSource } from '../rules/rule.ts';
@@ -55,7 +56,7 @@ const OPTIONS = [
 ];
 
 export function defineDrill<Made extends Values = Values>(drill: Drill<Made>): Drill {
-  const checks = new DefinitionChecks('Drill of', drill.flow);
+  const checks = new DefinitionChecks('Drill of', `${drill.flow}`.startsWith(OUTSIDE_PREFIX) ? 'outside' : drill.flow);
   const { inputs, packs = [], invariants, ignore, deadline = 1 } = drill;
   checks.options(drill, OPTIONS);
   checks.optionalFunctions({
