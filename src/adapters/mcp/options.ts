@@ -64,6 +64,11 @@ export interface McpServer {
     tool: string,
     options: McpActionOptions<Name, Input, Before>,
   ): Action<NoInfer<Name>, NoInfer<Input>>;
+  /**
+   * All of the server's tools but those in `except`, under their own names. Those in `reads` are reads. Every other is a
+   * write that cannot be undone, whatever the server's hints say.
+   */
+  all(options?: { reads?: readonly string[]; except?: readonly string[] }): { tools: Tool[]; actions: Action[] };
   /** Calls a tool from a snapshot, a guard or a look-up. It passes no gate. */
   read<Result = unknown>(tool: string, input: Arguments, options: Refusals & { signal: AbortSignal }): Promise<Result>;
   /** Calls a tool from an undo, or from the `execute` of an action of your own. It passes no gate itself. */

@@ -11,7 +11,7 @@ const SDK = '@modelcontextprotocol/sdk';
 
 /**
  * An MCP server, started by `command` or reached at `url` over streamable HTTP. It reads the server's definitions, from
- * `lockFile` if that exists, and leaves no connection open. No tool is offered until `tool` or `action` names it.
+ * `lockFile` if that exists, and leaves no connection open. No tool is offered until `tool`, `action` or `all` takes it.
  */
 export async function mcpServer(options: McpServerOptions): Promise<McpServer> {
   const checks: DefinitionChecks = new DefinitionChecks('MCP server', options?.name);
@@ -27,15 +27,16 @@ export async function mcpServer(options: McpServerOptions): Promise<McpServer> {
   const { lockFile } = options;
   const tools = await (lockFile === undefined ? list() : lockedTools(lockFile, list));
 
+  const names = tools.map((tool) => tool.name);
+  function definitionOf(name: string): Listed {
+    const listed = tools.find((tool) => tool.name === name);
+    if (listed) return listed;
+    const hint = lockFile === undefined ? '' : ' If it is new, delete the lock file.';
+    return checks.fail(`there is no tool ${JSON.stringify(name)}. ${suggest(String(name), names)}${hint}`);
+  }
   const remotes = new Map<string, RemoteTool>();
   function remote(name: string): RemoteTool {
-    const listed = tools.find((tool) => tool.name === name);
-    if (!listed) {
-      const names = tools.map((tool) => tool.name);
-      const hint = lockFile === undefined ? '' : ' If it is new, delete the lock file.';
-      checks.fail(`there is no tool ${JSON.stringify(name)}. ${suggest(String(name), names)}${hint}`);
-    }
-    const found = remotes.get(name) ?? new RemoteTool(connection, listed);
+    const found = remotes.get(name) ?? new RemoteTool(connection, definitionOf(name));
     remotes.set(name, found);
     return found;
   }
@@ -46,6 +47,17 @@ export async function mcpServer(options: McpServerOptions): Promise<McpServer> {
   return {
     tool: (name, toolOptions) => toolOf(remote(name), toolOptions as never),
     action: (name, actionOptions) => actionOf(remote(name), actionOptions as never) as never,
+    all(chosen = {}) {
+      checks.options(chosen, ['reads', 'except']);
+      const { reads = [], except = [] } = chosen;
+      checks.lists({ reads, except });
+      for (const name of [...reads, ...except]) definitionOf(name);
+      const taken = names.filter((name) => !except.includes(name));
+      return {
+        tools: taken.filter((name) => reads.includes(name)).map((name) => toolOf(remote(name))),
+        actions: taken.filter((name) => !reads.includes(name)).map((name) => actionOf(remote(name), { undo: 'never' })),
+      };
+    },
     async read(name, input, context) {
       given('read', context, 'signal');
       return valueOf(await remote(name).read(input, context)) as never;

@@ -107,6 +107,12 @@ describe('the MCP reference servers', () => {
     expect(readOnly.actions).toMatchObject([{ status: 'denied', error: { code: 'read_only' } }]);
     expect(() => everything.tool('get-summ')).toThrow('there is no tool "get-summ". Did you mean "get-sum"?');
     expect(() => everything.tool('simulate-research-query')).toThrow('runs only as a task');
+
+    const { tools, actions } = everything.all({ reads: ['echo'], except: ['simulate-research-query'] });
+    expect(tools.map(({ name }) => name)).toEqual(['echo']);
+    // The server calls this one read-only.
+    expect(actions).toContainEqual(expect.objectContaining({ kind: 'action', name: 'get-sum' }));
+    expect(() => everything.all({ except: ['get-summ'] })).toThrow('Did you mean "get-sum"?');
   });
 
   test('a schema of your own narrows what the model sees, and both must pass', async () => {
