@@ -63,7 +63,7 @@ export function actorFor(caller: Caller, named: Actor | undefined): Actor {
 
 /** The allow-list under which an outside agent calls. */
 export function agentFor({ allowed }: Policy, caller: Caller, named: string | undefined): string {
-  const agent = named ?? caller.agent;
+  const agent = named ?? caller.agent ?? (allowed.size === 1 ? [...allowed.keys()][0] : undefined);
   if (caller.agent !== undefined && agent !== caller.agent) {
     const fix = 'Leave "agent" out.';
     throw new BelayError('forbidden', `You are bound to the agent "${caller.agent}", and cannot name another.`, {
@@ -102,6 +102,8 @@ export function mayRead({ roles, tenant }: Reader, review: Addressed): boolean {
 }
 
 export function mayDecide(caller: Caller, { role, escalatedTo, reservedFor }: Asked): boolean {
+  // Its roles are for its calls. A model may get hold of an agent's token, and must not approve its own write with it.
+  if (caller.agent !== undefined) return false;
   const person = personIn(role);
   if (person !== undefined) return isPerson(caller, person);
   const held = { roles: rolesOf(caller) };
@@ -111,6 +113,10 @@ export function mayDecide(caller: Caller, { role, escalatedTo, reservedFor }: As
 
 export function requireReviewer(caller: Caller, review: Asked, what: string): void {
   if (mayDecide(caller, review)) return;
+  if (caller.agent !== undefined) {
+    const fix = 'Use a token that was made without --agent.';
+    throw new BelayError('forbidden', `The token of an agent may not ${what}.`, { fix });
+  }
   if (personIn(review.role)) {
     const fix = 'The caller that started the run for them can pass their answer on, with "onBehalfOf".';
     throw new BelayError('forbidden', `Only the person whom it asks may ${what}.`, { fix });
@@ -130,4 +136,6 @@ export function requireProxy(caller: Caller, run: Pick<RunRow, 'startedBy'>, rev
     throw new BelayError('forbidden', `This review does not ask ${JSON.stringify(person)} to confirm anything.`);
   if (run.startedBy !== caller.name)
     throw new BelayError('forbidden', "Only the caller that started the run may pass its user's answer on.");
+  if (caller.agent !== undefined && !caller.can?.includes('impersonate'))
+    throw new BelayError('forbidden', 'The token of an agent may not confirm its own write.');
 }

@@ -296,6 +296,7 @@ export const answers = {
   identity: z.strictObject({
     name: text,
     tenant: text.optional(),
+    agent: text.optional(),
     roles: texts,
     permissions: z.array(z.enum(PERMISSIONS)),
     flows: texts,

@@ -138,6 +138,8 @@ export interface Identity {
   name: string;
   /** The one tenant that the caller is bound to. */
   tenant?: string;
+  /** The one allow-list that the caller is bound to. */
+  agent?: string;
   roles: string[];
   permissions: Permission[];
   flows: string[];

@@ -14,7 +14,13 @@ export const callerEndpoints = [
       const { now } = only(await db.rows<{ now: Date }>('SELECT belay.now()'));
       const actions = catalog.definitions.filter(({ kind }) => kind === 'action').map(({ name }) => name);
       return {
-        ...{ name: caller.name, tenant: caller.tenant, roles: caller.roles, permissions: caller.can },
+        ...{
+          name: caller.name,
+          tenant: caller.tenant,
+          agent: caller.agent,
+          roles: caller.roles,
+          permissions: caller.can,
+        },
         ...{
           flows: [...catalog.flows.keys(), ...catalog.outsideAgents.map(outsideFlowName)],
           actions: [...new Set(actions)],
