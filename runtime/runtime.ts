@@ -8,6 +8,8 @@ import type { Fact } from './store/telemetry/facts.ts';
 export interface Deployment {
   catalog: Catalog;
   policy: Policy;
+  /** Unless the config holds the policy itself. */
+  policyFile?: string;
   webhooks: readonly WebhookSpec[];
 }
 

@@ -149,6 +149,12 @@ export const limits = {
   mcpMessageBytes: 16 * 1024 * 1024,
   /** Between closing a server's input, SIGTERM and SIGKILL. */
   mcpExitMs: 2 * SECOND_MS,
+  /** That a call of Belay's own MCP server waits for its outcome. Most clients give up after a minute, and some after half. */
+  mcpWaitMs: 20 * SECOND_MS,
+  /** The same for a read. It ends the wait for one that no worker takes up. */
+  mcpReadMs: 10 * MINUTE_MS,
+  /** That a `belay dev` in the background stays up with no client and no open run. */
+  backgroundIdleMs: HOUR_MS,
   /** Of one case file. */
   caseFileBytes: 16 * 1024 * 1024,
   suiteCases: 10_000,

@@ -28,6 +28,7 @@ interface DevOptions extends SharedOptions {
   port?: number;
   worker: boolean;
   json?: boolean;
+  background?: boolean;
   allowChaos?: boolean;
 }
 
@@ -56,6 +57,7 @@ export function addProcessCommands(program: Command): void {
     .option('--no-worker', 'start no worker')
     .option('--allow-chaos', ALLOW_CHAOS)
     .option('--json', 'print { url, token, databaseUrl, temporalAddress, signInUrl } on one line when ready')
+    .addOption(new Option('--background', 'as "belay mcp" starts it: print nothing, and stop when idle').hideHelp())
     .action(dev);
 
   command('worker', 'run a worker on the servers that DATABASE_URL and TEMPORAL_* name')
@@ -106,10 +108,12 @@ async function runTraced(
   }).finally(() => flush?.());
 }
 
-function dev({ dataDir, port: apiPort, worker, json, allowChaos, ...shared }: DevOptions): Promise<void> {
+function dev({ dataDir, port: apiPort, worker, json, allowChaos, background, ...shared }: DevOptions): Promise<void> {
   const metrics = metricsAddress(shared);
   return runTraced({ ...shared, service: 'belay-dev', level: 'warn' }, async ({ deployment, signal }) => {
     const { startDev } = await import('../local/dev.ts');
+    const { inBackground, stopBackground } = await import('../local/background.ts');
+    if (!background && (await stopBackground(dataDir))) printError('Took over from the one that "belay mcp" started');
     const running = await startDev({
       ...{ deployment, dataDir, worker, metrics, signal },
       chaos: allowChaos ? { kill: false } : undefined,
@@ -119,6 +123,7 @@ function dev({ dataDir, port: apiPort, worker, json, allowChaos, ...shared }: De
       // Users' tools find the servers as they would under `belay worker`.
       onServers: (addresses) => Object.assign(process.env, addresses),
     });
+    if (background) return inBackground(running, dataDir, shared.config);
     const { url, token, temporalAddress } = running.access;
     const { signInUrl, metricsUrl } = running;
     const watching = (await import('../../policies/watching.ts')).watchingOf(deployment.policy);

@@ -10,6 +10,7 @@ import { addDrillCommands } from './drill/commands.ts';
 import { addEraseCommand } from './erase.ts';
 import { addEventCommands } from './events.ts';
 import { addInitCommand } from './init.ts';
+import { addMcpCommand } from './mcp.ts';
 import { addMigrateCommand } from './migrate.ts';
 import { addPolicyCommands } from './policy.ts';
 import { addProcessCommands } from './processes.ts';
@@ -30,6 +31,7 @@ export const program = new Command('belay')
 for (const addCommands of [
   addInitCommand,
   addProcessCommands,
+  addMcpCommand,
   addMigrateCommand,
   addCheckCommand,
   addDoctorCommand,

@@ -167,7 +167,7 @@ export async function readBody<T>(request: HonoRequest, schema: z.ZodType<T>, ta
 }
 
 /** An oversized body is read on and dropped, up to a point: a client that is cut off mid-send never sees the answer. */
-async function readBytes({ raw }: HonoRequest, maxBytes: number): Promise<Buffer> {
+export async function readBytes({ raw }: HonoRequest, maxBytes: number): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of (raw.body ?? []) as AsyncIterable<Uint8Array>) {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { createAdaptorServer } from '@hono/node-server';
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
@@ -16,6 +16,7 @@ import { isLoopback } from './auth/same-origin.ts';
 import { signInRoutes } from './auth/sign-in.ts';
 import { consoleRoutes } from './console.ts';
 import type { Authenticated } from './endpoint.ts';
+import { mcpEndpoint, refuseOtherSites } from './mcp.ts';
 import { logFailure, observeRequests } from './observe.ts';
 import { problem } from './problems.ts';
 import { routes } from './routes.ts';
@@ -27,23 +28,28 @@ export interface Address {
 }
 
 function createApp(runtime: Runtime, access: Access, stopping: AbortSignal, readiness: Readiness): Hono<Authenticated> {
-  const app = new Hono<Authenticated>();
-  app.use(securityHeaders(access.hosting));
-  app.route('/', healthRoutes(readiness));
-  app.use('/v1/*', observeRequests(runtime));
-  app.route('/', signInRoutes(access));
-  // Everything below needs a caller.
-  app.use(authenticate(access));
-  app.route('/v1', routes(runtime, stopping));
-  app.route('/', consoleRoutes());
-  app.notFound(({ req }) => problem(new BelayError('not_found', `There is no route ${req.method} ${req.path}.`)));
-  app.onError(async (error, c) => {
+  async function answerError(error: Error, c: Context): Promise<Response> {
     const known = error instanceof BelayError ? problem(error) : undefined;
     // An outage is logged once by the relay, and not for every request.
     if (known && known.status !== 500) return known;
     await logFailure(runtime, c, error, 'A request failed');
     return known ?? problem(new BelayError('internal_error', 'The request failed inside Belay.'));
-  });
+  }
+
+  const app = new Hono<Authenticated>();
+  app.use(securityHeaders(access.hosting));
+  app.route('/', healthRoutes(readiness));
+  app.use('/v1/*', observeRequests(runtime));
+  app.route('/', signInRoutes(access));
+  app.use('/mcp', refuseOtherSites(access.hosting));
+  // Everything below needs a caller.
+  app.use(authenticate(access));
+  const api = routes(runtime, stopping);
+  app.route('/v1', api);
+  app.all('/mcp', mcpEndpoint(api, { runtime, hosting: access.hosting, stopping, answerError }));
+  app.route('/', consoleRoutes());
+  app.notFound(({ req }) => problem(new BelayError('not_found', `There is no route ${req.method} ${req.path}.`)));
+  app.onError(answerError);
   return app;
 }
 

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BelayError } from '../../src/errors/errors.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { accessFile } from './dev-access.ts';
 import { readIfPresent, writePrivately } from './files.ts';
-import { tryLock } from './lock.ts';
+import { findClaimant, tryLock } from './lock.ts';
 import {
   formatIdentity,
   identify,
@@ -22,17 +23,27 @@ export function serverFile(dataDir: string, server: ServerName, kind: 'log' | 'p
   return join(dataDir, `${server.toLowerCase()}.${kind}`);
 }
 
-/** Creates the directory and takes it for this process. Returns the function that gives it up. */
-export async function claimDataDir(dataDir: string): Promise<() => void> {
+export function makeDataDir(dataDir: string): void {
   mkdirSync(dirname(dataDir), { recursive: true });
   // Private, as Temporal's database holds whatever the runs were given.
   mkdirSync(dataDir, { recursive: true, mode: 0o700 });
   const gitignore = join(dataDir, '.gitignore');
   if (!existsSync(gitignore)) writeFileSync(gitignore, '*\n');
+}
 
+/** Creates the directory and takes it for this process. Returns the function that gives it up. */
+export async function claimDataDir(dataDir: string): Promise<() => void> {
+  makeDataDir(dataDir);
   const lock = await tryLock(join(dataDir, 'owner'));
-  if (lock.held) return lock.release;
-  throw new BelayError('data_dir_in_use', `Process ${lock.holderPid} is using the data directory ${dataDir}.`);
+  if (!lock.held)
+    throw new BelayError('data_dir_in_use', `Process ${lock.holderPid} is using the data directory ${dataDir}.`);
+  // An owner that was killed has left its address behind.
+  rmSync(accessFile(dataDir), { force: true });
+  return lock.release;
+}
+
+export function isClaimed(dataDir: string): boolean {
+  return findClaimant(join(dataDir, 'owner')) !== undefined;
 }
 
 export function recordProcess(dataDir: string, server: ServerName, pid: number): void {

@@ -1,16 +1,14 @@
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ChaosAllowance } from '../../chaos/inject/drill-interceptor.ts';
 import { EVERY_ROLE } from '../../policies/permissions.ts';
 import type { Deployment, Runtime } from '../../runtime/runtime.ts';
-import { findToken, newToken, saveToken } from '../../runtime/store/access/tokens.ts';
-import type { Queryable } from '../../runtime/store/database/database.ts';
 import type { BelayError } from '../../src/errors/errors.ts';
 import type { Address } from '../http/server.ts';
 import { type BelayProcess, startProcess } from '../process/start.ts';
 import { createLog } from '../telemetry/log.ts';
 import type { MetricsAddress } from '../telemetry/metrics-server.ts';
-import { accessFile, type DevAccess, signInLink } from './dev-access.ts';
+import { accessFile, DEV_NAME, type DevAccess, keptToken, signInLink } from './dev-access.ts';
 import { importSavedDrills } from './saved-drills.ts';
 import { startLocalServers } from './servers.ts';
 
@@ -77,7 +75,7 @@ export async function startDev(options: DevOptions): Promise<Dev> {
     });
     const { runtime } = belay;
     await importSavedDrills(runtime.db, dataDir);
-    const token = await devToken(runtime.db, dataDir);
+    const token = await keptToken(runtime.db, join(dataDir, 'token'), { name: DEV_NAME, roles: [EVERY_ROLE] });
     const access = { url: belay.url, token, databaseUrl, temporalAddress };
     await writeFile(accessFile(dataDir), JSON.stringify(access), { mode: 0o600 });
     const signInUrl = await signInLink(runtime.db, access);
@@ -93,13 +91,4 @@ export async function startDev(options: DevOptions): Promise<Dev> {
     await stop();
     throw error;
   }
-}
-
-async function devToken(db: Queryable, dataDir: string): Promise<string> {
-  const path = join(dataDir, 'token');
-  const kept = (await readFile(path, 'utf8').catch(() => '')).trim();
-  const token = kept && (await findToken(db, kept))?.status !== 'revoked' ? kept : newToken();
-  await writeFile(path, token, { mode: 0o600 });
-  await saveToken(db, token, { name: 'dev', roles: [EVERY_ROLE] });
-  return token;
 }

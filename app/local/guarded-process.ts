@@ -121,7 +121,7 @@ export function processFailure(summary: string, child: GuardedProcess, logFile: 
   return new BelayError('server_failed', message, { fix: `Read ${logFile}.` });
 }
 
-function readTail(logFile: string, fromByte: number): string {
+export function readTail(logFile: string, fromByte: number): string {
   try {
     const text = stripVTControlCharacters(readFileSync(logFile).subarray(fromByte).toString());
     return text.trim().split('\n').slice(-TAIL_LINES).join('\n').slice(-TAIL_CHARS);

@@ -39,7 +39,7 @@ export async function loadDeployment(
     const fix = `Its path is relative to the ${isBesideConfig ? 'config file' : 'working directory'}.`;
     throw new BelayError('invalid_policy', `The policy ${path} cannot be read: ${describeError(error)}.`, { fix });
   });
-  return compile(shortPath(path), text);
+  return { ...compile(shortPath(path), text), policyFile: path };
 }
 
 /** Throws if a webhook names an unknown role, since nobody would notice that it never fires. */

@@ -11,6 +11,8 @@ export interface ClientOptions {
   token: string;
   /** For each request. Default 30,000. */
   timeoutMs?: number;
+  /** Sends the requests, in place of the global one. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
 export interface RequestOptions {
@@ -24,8 +26,8 @@ const RECONNECT_MS = 250;
 export class Transport {
   readonly #options: Required<ClientOptions>;
 
-  constructor({ url, token, timeoutMs = 30_000 }: ClientOptions) {
-    this.#options = { url: url.replace(/\/+$/, ''), token, timeoutMs };
+  constructor({ url, token, timeoutMs = 30_000, fetch: send = (to, init) => fetch(to, init) }: ClientOptions) {
+    this.#options = { url: url.replace(/\/+$/, ''), token, timeoutMs, fetch: send };
   }
 
   get timeoutMs(): number {
@@ -93,7 +95,7 @@ export class Transport {
   }
 
   async #send(path: string, init: RequestInit): Promise<Response> {
-    const { url, token } = this.#options;
+    const { url, token, fetch } = this.#options;
     const headers = {
       authorization: `Bearer ${headerText('token', token)}`,
       'content-type': 'application/json',

@@ -42,5 +42,5 @@ export function isRead({ req }: Context): boolean {
 }
 
 export function isApi({ req }: Context): boolean {
-  return req.path === '/v1' || req.path.startsWith('/v1/');
+  return req.path === '/mcp' || req.path === '/v1' || req.path.startsWith('/v1/');
 }

@@ -1,0 +1,9 @@
+# What is not listed is denied, and the client is not shown it.
+agents:
+  assistant: { allow: [list_directory, read_text_file, read_media_file, write_file] }
+
+rules:
+  - id: overwrite
+    on: write_file
+    when: before.content != null
+    review: { by: owner, reason: It replaces a file. }
