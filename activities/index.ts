@@ -21,12 +21,13 @@ import {
   USUAL_PACE,
 } from '../src/protocol/activities.ts';
 import type { CallActivities, CallState } from '../src/protocol/calls.ts';
+import { thinkInTurn } from './flow/in-turn.ts';
 import type { Attempt, Duty } from './flow/strand.ts';
-import { think } from './flow/think.ts';
 
 export function createActivities(runtime: Runtime, duty: Duty = {}): Activities {
   return {
-    belayThink: (strand) => supervise(runtime, strand, (attempt) => think(runtime, strand, { ...attempt, ...duty })),
+    belayThink: (strand) =>
+      supervise(runtime, strand, (attempt) => thinkInTurn(runtime, strand, { ...attempt, ...duty })),
     belayLook: (look) =>
       supervise(runtime, { runId: look.runId, strand: MAIN_STRAND }, () => readNews(runtime.db, look)),
     // It ignores the signal: a write that is abandoned half-way has an unknown outcome.

@@ -166,6 +166,8 @@ export const limits = {
   /** A search ends once this many rows have matched only by what is hidden from its reader. */
   hiddenMatches: 1000,
   runTitleChars: 160,
+  /** The most strands that one worker can be told to work on at once. */
+  concurrency: 100_000,
   /** A run is said to be neglected once it has been due for `pickUpMs`, or at work with no news for `silenceMs`. */
   pickUpMs: 10 * SECOND_MS,
   silenceMs: 2 * MINUTE_MS,

@@ -2,11 +2,14 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   ActivityCancellationType,
+  type ActivityOptions,
   condition,
   continueAsNew,
   defineSignal,
   proxyActivities,
+  setCurrentDetails,
   setHandler,
+  sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import {
@@ -28,7 +31,7 @@ import {
 import { Branches } from './branches.ts';
 
 /** Every flow runs as this one workflow. It knows no step, prompt or policy, so deploys never break its replay. */
-export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<void> {
+export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<string | undefined> {
   return drive(main, pace, () => advance(main, pace));
 }
 
@@ -85,7 +88,7 @@ async function advanceBranches(parent: StrandRef, branch: Branch, pace: Pace, ro
 }
 
 /** Carries out one undo or finalisation. It stops while a person is asked, and their decision starts it again. */
-export function belayUndo(action: ActionRef, pace: Pace = USUAL_PACE): Promise<void> {
+export function belayUndo(action: ActionRef, pace: Pace = USUAL_PACE): Promise<string | undefined> {
   return drive(action, pace, () => act(action, pace));
 }
 
@@ -111,10 +114,15 @@ function historyIsLong({ historyEvents = HISTORY_EVENTS }: Pace): boolean {
 
 /**
  * Calls `advance` until it says stop, and sleeps in between until a signal or a timer. All state is in Postgres, so
- * the workflow can continue as new between any two calls.
+ * the workflow can continue as new between any two calls. It returns the run's status, which Temporal's UI shows as the result.
  */
-async function drive(ref: StrandRef | ActionRef, pace: Pace, advance: () => Promise<Wait | Stop>): Promise<void> {
+async function drive(
+  ref: StrandRef | ActionRef,
+  pace: Pace,
+  advance: () => Promise<Wait | Stop>,
+): Promise<string | undefined> {
   let woken = false;
+  let status: string | undefined;
   setHandler(wake, () => {
     woken = true;
     signals++;
@@ -122,18 +130,30 @@ async function drive(ref: StrandRef | ActionRef, pace: Pace, advance: () => Prom
   for (;;) {
     // Cleared before Postgres is read, so that news which comes during the read is not slept through.
     woken = false;
+    setCurrentDetails('Running');
     const next = await advance();
-    if (next.do === 'stop' && !woken) return;
+    if (next.do === 'stop') status = next.status ?? status;
+    if (next.do === 'stop' && !woken) return status;
     if (historyIsLong(pace)) await continueAsNew(ref, pace);
-    if (next.do === 'wait') await (next.ms === undefined ? condition(() => woken) : condition(() => woken, next.ms));
+    if (next.do === 'wait') await rest(next, () => woken);
   }
+}
+
+/** What it waits for is told in ways that add no event to the history. */
+async function rest({ ms, waitingFor }: Wait, isWoken: () => boolean): Promise<void> {
+  const summary = `Waiting for: ${waitingFor ?? 'a retry or a throttle'}`;
+  setCurrentDetails(summary);
+  await (ms === undefined ? condition(isWoken) : condition(isWoken, ms, { summary }));
 }
 
 // Temporal retries only for a lost worker or a lost database, so it never gives up. Attempts at models and targets are
 // counted in Postgres, and every call inside an activity has its own time limit.
-function activities({ heartbeatTimeoutMs }: Pace, taskQueue?: string): Activities {
+function activities(
+  { heartbeatTimeoutMs }: Pace,
+  options: Pick<ActivityOptions, 'taskQueue' | 'summary'> = {},
+): Activities {
   return proxyActivities<Activities>({
-    taskQueue,
+    ...options,
     startToCloseTimeout: '24h',
     heartbeatTimeout: heartbeatTimeoutMs,
     retry: { initialInterval: '200ms', maximumInterval: '5s' },
@@ -141,12 +161,14 @@ function activities({ heartbeatTimeoutMs }: Pace, taskQueue?: string): Activitie
   });
 }
 
-function think(ref: Thought, pace: Pace): Promise<Next> {
-  return activities(pace).belayThink(ref);
+async function think(ref: Thought, pace: Pace): Promise<Next> {
+  const next = await activities(pace, { summary: ref.strand }).belayThink(ref);
+  if (next.do === 'again' && next.afterMs) await sleep(next.afterMs, { summary: 'Waiting for room on a worker' });
+  return next;
 }
 
 /** A worker that sends no writes answers with the queue of those that do, so workflows need no setting of their own. */
 async function act({ actionId, queue }: Omit<Act, 'do'>, pace: Pace): Promise<Wait | Stop> {
-  const next = await activities(pace, queue).belayAct({ actionId });
+  const next = await activities(pace, { taskQueue: queue }).belayAct({ actionId });
   return next.do === 'act' ? act(next, pace) : next;
 }

@@ -31,6 +31,7 @@ import { after } from '../../src/time/duration.ts';
 import type { Carried } from '../../src/values/carried.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
+import type { Places } from '../places.ts';
 
 /** What a worker is there for. */
 export interface Duty {
@@ -38,6 +39,8 @@ export interface Duty {
   writeQueue?: string;
   /** Aborts when it begins to shut down. It then finishes the call in flight, and begins no other. */
   draining?: AbortSignal;
+  /** Its room for strands. */
+  places?: Places;
 }
 
 export interface Attempt extends Duty {

@@ -1,5 +1,4 @@
 // The flow interpreter: takes a strand from visit to visit, until it has to wait or has ended.
-import { setMaxListeners } from 'node:events';
 import { needsFollowUp } from '../../runtime/releases/follow-ups.ts';
 import { feedShadow, isShadow, type ShadowRun } from '../../runtime/releases/shadow.ts';
 import { announceIdle } from '../../runtime/runs/idle.ts';
@@ -7,7 +6,7 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import { Conflict, untilCurrent } from '../../runtime/store/database/database.ts';
 import { queueFollowUp } from '../../runtime/store/releases/follow-ups.ts';
 import { wakeCaller } from '../../runtime/store/runs/outbox.ts';
-import { closeRun, isCancelled } from '../../runtime/store/runs/runs.ts';
+import { closeRun } from '../../runtime/store/runs/runs.ts';
 import { endStrand, parkStrand } from '../../runtime/store/runs/strands.ts';
 import { publish } from '../../runtime/store/webhooks/events.ts';
 import { act } from '../../runtime/writes/act.ts';
@@ -17,13 +16,13 @@ import { limits } from '../../src/limits.ts';
 import type { Next, Thought } from '../../src/protocol/activities.ts';
 import { type Ending, entry } from '../../src/record/entries.ts';
 import { isOutside } from '../../src/record/outside.ts';
-import { SECOND_MS } from '../../src/time/duration.ts';
 import { besideEscalation } from './branches.ts';
 import { handOver } from './hand-over.ts';
 import { announceWrite } from './outside-call.ts';
 import { escalate, followEscalation, hasOpenEscalation, reviewsIn } from './reviews.ts';
 import { type Attempt, ask, end, type Halt, type Move, nextOpening, Strand } from './strand.ts';
 import { workOnVisit } from './visit.ts';
+import { watchForCancel } from './watch.ts';
 import { unwind } from './writes.ts';
 
 /** Works on one strand, step after step, until a wait, the end, or a write that it must hand over is next. */
@@ -79,7 +78,7 @@ async function work(strand: Strand): Promise<Next | undefined> {
   if (halt?.do !== 'pause') return halt;
   if (!(await parkStrand(runtime.db, strand.claim, halt))) return undefined;
   const ms = halt.until && Math.max(1, halt.until.getTime() - strand.now.getTime());
-  return { do: 'wait', ms, forLane: halt.waitingFor === 'lane' || undefined };
+  return { do: 'wait', ms, waitingFor: halt.waitingFor, forLane: halt.waitingFor === 'lane' || undefined };
 }
 
 /** Undefined if the strand was about to end when news came. */
@@ -160,29 +159,6 @@ function close(strand: Strand, ending: Ending): Promise<Halt | undefined> {
     if (strand.runtime.webhooks.some(({ events }) => events.includes(type)))
       await publish(tx, type, { runId: tx.runId });
     if (isOutside(strand.run)) await announceWrite(strand.runtime, tx);
-    return { do: 'stop' };
+    return { do: 'stop', status: ending.status };
   });
-}
-
-/** A signal that also aborts when the run is cancelled, so that a cancel need not wait out a slow model. */
-function watchForCancel({ db }: Runtime, runId: string, outer: AbortSignal): { signal: AbortSignal; stop(): void } {
-  const controller = new AbortController();
-  // Each call of a turn, and each step of a plan, listens while it is checked.
-  setMaxListeners(limits.callsPerTurn + limits.planSteps, controller.signal);
-  const passOn = (): void => controller.abort(outer.reason);
-  if (outer.aborted) passOn();
-  outer.addEventListener('abort', passOn);
-  const timer = setInterval(() => {
-    isCancelled(db, runId).then(
-      (cancelled) => cancelled && controller.abort(new Conflict()),
-      () => {}, // The work itself will meet the outage.
-    );
-  }, 2 * SECOND_MS);
-  return {
-    signal: controller.signal,
-    stop() {
-      clearInterval(timer);
-      outer.removeEventListener('abort', passOn);
-    },
-  };
 }

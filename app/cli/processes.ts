@@ -32,12 +32,12 @@ interface DevOptions extends SharedOptions {
   allowChaos?: boolean;
 }
 
-interface ServeOptions extends SharedOptions, Address {
+interface ServeOptions extends SharedOptions, Address, Pick<ProcessOptions, 'concurrency'> {
   worker?: boolean;
   drain?: number;
 }
 
-interface WorkerOptions extends SharedOptions, Pick<ProcessOptions, 'only'> {
+interface WorkerOptions extends SharedOptions, Pick<ProcessOptions, 'only' | 'concurrency'> {
   allowChaos?: boolean;
   allowKill?: boolean;
 }
@@ -62,20 +62,27 @@ export function addProcessCommands(program: Command): void {
 
   command('worker', 'run a worker on the servers that DATABASE_URL and TEMPORAL_* name')
     .addOption(new Option('--only <work>', 'leave the rest to other workers').choices(['agents', 'writes']))
+    .addOption(concurrencyOption())
     .option('--allow-chaos', ALLOW_CHAOS)
     .addOption(new Option('--allow-kill', 'also those that kill this process').implies({ allowChaos: true }))
-    .action(({ only, allowChaos, allowKill = false, ...shared }: WorkerOptions) =>
-      production(shared, { worker: true, only, chaos: allowChaos ? { kill: allowKill } : undefined }),
+    .action(({ only, concurrency, allowChaos, allowKill = false, ...shared }: WorkerOptions) =>
+      production(shared, { worker: true, only, concurrency, chaos: allowChaos ? { kill: allowKill } : undefined }),
     );
 
   command('serve', 'run the API on the servers that DATABASE_URL and TEMPORAL_* name')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
     .option('--port <port>', '0 picks a free one', port, DEFAULT_PORT)
     .option('--worker', 'also run a worker in this process')
+    .addOption(concurrencyOption())
     .option('--drain <duration>', 'on a stop, go on answering for this long while /readyz is false', durationArgument)
-    .action(({ worker = false, drain, host, port: apiPort, ...shared }: ServeOptions) =>
-      production(shared, { worker, api: { host, port: apiPort }, drainMs: drain }),
+    .action(({ worker = false, concurrency, drain, host, port: apiPort, ...shared }: ServeOptions) =>
+      production(shared, { worker, concurrency, api: { host, port: apiPort }, drainMs: drain }),
     );
+}
+
+function concurrencyOption(): Option {
+  const meaning = 'how many runs and branches the worker works on at once (default: BELAY_CONCURRENCY, or up to 1200)';
+  return new Option('--concurrency <n>', meaning).argParser(wholeNumber(1, limits.concurrency));
 }
 
 async function load(config: string): Promise<Deployment> {
@@ -146,7 +153,7 @@ function dev({ dataDir, port: apiPort, worker, json, allowChaos, background, ...
 
 function production(
   shared: SharedOptions,
-  role: Pick<ProcessOptions, 'worker' | 'only' | 'api' | 'chaos' | 'drainMs'>,
+  role: Pick<ProcessOptions, 'worker' | 'only' | 'concurrency' | 'api' | 'chaos' | 'drainMs'>,
 ): Promise<void> {
   const metrics = metricsAddress(shared);
   const service = role.api ? 'belay-api' : 'belay-worker';

@@ -14,6 +14,9 @@ const TUNING = [
   // By default, every hop between a workflow and an activity can wait 50 ms for the next poll.
   ['--dynamic-config-value', 'history.transferProcessorMaxPollRPS=1000'],
   ['--dynamic-config-value', 'system.enableActivityEagerExecution=true'],
+  // Tenants and flows take turns in a task queue's backlog. Migration keeps the tasks that were stored without this.
+  ['--dynamic-config-value', 'matching.enableFairness=true'],
+  ['--dynamic-config-value', 'matching.enableMigration=true'],
   // Nearly as fast as memory. A crash of the server loses nothing; a power cut may lose the last commits.
   ['--sqlite-pragma', 'journal_mode=WAL'],
   ['--sqlite-pragma', 'synchronous=NORMAL'],

@@ -1,6 +1,8 @@
 // The BELAY_* variables that tune a process. A bad value stops it from starting.
 
+import { getHeapStatistics } from 'node:v8';
 import { BelayError } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { USUAL_PACE } from '../../src/protocol/activities.ts';
 import { DURATION_HINT, formatDuration, HOUR_MS, parseDuration, SECOND_MS } from '../../src/time/duration.ts';
 
@@ -27,6 +29,26 @@ function read(env: NodeJS.ProcessEnv, name: string, leastMs: number): number | u
   const range = leastMs ? `from ${formatDuration(leastMs)} to 1h` : 'of at most 1h';
   const fix = ms === undefined ? DURATION_HINT : `Give a duration ${range}.`;
   throw new BelayError('invalid_usage', `${name} is ${JSON.stringify(given)}.`, { fix });
+}
+
+const MB = 2 ** 20;
+
+/** Enough for one flow to have over 1,000 model calls in flight, unless the process has too little memory for that. */
+export function usualConcurrency(memoryBytes: number): number {
+  const [idleMb, eachMb] = [400, 0.5];
+  return Math.min(1200, Math.max(50, Math.floor((memoryBytes / MB - idleMb) / eachMb)));
+}
+
+/** How many strands a worker works on at once: what an option has `asked` for, or else BELAY_CONCURRENCY. */
+export function readConcurrency({ BELAY_CONCURRENCY: text }: NodeJS.ProcessEnv, asked?: number): number {
+  if (asked === undefined && !text) {
+    // Outside a container, the first is 0, undefined or absurdly large.
+    return usualConcurrency(Math.min(process.constrainedMemory() || Infinity, 2 * getHeapStatistics().heap_size_limit));
+  }
+  const value = asked ?? Number(text);
+  if (Number.isInteger(value) && value >= 1 && value <= limits.concurrency) return value;
+  const given = asked === undefined ? `BELAY_CONCURRENCY is ${JSON.stringify(text)}` : `concurrency is ${asked}`;
+  throw new BelayError('invalid_usage', `${given}.`, { fix: `Give a whole number from 1 to ${limits.concurrency}.` });
 }
 
 /** The origin at which people reach Belay, such as `https://belay.example.com`, if BELAY_PUBLIC_URL gives one. */

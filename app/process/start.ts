@@ -20,7 +20,7 @@ import type { MetricsAddress } from '../telemetry/metrics-server.ts';
 import { temporalClient, temporalSettings, warnIfUnreachable } from '../temporal/client.ts';
 import type { TemporalWorkerOptions } from '../worker/temporal-worker.ts';
 import { type Phase, readinessOf } from './health.ts';
-import { readPublicUrl, readSchedulesOn, readTimings } from './settings.ts';
+import { readConcurrency, readPublicUrl, readSchedulesOn, readTimings } from './settings.ts';
 
 export interface ProcessOptions {
   deployment: Deployment;
@@ -31,6 +31,8 @@ export interface ProcessOptions {
   api?: Address;
   worker: boolean;
   only?: TemporalWorkerOptions['only'];
+  /** Of the worker. It overrides BELAY_CONCURRENCY. */
+  concurrency?: number;
   /** Serve /metrics, /healthz and /readyz here. */
   metrics?: MetricsAddress;
   /** On a stop, go on working for this long with /readyz false, so that a load balancer stops sending requests first. */
@@ -58,6 +60,7 @@ export async function startProcess({
   api,
   worker,
   only,
+  concurrency: asked,
   metrics,
   drainMs,
   atPoint,
@@ -67,6 +70,7 @@ export async function startProcess({
   const access = api ? readAccessSettings(env) : {};
   const publicUrl = readPublicUrl(env);
   const { graceMs, heartbeatTimeoutMs } = readTimings(env);
+  const concurrency = readConcurrency(env, asked);
   const schedules = readSchedulesOn(env) ? [...deployment.catalog.schedules.values()] : [];
   const db = await openDatabase(env.DATABASE_URL, readSecret(env));
   const runtime: Runtime = { ...deployment, db, log, atPoint };
@@ -104,7 +108,7 @@ export async function startProcess({
       // Loaded late: the API has no use for the SDK's native core.
       const { startTemporalWorker } = await import('../worker/temporal-worker.ts');
       const interceptors = chaos ? [await enableDrills(runtime, chaos)] : [];
-      const running = await startTemporalWorker(runtime, settings, { only, interceptors, graceMs });
+      const running = await startTemporalWorker(runtime, settings, { only, interceptors, graceMs, concurrency });
       started.failed = running.failed;
       parts.push(running);
       if (api && running.eager) relayTo = running.eager;

@@ -13,6 +13,8 @@ export interface WorkerOptions {
   env?: Record<string, string | undefined>;
   /** Leave the rest to other workers, so that those which talk to models need no write credentials. */
   only?: 'agents' | 'writes';
+  /** How many runs and branches it works on at once. Default BELAY_CONCURRENCY, or else 1,200 if there is the memory. */
+  concurrency?: number;
   /** Inject faults into the runs of drills. With `'kill'`, also those that end the process. */
   allowChaos?: boolean | 'kill';
   /** Serve `/metrics`, `/healthz` and `/readyz` here. The default host is 127.0.0.1. */
@@ -31,6 +33,7 @@ export async function startWorker({
   config,
   env = process.env,
   only,
+  concurrency,
   allowChaos,
   metrics,
 }: WorkerOptions): Promise<Worker> {
@@ -40,6 +43,7 @@ export async function startWorker({
     log: createLog('info'),
     worker: true,
     only,
+    concurrency,
     metrics,
     chaos: allowChaos ? { kill: allowChaos === 'kill' } : undefined,
   });

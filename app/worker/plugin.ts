@@ -15,6 +15,8 @@ export interface PluginOptions {
   env?: Record<string, string | undefined>;
   /** Leave writes to `belay worker --only writes`, so that this process needs no write credentials. */
   only?: 'agents';
+  /** How many runs and branches it works on at once. Default BELAY_CONCURRENCY, or else 1,200 if there is the memory. */
+  concurrency?: number;
   /** Serve `/metrics`, `/healthz` and `/readyz` here. The default host is 127.0.0.1. */
   metrics?: { host?: string; port: number };
 }
@@ -24,7 +26,7 @@ export interface PluginOptions {
  * `belay worker` does runs beside it, on Belay's task queue. Each worker needs a plugin of its own.
  * @experimental
  */
-export function belayPlugin({ config, env = process.env, only, metrics }: PluginOptions): WorkerPlugin {
+export function belayPlugin({ config, env = process.env, only, concurrency, metrics }: PluginOptions): WorkerPlugin {
   let deployment: Deployment | undefined;
   let starting: Promise<BelayProcess>;
   return {
@@ -46,6 +48,7 @@ export function belayPlugin({ config, env = process.env, only, metrics }: Plugin
         log: createLog('info'),
         worker: true,
         only,
+        concurrency,
         metrics,
       });
       // Start the user's worker before Belay is up: a shutdown may come at once, and only a running worker accepts one.

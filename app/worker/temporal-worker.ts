@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
@@ -9,8 +10,10 @@ import {
   Worker,
 } from '@temporalio/worker';
 import { createActivities } from '../../activities/index.ts';
+import { Places, WAITING_ROOM } from '../../activities/places.ts';
 import { runOfWorkflow, type Temporal } from '../../runtime/background/relay.ts';
 import type { Logger, Runtime } from '../../runtime/runtime.ts';
+import { partiesOf } from '../../runtime/store/runs/queue.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { limits } from '../../src/limits.ts';
@@ -35,14 +38,18 @@ export interface TemporalWorkerOptions {
   interceptors: ActivityInterceptorsFactory[];
   /** How long model calls and reads in flight may go on after the worker is told to stop. */
   graceMs: number;
+  /** How many strands it works on at once. */
+  concurrency: number;
 }
 
 export const WORKFLOW_BUNDLE = 'dist/workflow-bundle.js';
+/** Temporal's slots for what needs no place: undos, writes that are handed over, firings and cancelled runs. */
+const SPARE_SLOTS = 200;
 
 export async function startTemporalWorker(
   runtime: Runtime,
   settings: TemporalSettings,
-  { only, interceptors, graceMs }: TemporalWorkerOptions,
+  { only, interceptors, graceMs, concurrency }: TemporalWorkerOptions,
 ): Promise<TemporalWorker> {
   routeSdkLogs(runtime.log);
   const { namespace, taskQueue } = settings;
@@ -50,7 +57,10 @@ export async function startTemporalWorker(
   const connection = await NativeConnection.connect(settings.connection).catch(unreachable);
   const draining = new AbortController();
   const writeQueue = writeQueueOf(taskQueue);
-  const duty = { draining: draining.signal, writeQueue: only === 'agents' ? writeQueue : undefined };
+  // Each strand that waits for a place listens.
+  setMaxListeners(0, draining.signal);
+  const places = new Places(concurrency, (runIds) => partiesOf(runtime.db, runIds));
+  const duty = { draining: draining.signal, places, writeQueue: only === 'agents' ? writeQueue : undefined };
   const { belayThink, belayLook, belayAct, belayFire } = createActivities(runtime, duty);
   const worker = await Worker.create({
     connection,
@@ -64,8 +74,7 @@ export async function startTemporalWorker(
           workflowBundle: { codePath: packageFile(WORKFLOW_BUNDLE) },
         }),
     interceptors: { activity: interceptors },
-    // Activities mostly wait for models.
-    maxConcurrentActivityTaskExecutions: 200,
+    maxConcurrentActivityTaskExecutions: only === 'writes' ? concurrency : concurrency + WAITING_ROOM + SPARE_SLOTS,
     // Runs that wait for a person fill any cache, so its size trades their memory against replays under load.
     maxCachedWorkflows: 150,
     // The SDK would send a heartbeat only at 80% of the time-out, which a busy worker then misses. Activities set the rate.

@@ -51,7 +51,8 @@ export async function deploy(bench: Bench, shared: NodeJS.ProcessEnv, node = pro
   const servers = { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: bench.temporalAddress, BELAY_TASK_QUEUE: taskQueue };
 
   async function start(args: string[], env: NodeJS.ProcessEnv = {}): Promise<Started> {
-    const child = spawn(node, [packageFile('dist/app/cli/main.js'), ...args, '--config', CONFIG], {
+    const config = args.includes('--config') ? [] : ['--config', CONFIG];
+    const child = spawn(node, [packageFile('dist/app/cli/main.js'), ...args, ...config], {
       env: isolated({ ...servers, BELAY_LOG_LEVEL: 'info', ...shared, ...env }),
       stdio: ['ignore', 2, 'pipe'],
     });

@@ -136,11 +136,13 @@ services:
       temporal: { condition: service_healthy }
 
 configs:
-  # As under "belay dev". Both shorten the hop between a workflow and an activity.
+  # As under "belay dev". Two shorten the hop between a workflow and an activity, and two let tenants take turns.
   temporal-tuning:
     content: |
       history.transferProcessorMaxPollRPS: [{ value: 1000 }]
       system.enableActivityEagerExecution: [{ value: true }]
+      matching.enableFairness: [{ value: true }]
+      matching.enableMigration: [{ value: true }]
 
 volumes:
   record:

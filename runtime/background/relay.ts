@@ -1,11 +1,15 @@
 import { type Client, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
+import type { Priority } from '@temporalio/common';
+import { keyOf, nextWindow, type Party, URGENCY, WINDOW, weightOf } from '../../policies/fairness.ts';
 import { MAIN_STRAND, type Pace, RUN_WORKFLOW, UNDO_WORKFLOW, WAKE_SIGNAL } from '../../src/protocol/activities.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { firstChars } from '../../src/values/text.ts';
 import { signalCaller } from '../runs/workflow-calls.ts';
 import type { Runtime } from '../runtime.ts';
-import { leaseOutbox, type OutboxRow, removeFromOutbox } from '../store/runs/outbox.ts';
+import type { Seal } from '../store/database/seals.ts';
+import { removeFromOutbox } from '../store/runs/outbox.ts';
+import { type Delivery, leaseDeliveries } from '../store/runs/queue.ts';
 import { type Repeating, repeat } from './repeat.ts';
 
 export interface Temporal {
@@ -21,6 +25,7 @@ interface WorkflowRef {
 }
 
 const BATCH = 50;
+const SHORTEST_PAUSE_MS = 20;
 /** A Temporal server on Postgres or MySQL stores no longer id. Its own check of the length counts bytes. */
 const WORKFLOW_ID_BYTES = 255;
 const INVALID_ARGUMENT = 3;
@@ -43,14 +48,21 @@ export function runOfWorkflow(id: unknown): { runId?: string; actionId?: string 
 }
 
 /**
- * Carries the outbox to Temporal, at least once. Order does not matter and a repeat does no harm: every row means
- * "make sure that a workflow is there, and have it read Postgres".
+ * Admits queued runs as workers take them, and carries the outbox to Temporal, at least once. Order does not matter there
+ * and a repeat does no harm: every row means "make sure that a workflow is there, and have it read Postgres".
  */
 export function startRelay({ db, log }: Runtime, temporal: Temporal, pace: Pace): Pick<Repeating, 'stop'> {
+  let window = WINDOW.least;
+  let pauseMs = SECOND_MS;
+  let timer: NodeJS.Timeout | undefined;
   // This process's own rows are announced. Polling finds those of a process that died.
   const relay: Repeating = repeat({ name: 'relay to Temporal', everyMs: SECOND_MS, log }, async () => {
-    const rows = await leaseOutbox(db, BATCH);
-    const results = await Promise.allSettled(rows.map((row) => deliver(temporal, row, pace)));
+    clearTimeout(timer);
+    const seal = await db.seal();
+    const lease = await leaseDeliveries(db, BATCH, window);
+    window = nextWindow(window, lease);
+    const rows = lease.deliveries;
+    const results = await Promise.allSettled(rows.map((row) => deliver(temporal, row, pace, seal)));
     const delivered = rows.filter((_, index) => results[index]?.status === 'fulfilled');
     if (delivered.length > 0)
       await removeFromOutbox(
@@ -58,7 +70,10 @@ export function startRelay({ db, log }: Runtime, temporal: Temporal, pace: Pace)
         delivered.map(({ id }) => id),
       );
     for (const result of results) if (result.status === 'rejected') throw result.reason;
-    if (rows.length === BATCH) relay.nudge();
+    // No worker says that it has taken a run. So a backlog is looked at often while it moves, and seldom while it stands.
+    pauseMs = lease.hasBacklog && lease.admitted === 0 ? Math.min(pauseMs * 1.5, SECOND_MS) : SHORTEST_PAUSE_MS;
+    if (rows.length >= BATCH) relay.nudge();
+    else if (lease.hasBacklog) timer = setTimeout(relay.nudge, pauseMs).unref();
   });
   db.outboxListeners.add(relay.nudge);
   return {
@@ -86,7 +101,19 @@ async function idInUse({ client, taskQueue }: Temporal, ref: WorkflowRef): Promi
   }
 }
 
-async function deliver(temporal: Temporal, row: OutboxRow, pace: Pace): Promise<void> {
+/**
+ * For a server that has priority and fairness. The key is sealed, so that Temporal can neither read a tenant's name nor
+ * confirm a guess. A higher priority always goes first there, so a party with a crowd gets only its weight.
+ */
+export function priorityOf(row: Pick<Delivery, keyof Party | 'isCrowded'>, seal: Seal): Priority {
+  return {
+    priorityKey: row.urgency === URGENCY.batch || row.isCrowded ? 3 : 2,
+    fairnessKey: seal.over(keyOf(row)).slice(2, 18),
+    fairnessWeight: weightOf(row),
+  };
+}
+
+async function deliver(temporal: Temporal, row: Delivery, pace: Pace, seal: Seal): Promise<void> {
   const { client, taskQueue, isEager } = temporal;
   if (row.caller) return signalCaller(client, row.caller);
   const { runId, actionId } = row;
@@ -95,6 +122,9 @@ async function deliver(temporal: Temporal, row: OutboxRow, pace: Pace): Promise<
     taskQueue,
     workflowId: await idInUse(temporal, row),
     args: [actionId ? { actionId } : { runId, strand: MAIN_STRAND }, pace],
+    priority: priorityOf(row, seal),
+    staticSummary: row.flow || undefined,
+    memo: { flow: row.flow },
     // Postgres says whether a run is over. A second workflow for a closed run reads that and ends.
     workflowIdReusePolicy: 'ALLOW_DUPLICATE' as const,
     workflowIdConflictPolicy: 'USE_EXISTING' as const,

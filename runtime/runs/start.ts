@@ -168,7 +168,8 @@ export async function openingOf(catalog: Catalog, run: RunOrigin & Placement, tr
     input: input.trail?.conversions && originalOf(input),
     '~inputTrail': input.trail,
   });
-  return { ...run, input: input.json, opening };
+  const isConversation = [...flow.spec.steps.values()].some((step) => isAgent(step) && step.spec.conversational);
+  return { ...run, input: input.json, opening, isAwaited: isConversation && (run.mode ?? 'live') === 'live' };
 }
 
 export function flowNamed({ flows }: Catalog, name: string): Flow {

@@ -35,10 +35,14 @@ export interface Wait {
   ms?: number;
   /** Of a branch: it also goes on once it is given a lane. */
   forLane?: true;
+  /** For Temporal's UI. One of Belay's own words, such as `review`. */
+  waitingFor?: string;
 }
 
 export interface Stop {
   do: 'stop';
+  /** For Temporal's UI: how the run has closed. */
+  status?: string;
 }
 
 /** Have `belayAct` move this ledger row: on `queue`, or else on the workflow's own task queue. */
@@ -82,8 +86,8 @@ export function lanesFor(max: number, room = BRANCHES_AT_ONCE): { lanes: number;
   return { lanes, roomOfEach: lanes && Math.floor(room / lanes) };
 }
 
-/** `again`: this worker is letting go, and the next one goes on from the journal. */
-export type Next = Wait | Stop | Act | Branch | { do: 'again' };
+/** `again`: this worker is letting go or has no room, and the next one goes on from the journal. */
+export type Next = Wait | Stop | Act | Branch | { do: 'again'; afterMs?: number };
 
 export interface Activities {
   belayThink(this: void, strand: Thought): Promise<Next>;

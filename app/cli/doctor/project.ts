@@ -5,7 +5,7 @@ import { packageInfo } from '../../../src/files/package.ts';
 import { count } from '../../../src/values/text.ts';
 import { readAccessSettings } from '../../http/auth/access.ts';
 import { loadDeployment } from '../../process/load-config.ts';
-import { readSchedulesOn, readTimings } from '../../process/settings.ts';
+import { readConcurrency, readSchedulesOn, readTimings } from '../../process/settings.ts';
 import { type CheckResult, fail, ok, warn } from './check.ts';
 
 export function checkNode(): CheckResult {
@@ -27,6 +27,6 @@ export async function checkConfig(file: string): Promise<CheckResult> {
 }
 
 export function checkVariables(env: NodeJS.ProcessEnv): CheckResult {
-  for (const read of [readAccessSettings, readTimings, readSchedulesOn]) read(env);
+  for (const read of [readAccessSettings, readTimings, readSchedulesOn, readConcurrency]) read(env);
   return ok('The BELAY_* variables are well formed.');
 }

@@ -53,7 +53,7 @@ export async function reopenRun(tx: RunTx): Promise<void> {
   await tx.rows(
     `WITH reopened AS (
        UPDATE belay.strands
-       SET state = 'ready', epoch = epoch + 1, crashes = 0, waiting_for = NULL, wake_at = NULL, updated_at = belay.now()
+       SET state = 'parked', epoch = epoch + 1, crashes = 0, waiting_for = NULL, wake_at = NULL, updated_at = belay.now()
        WHERE run_id = $1 AND name = $2
      ) UPDATE belay.runs SET status = 'running', error = NULL, closed_at = NULL WHERE id = $1`,
     [tx.runId, MAIN_STRAND],

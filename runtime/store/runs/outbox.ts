@@ -1,14 +1,23 @@
+import { URGENCY } from '../../../policies/fairness.ts';
 import { lineageOf } from '../../../src/record/branches.ts';
 import type { CallingWorkflow } from '../../../src/record/run-row.ts';
 import { json, type Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
 
 /** How long a workflow may be missing before the sweeper starts it again. */
 export const NEXT_SWEEP = "belay.now() + interval '10 seconds'";
 
-/** `updated_at` then tells how long the strand has waited for a worker. */
-const READY = `state = 'ready', sweep_at = ${NEXT_SWEEP},
-  updated_at = CASE WHEN state = 'ready' THEN updated_at ELSE belay.now() END`;
+/** A main strand that was parked joins the queue of its party, and one that is queued keeps its place. Any other is signalled. */
+const IS_QUEUED = "name = 'main' AND (state = 'parked' OR state = 'ready' AND queued_at IS NOT NULL)";
+
+/** `updated_at` then tells how long the strand has waited for a worker. What it had waited for tells who has woken it. */
+const READY = `state = 'ready', updated_at = CASE WHEN state = 'ready' THEN updated_at ELSE belay.now() END,
+  sweep_at = CASE WHEN NOT (${IS_QUEUED}) THEN ${NEXT_SWEEP} END,
+  queued_at = CASE WHEN ${IS_QUEUED} THEN coalesce(queued_at, belay.now()) END,
+  urgency = (SELECT CASE
+    WHEN cancel IS NOT NULL THEN ${URGENCY.cancelled}
+    WHEN state = 'parked' AND waiting_for IN ('event', 'sleep') THEN ${URGENCY.batch}
+    WHEN messages > 0 OR state = 'parked' AND waiting_for = 'review' THEN ${URGENCY.awaited}
+    ELSE urgency END FROM belay.runs WHERE id = run_id)`;
 
 export interface OutboxRow {
   id: string;
@@ -26,13 +35,13 @@ export async function wakeCaller(db: Queryable, runId: string, caller: CallingWo
   db.announce();
 }
 
-/** Marks a strand and those above it as having news, and has the run's workflow signalled. */
+/** Marks a strand and those above it as having news, and has the run's workflow signalled when its turn comes. */
 export async function wakeStrand(db: Queryable, runId: string, strand: string): Promise<void> {
   await db.rows(
     `WITH woken AS (
        UPDATE belay.strands SET ${READY}
-       WHERE run_id = $1 AND state <> 'ended' AND name = ANY($2) RETURNING 1
-     ) INSERT INTO belay.outbox (run_id, signal) SELECT $1, true WHERE EXISTS (SELECT FROM woken)`,
+       WHERE run_id = $1 AND state <> 'ended' AND name = ANY($2) RETURNING queued_at
+     ) INSERT INTO belay.outbox (run_id, signal) SELECT $1, true FROM woken HAVING bool_and(queued_at IS NULL)`,
     [runId, lineageOf(strand)],
   );
   db.announce();
@@ -43,8 +52,8 @@ export async function wakeRuns(db: Queryable, runIds: string[]): Promise<void> {
   await db.rows(
     `WITH woken AS (
        UPDATE belay.strands SET ${READY}
-       WHERE run_id = ANY($1) AND name = 'main' AND state <> 'ended' RETURNING run_id
-     ) INSERT INTO belay.outbox (run_id, signal) SELECT run_id, true FROM woken`,
+       WHERE run_id = ANY($1) AND name = 'main' AND state <> 'ended' RETURNING run_id, queued_at
+     ) INSERT INTO belay.outbox (run_id, signal) SELECT run_id, true FROM woken WHERE queued_at IS NULL`,
     [runIds],
   );
   db.announce();
@@ -64,23 +73,13 @@ export async function wakeAction(
   db.announce();
 }
 
-/** Leases the oldest rows. One that is not removed in time is handed out again. */
-export function leaseOutbox(db: Queryable, limit: number): Promise<OutboxRow[]> {
-  return db.rows(
-    prepared(`UPDATE belay.outbox SET available_at = belay.now() + interval '3 seconds' WHERE id IN (
-       SELECT id FROM belay.outbox WHERE available_at <= belay.now() ORDER BY id LIMIT $1 FOR UPDATE SKIP LOCKED
-     ) RETURNING id, run_id, action_id, signal, caller`),
-    [limit],
-  );
-}
-
 export async function removeFromOutbox(db: Queryable, ids: string[]): Promise<void> {
   await db.rows('DELETE FROM belay.outbox WHERE id = ANY($1)', [ids]);
 }
 
 /**
  * Queues every run and undo that should be moving by now: its timer is overdue, its signal was lost or its workflow may
- * be gone. Runs that wait for a person cost nothing here.
+ * be gone. Runs that wait for a person or for their turn cost nothing here.
  */
 export async function enqueueOverdue(db: Queryable, limit: number): Promise<void> {
   const queued = await db.rows(

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { URGENCY } from '../../../policies/fairness.ts';
 import type { RunMode } from '../../../src/api/resources.ts';
 import { STABLE } from '../../../src/define/candidate.ts';
 import type { RunContext } from '../../../src/define/context.ts';
@@ -6,13 +7,13 @@ import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
+import { isOutside } from '../../../src/record/outside.ts';
 import type { RunOrigin, RunRow, RunState } from '../../../src/record/run-row.ts';
 import { withLazyField } from '../../../src/values/lazy.ts';
 import { type Database, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { asTsvector, titleOfRun, wordsOfRequest } from '../search/words.ts';
 import { insertEntries } from './journal.ts';
-import { NEXT_SWEEP } from './outbox.ts';
 
 /** A transaction that holds a run's lock. Every change to a run's ledger, reviews and messages is made under it. */
 export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | 'createdAt' | 'traceContext'> {
@@ -55,12 +56,15 @@ export type Placement = Partial<
     | 'callHash'
     | 'traceContext'
   >
->;
+> & {
+  /** A person is waiting for it, so it goes ahead of batch work. So does every call of an outside agent. */
+  isAwaited?: boolean;
+};
 
 /** `sent`: the conversation that came with an outside agent's call. */
 export type NewRun = RunOrigin & Placement & { opening?: Entry; sent?: Entry };
 
-/** False if the id is taken. With its first entry, the same statement opens its strand and queues its workflow. */
+/** False if the id is taken. With its first entry, the same statement opens its strand and queues it. */
 export async function insertRun(db: Queryable, run: NewRun): Promise<boolean> {
   const { id, flow, input, requestHash, actor, tenant, subject, readOnly, startedBy, opening } = run;
   const { variant = STABLE, mode = 'live', drillId, trial, shadowOf, canary, canaryShare, traceContext = null } = run;
@@ -73,10 +77,9 @@ export async function insertRun(db: Queryable, run: NewRun): Promise<boolean> {
        ) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $10, $22, $23, $24)
        ON CONFLICT (id) DO NOTHING RETURNING id
      ), opened AS (
-       INSERT INTO belay.strands (run_id, name, sweep_at)
-       SELECT id, '${MAIN_STRAND}', ${NEXT_SWEEP} FROM inserted WHERE $21::json IS NOT NULL RETURNING run_id
-     ), journaled AS (${insertEntries('$1', '$21', 'EXISTS (SELECT FROM opened)')}
-     ), queued AS (INSERT INTO belay.outbox (run_id, signal) SELECT run_id, false FROM opened)
+       INSERT INTO belay.strands (run_id, name, tenant, flow, urgency, queued_at)
+       SELECT id, '${MAIN_STRAND}', $6, $2, $25, belay.now() FROM inserted WHERE $21::json IS NOT NULL RETURNING run_id
+     ), journaled AS (${insertEntries('$1', '$21', 'EXISTS (SELECT FROM opened)')})
      TABLE inserted`),
     [
       ...[id, flow, JSON.stringify(input), requestHash, json(actor), tenant, subject, readOnly, startedBy],
@@ -97,7 +100,7 @@ export async function insertRun(db: Queryable, run: NewRun): Promise<boolean> {
         json(opening && [opening, ...(run.sent ? [run.sent] : [])]),
         titleOfRun(input),
       ],
-      ...[run.conversation, run.callHash],
+      ...[run.conversation, run.callHash, run.isAwaited || isOutside(run) ? URGENCY.awaited : URGENCY.batch],
     ],
   );
   if (inserted.length === 0) return false;
@@ -171,8 +174,4 @@ export async function closeRun(tx: RunTx, ending: Ending): Promise<void> {
 
 export function noSuchRun(id: string): never {
   throw new BelayError('not_found', `There is no run ${JSON.stringify(id)}.`);
-}
-
-export async function isCancelled(db: Queryable, id: string): Promise<boolean> {
-  return (await db.rows(prepared('SELECT FROM belay.runs WHERE id = $1 AND cancel IS NOT NULL'), [id])).length > 0;
 }

@@ -45,7 +45,8 @@ export async function claimStrand(
 ): Promise<StrandRow | undefined> {
   const [strand] = await db.rows<StrandRow>(
     prepared(`UPDATE belay.strands
-     SET epoch = epoch + 1, state = 'active', crashes = crashes + $3, sweep_at = ${NEXT_SWEEP}, updated_at = belay.now()
+     SET epoch = epoch + 1, state = 'active', crashes = crashes + $3, sweep_at = ${NEXT_SWEEP}, updated_at = belay.now(),
+         queued_at = NULL, admitted_at = NULL
      WHERE run_id = $1 AND name = $2 AND state <> 'ended' AND epoch = coalesce($4, epoch) RETURNING *`),
     [ref.runId, ref.strand, Number(isRetry), epoch],
   );

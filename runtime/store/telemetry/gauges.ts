@@ -35,7 +35,8 @@ export const GAUGE_QUERIES = {
     ) open`,
   outbox: `SELECT ${BACKLOG} FROM (SELECT created_at AS since FROM belay.outbox ORDER BY id LIMIT $1) open`,
   readyRuns: `SELECT count(*)::integer AS count FROM (
-      SELECT FROM belay.strands WHERE name = 'main' AND sweep_at IS NOT NULL AND state = 'ready' AND ${IS_LIVE} LIMIT $1
+      SELECT FROM belay.strands WHERE name = 'main' AND sweep_at IS NOT NULL AND state = 'ready' AND ${IS_LIVE}
+      UNION ALL SELECT FROM belay.strands WHERE state = 'ready' AND queued_at IS NOT NULL AND ${IS_LIVE} LIMIT $1
     ) open`,
   deliveries: `SELECT webhook, status, count(*)::integer AS count FROM (
       SELECT webhook, status FROM belay.deliveries WHERE error IS NOT NULL ORDER BY event_seq DESC LIMIT $1
