@@ -20,7 +20,8 @@ async function check(options: { config: string; policy?: string }): Promise<void
   const definitions = ['agent', 'tool', 'action'].map((noun) =>
     count(catalog.definitions.filter(({ kind }) => kind === noun).length, noun),
   );
-  const counts = [count(catalog.flows.size, 'flow'), ...definitions, count(policy.rules.length, 'rule')];
+  const outside = catalog.outsideAgents.length > 0 ? [count(catalog.outsideAgents.length, 'outside agent')] : [];
+  const counts = [count(catalog.flows.size, 'flow'), ...definitions, ...outside, count(policy.rules.length, 'rule')];
   print(`OK: ${counts.join(', ')}. Policy version ${policy.version}.`);
   const watching = (await import('../../policies/watching.ts')).watchingOf(policy);
   if (watching) print(watchNotice(watching));

@@ -1,6 +1,7 @@
 import { Argument, type Command, Option } from 'commander';
 import { AUDIT_COLUMNS, auditLine } from '../../src/api/audit-csv.ts';
 import { beyondTitle } from '../../src/api/beyond-title.ts';
+import type { CallEvidence } from '../../src/api/calls.ts';
 import type { ReviewQuery } from '../../src/api/client.ts';
 import { DECISIONS, type Decision, type DecisionName, REVIEW_KINDS, type Review } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
@@ -115,6 +116,19 @@ function reversibility({ undoWithinMs, holdMs }: Review): string {
   return holdMs ? `Can be withdrawn for ${formatDuration(holdMs)}, and not undone after that` : 'Cannot be undone';
 }
 
+function callFields({ agent, hasMessages, reads }: CallEvidence): [string, string][] {
+  return [
+    [
+      'From',
+      `the outside agent ${agent}${hasMessages ? '' : '. No conversation was sent, so what the user asked for is not known.'}`,
+    ],
+    ...reads.map(({ name, input, result, at }): [string, string] => [
+      at ? 'Read' : 'Says it read',
+      `${name} ${brief(input)}: ${brief(result, 500)}`,
+    ]),
+  ];
+}
+
 function printReview(review: Review): void {
   const { context, escalation } = review;
   const isOpen = review.status === 'open';
@@ -145,7 +159,7 @@ function printReview(review: Review): void {
     ['Approvals', review.approvals > 1 ? `${approved.length} of ${review.approvals}` : undefined],
     ['Not by', review.excluded.join(', ')],
     ['Claimed by', review.claim?.by],
-    ['Request', context?.runInput],
+    ...(context?.outside ? callFields(context.outside) : [['Request', context?.runInput] as [string, unknown]]),
     ...(context?.conversation ?? []).map(({ from, text, unread }): [string, string] => [
       unread ? 'User, since' : from === 'user' ? 'User' : 'Agent',
       text,

@@ -20,7 +20,18 @@ import { addRetryCommand } from './retry.ts';
 import { brief, print, printFields, printPiece, printTable, relativeTime } from './terminal.ts';
 import { timeline } from './timeline.ts';
 
-type ListOptions = RemoteOptions & { limit: number; flow?: string; status?: RunStatus; subject?: string };
+interface ListOptions extends RemoteOptions {
+  limit: number;
+  flow?: string;
+  status?: RunStatus;
+  code?: string;
+  subject?: string;
+  search?: string;
+  watched?: WatchedFilter;
+  reads?: boolean;
+  conversationOf?: string;
+}
+
 type StartOptions = RemoteOptions & {
   input: unknown;
   id?: string;
@@ -40,11 +51,14 @@ export function addRunCommands(program: Command): void {
     .option('--subject <subject>')
     .option('--search <words>', 'such as an order id or an email address')
     .addOption(watchedOption())
-    .action(async (options: ListOptions & { search?: string; code?: string; watched?: WatchedFilter }) => {
-      const { flow, status, code, subject, search: q, limit, watched } = options;
+    .option('--reads', 'also the reads of outside agents that went well')
+    .option('--conversation-of <run>', "the calls of an outside agent's conversation, by one of them")
+    .action(async (options: ListOptions) => {
+      const { flow, status, code, subject, search: q, limit, watched, conversationOf } = options;
+      const reads = Boolean(options.reads ?? conversationOf ?? q ?? watched);
       const client = await connect(options);
       const page = await collect(
-        (query) => client.runs.list({ ...query, flow, status, code, subject, q, watched }),
+        (query) => client.runs.list({ ...query, flow, status, code, subject, q, watched, reads, conversationOf }),
         limit,
       );
       showList(options, page, 'runs', printRuns);
@@ -157,6 +171,8 @@ function printRun(run: Run): void {
   printFields([
     ['Run', run.id],
     ['Flow', run.flow],
+    ['Call', run.outside && run.title],
+    ['Part of', run.outside && conversationLine(run)],
     ['Status', statusOf(run)],
     ...(run.error ? [] : (run.why ?? []).flatMap(causeFields)),
     ['Watched', run.watched && WATCHED_WORDS[run.watched]],
@@ -167,11 +183,16 @@ function printRun(run: Run): void {
     ['Cost', run.cost && describeCost(run.cost)],
     ['Reply', run.reply],
     ['Output', run.output === undefined ? undefined : brief(run.output, 2000)],
-    ...writeFields(run),
+    ...(run.outside?.kind === 'tool' ? [] : writeFields(run)),
     ['Error', run.error && `${run.error.code} (${run.error.class}): ${run.error.message}`],
     ...(run.stack ?? []).map((frame): [string, string] => ['', `at ${frame}`]),
     ['Fix', run.error?.fix],
   ]);
+}
+
+function conversationLine({ id, outside }: Run): string {
+  if (outside?.conversation === undefined) return 'no conversation';
+  return `the conversation ${outside.conversation}, whose calls "belay runs list --conversation-of ${id}" lists`;
 }
 
 function causeFields({ message, fix, until, reviewId, actionId, runId }: Cause): [string, string | undefined][] {

@@ -20,5 +20,8 @@ export function timeline(trace: TraceEntry[], { full }: { full: boolean }): stri
   const replies = trace
     .filter(({ kind, data }) => kind.startsWith('model-') && data.tokens)
     .map(({ data }) => data as unknown as ModelReply);
+  // Belay sees nothing of an outside agent's model.
+  const [opening] = trace as unknown as Entry[];
+  if (opening?.kind === 'message' && opening.data.message.kind === 'call') return lines;
   return [...lines, '', `${replies.length} model replies, ${tokensOf(replies)}`];
 }

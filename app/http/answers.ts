@@ -53,7 +53,15 @@ const action = named(
   'Action',
   record(
     {
-      ...{ id: text, runId: text, name: text, kind: z.enum(['write', 'undo', 'finalize']), title: text, input: json },
+      ...{
+        id: text,
+        runId: text,
+        name: text,
+        agent: text,
+        kind: z.enum(['write', 'undo', 'finalize']),
+        title: text,
+        input: json,
+      },
       ...{ status: actionStatus, attempts: z.int(), createdAt: time, updatedAt: time },
     },
     {
@@ -87,6 +95,9 @@ const cost = named(
   }),
 );
 
+const call = record({ agent: text, kind: z.enum(['tool', 'action']), name: text }, { conversation: text });
+const read = record({ name: text, input: json, result: json }, { at: time });
+
 const runSummary = named(
   'RunSummary',
   record(
@@ -106,6 +117,7 @@ const runSummary = named(
       title: text.describe('The start of its request.'),
       latestWrite: text.describe('The title of the last write that it asked for.'),
       watched: watched.shape.verdict,
+      outside: call,
       error: failure,
       usage,
       cost,
@@ -202,6 +214,7 @@ const reviewContext = named(
     },
     {
       ...{ subject: text, files: z.array(json), returnsToAgent: z.boolean(), overtaken: z.boolean() },
+      outside: call.extend({ hasMessages: z.boolean(), reads: z.array(read) }),
       notes: z.array(
         z.strictObject({
           decision: z.enum(['send_back', 'answer', 'reject']),

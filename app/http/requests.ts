@@ -106,6 +106,11 @@ export const queries = {
     status: z.enum(RUN_STATUSES).optional(),
     mode: z.enum(RUN_MODES).default('live'),
     variant: name.optional(),
+    conversationOf: id.optional().describe("The run of an outside agent's call. Only the calls of its conversation."),
+    reads: z
+      .stringbool()
+      .optional()
+      .describe("false leaves out the reads of outside agents that need nobody's attention."),
     watched,
     code: name.optional().describe("Of the run's error."),
     q: name

@@ -48,6 +48,13 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     }
     case 'agent-called':
       return [`asks ${entry.data.name}`];
+    case 'conversation':
+      return [
+        'the caller sends its conversation',
+        ...entry.data.conversation.map((line) =>
+          line.from === 'tool' ? `${line.name}: ${show(line.result)}` : `${line.from}: ${show(line.text)}`,
+        ),
+      ];
     case 'user-message':
       return [`user says: ${show(textWithFiles(entry.data))}`];
     case 'model-reply': {

@@ -31,14 +31,14 @@ const PARTS = words(`
   why
   confirmations writes made notMade pending inDoubt undone retried
   outage invalid
-  watched
+  watched outside reads
 `);
 
 /** What users, models and their systems wrote. It is filtered and masked. */
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields files stack
-  latestWrite
+  latestWrite conversation
   ~trail ~inputTrail ~item ~parsed ~instructions extras event
 `);
 

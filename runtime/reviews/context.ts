@@ -7,6 +7,7 @@ import { itemPlacesIn, withoutOtherItems } from '../../src/record/items.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Json } from '../../src/values/json.ts';
 import { titleOfProposal } from '../gate/values.ts';
+import { evidenceOfCall } from '../outside/shown.ts';
 import type { Runtime } from '../runtime.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import { readKinds, readKnownTo, type StoredEntry } from '../store/runs/journal.ts';
@@ -73,6 +74,7 @@ export async function reviewContext(runtime: Runtime, review: ReviewRow): Promis
       ...conversation.slice(-LINES_SHOWN),
       ...unread.flatMap(lineOf).map((line) => ({ ...line, unread: true as const })),
     ],
+    outside: await evidenceOfCall({ runtime, run }, sent !== undefined),
     files: await filesOf(db, run),
     messages: messages.length,
     statements: (await Promise.all(statements)).flat().slice(-STATEMENTS_SHOWN),

@@ -12,7 +12,7 @@ import type {
 } from '../../src/api/resources.ts';
 import type { RunWrites } from '../../src/api/writes.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import { isOutside, type StoredCall } from '../../src/record/outside.ts';
+import { isOutside, type StoredCall, summaryOfCall } from '../../src/record/outside.ts';
 import { withoutTrails } from '../../src/values/carried.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
@@ -23,6 +23,7 @@ import type { Spending } from '../store/runs/usage.ts';
 import { keysIfSeveral } from '../writes/recovery.ts';
 
 export function runSummary(run: ListedRun & Spending): RunSummary {
+  const outside = summaryOfCall({ flow: run.flow, input: run.call });
   return {
     id: run.id,
     flow: run.flow,
@@ -31,7 +32,8 @@ export function runSummary(run: ListedRun & Spending): RunSummary {
     status: run.status,
     waitingFor: run.waitingFor ?? undefined,
     subject: run.subject ?? undefined,
-    title: run.title || undefined,
+    title: (outside && run.latestWrite) || run.title || undefined,
+    outside,
     actorId: run.actorId,
     latestWrite: run.latestWrite ?? undefined,
     watched: run.watched ?? undefined,
@@ -61,9 +63,9 @@ export function runView(run: DetailedRun & Spending, actions: ActionRow[], write
 }
 
 export function actionView(row: ActionRow): ActionRecord {
-  const { id, runId, name, kind, title, input, status, attempts } = row;
+  const { id, runId, name, agent, kind, title, input, status, attempts } = row;
   return {
-    ...{ id, runId, name, kind, title, input, status, attempts },
+    ...{ id, runId, name, agent, kind, title, input, status, attempts },
     before: row.before ?? undefined,
     after: row.after ?? undefined,
     result: row.result ?? undefined,

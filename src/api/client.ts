@@ -124,6 +124,10 @@ export interface Client {
         variant?: string;
         /** Of the run's error. */
         code?: string;
+        /** The run of an outside agent's call. Only the calls of its conversation. */
+        conversationOf?: string;
+        /** False leaves out the reads of outside agents that need nobody's attention. */
+        reads?: boolean;
         watched?: WatchedFilter;
       },
     ): Promise<Page<RunSummary>>;

@@ -4,6 +4,7 @@ import type { Actor } from '../define/context.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { FilePart } from '../files/parts.ts';
 import type { Json } from '../values/json.ts';
+import type { CallSummary } from './calls.ts';
 import type { Cause } from './causes.ts';
 import type { RunCost, RunUsage } from './cost.ts';
 import type { WatchedVerdict, Watching } from './watching.ts';
@@ -77,6 +78,8 @@ export interface RunSummary {
   /** The start of its request: the longest sentence of its input, or else the input's values. */
   title?: string;
   actorId: string;
+  /** Set if the run is one call of an outside agent. */
+  outside?: CallSummary;
   /** The title of the last write that it asked for, whatever came of that. */
   latestWrite?: string;
   /** In watch mode: the strictest verdict that any of its calls would have had from what was not enforced. */

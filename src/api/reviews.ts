@@ -4,6 +4,7 @@ import type { Actor } from '../define/context.ts';
 import type { Failure } from '../errors/errors.ts';
 import type { Citation } from '../record/message.ts';
 import type { Json } from '../values/json.ts';
+import type { CallEvidence } from './calls.ts';
 import type { PlanStepState, ReviewerNote } from './deciding.ts';
 import type { ReviewReason } from './reason.ts';
 import type { ActionRecord } from './writes.ts';
@@ -70,6 +71,8 @@ export interface ReviewContext {
   actor: Actor;
   subject?: string;
   runInput: Json;
+  /** Set if the run is one call of an outside agent. `conversation` below is then what its caller has sent. */
+  outside?: CallEvidence;
   /** Its last 20 lines, and all that are `unread`: the user wrote them after the agent had asked. */
   conversation: { from: 'user' | 'agent'; text: string; files?: Json[]; at: string; unread?: true }[];
   /** The files that the run was sent, and that its tools have returned. */

@@ -16,6 +16,8 @@ export interface ActionRecord {
   id: string;
   runId: string;
   name: string;
+  /** The agent or step under whose allow-list it was asked for. */
+  agent: string;
   /** `undo` and `finalize` rows name their write in `writeId`. Lists hold writes only. */
   kind: 'write' | 'undo' | 'finalize';
   title: string;

@@ -1,4 +1,5 @@
 // An outside agent is one that does not run on Belay. Each of its calls is stored as one short run.
+import type { CallSummary } from '../api/calls.ts';
 import type { Json } from '../values/json.ts';
 
 /** The colon keeps these names apart from any that `flow` accepts. */
@@ -33,3 +34,11 @@ export type SentLine =
 
 /** Turn 0 would make its write a step of a plan. */
 export const CALL_PLACE = { strand: 'main', visit: 1, turn: 1, call: 0 };
+
+/** Undefined for any other run. */
+export function summaryOfCall(run: { flow: string; input: Json }): CallSummary | undefined {
+  const agent = outsideAgentOf(run);
+  if (agent === undefined) return undefined;
+  const { kind, name, conversation } = run.input as StoredCall;
+  return { agent, kind, name, conversation };
+}

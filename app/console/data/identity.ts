@@ -1,6 +1,7 @@
 import { assigneeRole } from '../../../src/api/person.ts';
 import type { Identity } from '../../../src/api/resources.ts';
 import { shownTo } from '../../../src/api/shown-to.ts';
+import { isOutside } from '../../../src/record/outside.ts';
 import { SECOND_MS } from '../../../src/time/duration.ts';
 import { connection, get, viewer } from './api.ts';
 import { Store, useStore } from './store.ts';
@@ -71,4 +72,10 @@ export function nameFor(me: Identity, name: string): string {
 
 export function holdsRole({ name, roles }: Identity, role: string): boolean {
   return role === 'public' || role === assigneeRole(name) || roles.includes(role) || roles.includes('*');
+}
+
+/** A config may hold flows, the allow-lists of outside agents, or both. */
+export function kindsOf({ flows }: Identity): { hasFlows: boolean; hasOutsideAgents: boolean } {
+  const outside = flows.filter((flow) => isOutside({ flow }));
+  return { hasFlows: outside.length < flows.length, hasOutsideAgents: outside.length > 0 };
 }

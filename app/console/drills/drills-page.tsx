@@ -27,7 +27,7 @@ export function DrillsPage(): VNode {
     <div class="page">
       <header class="page-heading">
         <h1>Drills</h1>
-        <p>How the flows hold up when faults are injected.</p>
+        <p>How the agents and their actions hold up when faults are injected.</p>
       </header>
       <div class="toolbar">
         <Filter listing={listing} name="name" noun="name" values={names} show={String} />

@@ -9,6 +9,7 @@ import type { Listing } from '../data/use-listing.ts';
 import { Filter, SearchBox } from '../parts/listing.tsx';
 import { askedOf } from '../review/choices.ts';
 import { kindStatus } from '../text/statuses.ts';
+import { flowName } from '../text/values.ts';
 
 const FOLDED = ['kind', 'by', 'action', 'flow', 'cause'];
 export const FILTERS = ['q', 'show', ...FOLDED];
@@ -41,7 +42,7 @@ export function QueueFilters({ listing, reviews }: { listing: Listing; reviews: 
           />
           <Filter listing={listing} name="by" noun="role" values={roles} show={askedOf} />
           <Filter listing={listing} name="action" noun="action" values={me.actions} />
-          <Filter listing={listing} name="flow" noun="flow" values={me.flows} />
+          <Filter listing={listing} name="flow" noun="flow" values={me.flows} show={flowName} />
           <Filter listing={listing} name="cause" noun="cause" values={['outage', ...causes.sort()]} />
         </div>
       )}

@@ -7,6 +7,7 @@ import {
   type ReleaseVerdict,
 } from '../../../src/api/releases.ts';
 import type { Page } from '../../../src/api/resources.ts';
+import { kindsOf, useMe } from '../data/identity.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Blank, Pending } from '../parts/states.tsx';
@@ -26,6 +27,7 @@ const TONES: Record<ReleaseVerdict['status'], Tone> = {
 
 export function ReleasesPage(): VNode {
   const candidates = useLoad<Page<CandidateState>>('/candidates');
+  const { hasFlows } = kindsOf(useMe());
   const monitors = useLoad<Page<MonitorCount>>('/monitors').data?.items ?? [];
   return (
     <div class="page">
@@ -36,8 +38,12 @@ export function ReleasesPage(): VNode {
       {!candidates.data && <Pending of={candidates} noun="list" />}
       {candidates.data?.items.length === 0 && (
         <div class="sheet">
-          <Blank icon={GitCompare} heading="No flow has a candidate">
-            <p>A version that is listed under “candidates” in the config shows here.</p>
+          <Blank icon={GitCompare} heading={hasFlows ? 'No flow has a candidate' : 'There is no flow to release'}>
+            <p>
+              {hasFlows
+                ? 'A version that is listed under “candidates” in the config shows here.'
+                : 'Your agents run outside Belay, which sees only their calls. To try a new rule on those, watch it first.'}
+            </p>
           </Blank>
         </div>
       )}

@@ -84,7 +84,7 @@ const WORDINGS: Record<DecisionName, (review: Review) => Wording> = {
   ...{ approve, edit, retry, answer, resolve },
   send_back: ({ context }) => ({
     ...{ name: 'Send back', key: 's', confirm: 'Send to the agent', asks: 'What should the agent do differently?' },
-    consequence: `This does not go ahead.${context?.plan ? '' : ' The agent reads your words and tries again.'}`,
+    consequence: `This does not go ahead.${context?.plan ? '' : ` The agent reads your words and ${context?.outside ? 'may try' : 'tries'} again.`}`,
   }),
   reject,
   applied: () => ({

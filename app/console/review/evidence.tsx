@@ -1,18 +1,25 @@
 import { Sparkles } from 'lucide-preact';
 import type { VNode } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { CallEvidence, KnownRead } from '../../../src/api/calls.ts';
 import type { Review, ReviewContext } from '../../../src/api/resources.ts';
+import { MayReadRun } from '../data/use-run.ts';
 import { Badge } from '../parts/badge.tsx';
 import { Files } from '../parts/files.tsx';
 import { Quote } from '../parts/quote.tsx';
+import { Notice } from '../parts/states.tsx';
+import { Ago } from '../parts/time.tsx';
 import { Value } from '../parts/value.tsx';
+import { conversationPath } from '../runs/conversation.tsx';
 import { verdictStatus } from '../text/statuses.ts';
 import { count } from '../text/time.ts';
-import { isRecord, label, percent } from '../text/values.ts';
+import { isRecord, label, percent, summary } from '../text/values.ts';
 import { isEqual } from './compare.ts';
 import { linesOf, Words } from './words.tsx';
 
 const QUOTES_SHOWN = 2;
 const STATEMENTS_SHOWN = 2;
+const READS_SHOWN = 2;
 
 type Statement = ReviewContext['statements'][number];
 
@@ -38,6 +45,7 @@ export function Evidence({ review: { context, runId, input, step } }: { review: 
   return (
     <div class="evidence">
       <Words context={context} quotes={inWords.map(({ quote }) => quote)} />
+      {context.outside && <OutsideEvidence call={context.outside} runId={runId} hasWords={said.length > 0} />}
       {context.files && (
         <section>
           <h3>Files</h3>
@@ -63,6 +71,56 @@ export function Evidence({ review: { context, runId, input, step } }: { review: 
           <Folded items={opinions} shown={STATEMENTS_SHOWN} noun="earlier statement" />
         </section>
       )}
+    </div>
+  );
+}
+
+function OutsideEvidence({ call, runId, hasWords }: { call: CallEvidence; runId: string; hasWords: boolean }): VNode {
+  const mayRead = useContext(MayReadRun);
+  const reads = call.reads.toReversed().map((read, index) => <Read key={index} read={read} />);
+  return (
+    <>
+      {!hasWords && (
+        <section>
+          <Notice tone="warn">
+            {call.hasMessages
+              ? 'The conversation that was sent holds no words of the customer’s'
+              : 'No conversation was sent'}
+            , so it is not known what the customer asked for.
+          </Notice>
+        </section>
+      )}
+      <section>
+        <h3>What the agent has read {reads.length > 1 && <span>latest first</span>}</h3>
+        {reads.length === 0 && <p class="muted">Belay knows of no read.</p>}
+        <Folded items={reads} shown={READS_SHOWN} noun="earlier read" />
+        <p class="caption">
+          Asked for by the outside agent <bdi>{label(call.agent)}</bdi>.{' '}
+          {mayRead && call.conversation !== undefined && (
+            <a href={conversationPath(runId)}>All calls of this conversation</a>
+          )}
+        </p>
+      </section>
+    </>
+  );
+}
+
+function Read({ read: { name, input, result, at } }: { read: KnownRead }): VNode {
+  return (
+    <div class="opinion">
+      <p>
+        <strong>{label(name)}</strong> <bdi class="muted">{summary(input)}</bdi>
+      </p>
+      <Value value={result} />
+      <p class="caption">
+        {at ? (
+          <>
+            Read through Belay <Ago at={at} />
+          </>
+        ) : (
+          'As the caller sent it. Belay did not make this read.'
+        )}
+      </p>
     </div>
   );
 }

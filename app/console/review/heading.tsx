@@ -37,15 +37,16 @@ export function Heading({ review, onChange }: { review: Review; onChange: (revie
   useKeys({ c: () => mayClaim && !isTheirs && toggleClaim(), t: () => timeline && route(timeline) });
 
   const title = titleAsDecided(review);
+  const about = context?.subject ?? (context?.outside && context.actor.id);
   const isWrite = kind === 'approval' && review.actionId !== undefined;
   return (
     <header class="card-heading">
       <div class="card-meta">
         <p>
           <strong class={kindStatus(kind)[1]}>{kindStatus(kind)[0]}</strong> for {askedOf(review.by)} ·{' '}
-          {context?.subject && (
+          {about && (
             <>
-              <bdi>{context.subject}</bdi> ·{' '}
+              <bdi>{about}</bdi> ·{' '}
             </>
           )}
           <Ago at={review.createdAt} />

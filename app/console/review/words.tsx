@@ -15,14 +15,15 @@ const ONE_LINE_CHARS = 140;
 
 type Line = Pick<ReviewContext['conversation'][number], 'from' | 'text' | 'files'>;
 
-export function linesOf({ runInput, conversation }: ReviewContext): Line[] {
-  const { text } = splitInput(runInput);
+export function linesOf({ runInput, conversation, outside }: ReviewContext): Line[] {
+  // The input of an outside agent's run is the model's own call.
+  const { text } = splitInput(outside ? undefined : runInput);
   return [...(text ? [{ from: 'user', text } as const] : []), ...conversation.filter(({ unread }) => !unread)];
 }
 
 /** `quotes` are marked where they stand. */
 export function Words({ context, quotes }: { context: ReviewContext; quotes: string[] }): VNode | null {
-  const { rest } = splitInput(context.runInput);
+  const { rest } = splitInput(context.outside ? undefined : context.runInput);
   const said = linesOf(context);
   // Marking a whole message would point to nothing.
   const parts = quotes.filter((quote) => !said.some(({ text }) => text.trim() === quote.trim()));
@@ -34,6 +35,7 @@ export function Words({ context, quotes }: { context: ReviewContext; quotes: str
       <h3>
         {lines.length > 0 ? 'The customer’s words' : 'The request'}{' '}
         {parts.length > 0 && <span>cited parts are marked</span>}
+        {context.outside && <span>as the caller sent them</span>}
       </h3>
       {earlier.length > 0 && (
         <details>

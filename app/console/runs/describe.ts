@@ -16,7 +16,18 @@ import {
   verdictStatus,
 } from '../text/statuses.ts';
 import { count, dateAndTime } from '../text/time.ts';
-import { isRecord, label, parsed, percent, plainMessage, plainTitle, stepName, summary } from '../text/values.ts';
+import {
+  isRecord,
+  label,
+  parsed,
+  percent,
+  plainMessage,
+  plainTitle,
+  reasonText,
+  stepName,
+  summary,
+} from '../text/values.ts';
+import { outsideCall, sentConversation } from './describe-call.ts';
 
 export interface Description {
   heading: string;
@@ -49,7 +60,7 @@ function rules({ fired = [], watched }: { fired?: string[]; watched?: Watched })
 }
 
 function letThrough(title: string, watched: Watched): Description {
-  const text = watched.reasons.map(({ code, message }) => `${label(code)}: ${plainMessage(message)}`).join('\n');
+  const text = watched.reasons.map((reason) => `${label(reason.code)}: ${reasonText(reason)}`).join('\n');
   return { heading: `Let through, but ${WATCHED_WORDS[watched.verdict]} if enforced: ${title}`, tone: 'warn', text };
 }
 
@@ -75,6 +86,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
           details: payload,
           isMinor: !isItem(traced),
         };
+      if (sort === 'call') return outsideCall(payload);
       if (sort === 'request') return { heading: 'The request', text: summary(payload), details: payload };
       const heading = `${data.remembers ? 'Handed back' : 'Handed over'} by: ${stepName(from)}`;
       // These say no more than the entry before or after them.
@@ -90,7 +102,7 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     case 'reviewer-note':
       return { heading: `${data.by} tells the agent`, text: data.text };
     case 'conversation':
-      return { heading: 'The caller sent its conversation' };
+      return sentConversation(data.conversation);
     case 'step-retried':
       return {
         heading: 'The step is tried again',

@@ -7,7 +7,7 @@ import { pathOf, post, type Query } from '../data/api.ts';
 import { useMe } from '../data/identity.ts';
 import { type Candidate, inParts, readUpToMost, Several, type Skipped } from '../parts/several.tsx';
 import { dateAndTime } from '../text/time.ts';
-import { label } from '../text/values.ts';
+import { flowName } from '../text/values.ts';
 
 async function retry(ids: string[], dryRun?: true): Promise<Skipped> {
   const { skipped } = await post<RetryReport>('/runs/retry', { ids, dryRun });
@@ -27,7 +27,7 @@ async function readFailed(filters: Query): Promise<Page<Candidate>> {
       title: [subject, title].filter(Boolean).join(' · ') || id,
       obstacle: obstacles.get(id),
     },
-    note: `${label(flow)} · ${dateAndTime(createdAt)} · ${error?.message ?? ''}`,
+    note: `${flowName(flow)} · ${dateAndTime(createdAt)} · ${error?.message ?? ''}`,
   }));
   return { items: candidates, next };
 }

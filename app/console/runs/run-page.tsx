@@ -15,9 +15,11 @@ import { Value } from '../parts/value.tsx';
 import { ShadowNotice } from '../releases/shadow-run.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { dateAndTime, elapsed } from '../text/time.ts';
-import { label } from '../text/values.ts';
+import { flowName, label } from '../text/values.ts';
 import { WatchedBadge } from '../watching/watched.tsx';
 import { RunControls } from './controls.tsx';
+import { Conversation } from './conversation.tsx';
+import { titleOfCall } from './run-row.tsx';
 import { Timeline } from './timeline.tsx';
 import { totalsOf } from './visits.ts';
 import { Why } from './why.tsx';
@@ -57,14 +59,15 @@ function LiveRun({ first }: { first: Run }): VNode {
     <>
       <header class="page-heading">
         <h1>
-          <bdi>{run.subject ?? label(run.flow)}</bdi>
+          <bdi>{run.outside ? titleOfCall(run) : (run.subject ?? label(run.flow))}</bdi>
         </h1>
         <Badge status={runStatus(run)} />
         {run.watched && <WatchedBadge verdict={run.watched} />}
         <RunControls run={run} />
         <p>
-          {label(run.flow)} · started by <bdi>{run.startedBy || 'Belay'}</bdi>
-          {run.actor.id !== run.startedBy && <bdi> for {run.actor.id}</bdi>} · {dateAndTime(run.createdAt)} ·{' '}
+          {flowName(run.flow)} · {run.outside ? 'sent' : 'started'} by <bdi>{run.startedBy || 'Belay'}</bdi>
+          {run.actor.id !== run.startedBy && <bdi> for {run.actor.id}</bdi>}
+          {run.outside && run.subject && <bdi> · {run.subject}</bdi>} · {dateAndTime(run.createdAt)} ·{' '}
           <code>{run.id}</code>
         </p>
       </header>
@@ -72,7 +75,7 @@ function LiveRun({ first }: { first: Run }): VNode {
       <Why run={run} />
       <div class="run-columns">
         <div class="run-summary">
-          {live && (
+          {live && !run.outside && (
             <dl class="sheet figures">
               {Object.entries(figures).map(([name, figure]) => (
                 <div key={name} class={name === 'Injected faults' ? 'warn' : undefined}>
@@ -82,8 +85,11 @@ function LiveRun({ first }: { first: Run }): VNode {
               ))}
             </dl>
           )}
-          <Writes run={run} />
-          <Answer run={run} entries={entries} />
+          {run.outside?.kind !== 'tool' && <Writes run={run} />}
+          {run.outside?.kind !== 'action' && <Answer run={run} entries={entries} />}
+          {live && run.outside && (
+            <Conversation run={run} hasMessages={entries.some(({ kind }) => kind === 'conversation')} />
+          )}
         </div>
         {live ? <Timeline run={run} entries={entries} /> : <Pending of={{ reload() {} }} noun="timeline" />}
       </div>

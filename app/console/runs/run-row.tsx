@@ -6,20 +6,20 @@ import { Badge } from '../parts/badge.tsx';
 import { Ago } from '../parts/time.tsx';
 import { runStatus } from '../text/statuses.ts';
 import { elapsed } from '../text/time.ts';
-import { label, plainMessage, plainTitle, shortId } from '../text/values.ts';
+import { flowName, plainMessage, plainTitle, shortId } from '../text/values.ts';
 import { WatchedBadge } from '../watching/watched.tsx';
 
 /** Says what was asked, for whom, and what came of it. */
 export function RunRow({ run }: { run: RunSummary }): VNode {
-  const { id, title, subject, actorId, flow, error, latestWrite, cost, createdAt, closedAt } = run;
+  const { id, title, subject, actorId, flow, error, latestWrite, cost, createdAt, closedAt, outside } = run;
   const outcome = error
     ? plainMessage(error.message)
-    : latestWrite && `Asked for: ${plainTitle({ title: latestWrite })}`;
-  const whose = [...new Set([subject, actorId, label(flow), shortId(id)])].filter(Boolean);
+    : !outside && latestWrite && `Asked for: ${plainTitle({ title: latestWrite })}`;
+  const whose = [...new Set([subject, actorId, flowName(flow), outside?.conversation ?? shortId(id)])].filter(Boolean);
   const took = closedAt && `took ${elapsed(Date.parse(closedAt) - Date.parse(createdAt))}`;
   return (
     <a class="row run-row" href={pathOf('runs', id)}>
-      <bdi class="row-title">{title ?? subject ?? id}</bdi>
+      <bdi class="row-title">{outside ? titleOfCall(run) : (title ?? subject ?? id)}</bdi>
       <span class="badges">
         {run.watched && <WatchedBadge verdict={run.watched} />}
         <Badge status={runStatus(run)} />
@@ -34,4 +34,8 @@ export function RunRow({ run }: { run: RunSummary }): VNode {
       <span class="caption wide-only">{[cost && shortCost(cost), took].filter(Boolean).join(' · ')}</span>
     </a>
   );
+}
+
+export function titleOfCall({ outside, title = '' }: RunSummary): string {
+  return `${outside?.kind === 'tool' ? 'Read: ' : ''}${plainTitle({ title })}`;
 }

@@ -2,6 +2,7 @@
 
 import { idOfReference, payloadOf } from '../../../src/files/parts.ts';
 import { BUILT_IN_STEPS, WAIT_STEP } from '../../../src/record/message.ts';
+import { outsideAgentOf } from '../../../src/record/outside.ts';
 import { withLongNumbersQuoted } from '../../../src/values/exact-numbers.ts';
 
 const CENTS = /(?:(?<=[a-z\d])(?:(?:In)?Cents|(?:_in)?_cents)|(?<=^|[. ])cents)$/;
@@ -21,6 +22,11 @@ export function label(name: string): string {
     )
     .join(' ');
   return words ? words.charAt(0).toUpperCase() + words.slice(1) : name;
+}
+
+export function flowName(flow: string): string {
+  const agent = outsideAgentOf({ flow });
+  return agent === undefined ? label(flow) : `${label(agent)} (outside agent)`;
 }
 
 const STEP_NAMES = new Map<string, string>([
@@ -116,5 +122,10 @@ export function plainQuote(quote: string): string {
 
 /** Enough of an id to tell rows apart. */
 export function shortId(id: string): string {
-  return id.slice(0, 8);
+  return id.replace(/^call-(?=.{8})/, '').slice(0, 8);
+}
+
+/** A denial ends with the name of its rule or guard, which the console puts in front of it. */
+export function reasonText({ code, message }: { code: string; message: string }): string {
+  return plainMessage(message.replace(` (rule "${code}")`, '').replace(` (guard "${code}")`, ''));
 }

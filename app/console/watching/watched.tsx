@@ -1,8 +1,10 @@
 import { Eye } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { WATCHED_WORDS, type Watched, type WatchedVerdict } from '../../../src/api/watching.ts';
+import type { Listing } from '../data/use-listing.ts';
 import { Badge } from '../parts/badge.tsx';
-import { label, plainMessage } from '../text/values.ts';
+import { Filter } from '../parts/listing.tsx';
+import { label, reasonText } from '../text/values.ts';
 
 const TONES = { allow: 'plain', review: 'warn', deny: 'bad' } as const;
 
@@ -18,9 +20,16 @@ export function WatchedNote({ watched }: { watched: Watched | undefined }): VNod
       <WatchedBadge verdict={watched.verdict} />
       {watched.reasons.map(({ code, message }, index) => (
         <p key={index} class="caption">
-          <strong>{label(code)}:</strong> <bdi>{plainMessage(message)}</bdi>
+          <strong>{label(code)}:</strong> <bdi>{reasonText({ code, message })}</bdi>
         </p>
       ))}
     </div>
   );
+}
+
+const CHOICES: Record<string, string> = { review: 'Would be held', deny: 'Would be denied' };
+
+export function WatchedFilter({ listing }: { listing: Listing }): VNode {
+  const show = (verdict: string): string => CHOICES[verdict] ?? label(verdict);
+  return <Filter listing={listing} name="watched" noun="verdict" values={Object.keys(CHOICES)} show={show} />;
 }

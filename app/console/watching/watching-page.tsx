@@ -10,8 +10,7 @@ import { Blank, Pending } from '../parts/states.tsx';
 import { count } from '../text/time.ts';
 import { label, shortId } from '../text/values.ts';
 import { ActionRow } from '../undo/action-row.tsx';
-
-const VERDICTS: Record<string, string> = { review: 'Would be held', deny: 'Would be denied' };
+import { WatchedFilter } from './watched.tsx';
 
 export function WatchingPage(): VNode {
   const listing = useListing(['check', 'name', 'watched', 'since']);
@@ -39,17 +38,11 @@ export function WatchingPage(): VNode {
       </section>
       {ofWrites.length > 0 && (
         <>
-          <h2>Actions that would have been stopped</h2>
+          <h2 class="watch-heading">Actions that would have been stopped</h2>
           <div class="toolbar">
             <Filter listing={listing} name="check" noun="rule or guard" values={ofWrites.map(({ check }) => check)} />
             <Filter listing={listing} name="name" noun="action" values={ofWrites.map(({ name }) => name)} />
-            <Filter
-              listing={listing}
-              name="watched"
-              noun="verdict"
-              values={Object.keys(VERDICTS)}
-              show={(verdict) => VERDICTS[verdict] ?? label(verdict)}
-            />
+            <WatchedFilter listing={listing} />
           </div>
           <PagedList listing={listing} page={page} empty={<Blank icon={Eye} heading="None so far" />}>
             {page.data?.items.map((action) => (

@@ -5,7 +5,9 @@ import { personRole } from '../../../src/api/person.ts';
 import type { ActionStatus, Run, RunMode, RunStatus, WaitingFor } from '../../../src/api/resources.ts';
 import type { WatchedFilter, WatchedVerdict } from '../../../src/api/watching.ts';
 import type { ActionRow } from '../../../src/record/action-row.ts';
+import { OUTSIDE_PREFIX } from '../../../src/record/outside.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
+import type { Json } from '../../../src/values/json.ts';
 import { inTenantOf } from '../access/tenants.ts';
 import type { Queryable } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
@@ -25,6 +27,8 @@ export interface ListedRun
   title: string | null;
   actorId: string;
   latestWrite: string | null;
+  /** The input, if the run is an outside agent's call. */
+  call: Json;
   watched: WatchedVerdict | null;
   status: RunStatus;
   waitingFor: WaitingFor | null;
@@ -40,10 +44,13 @@ const WAITING = "s.state = 'parked' AND s.waiting_for IS NOT NULL";
 // These are few and have their own index. They are read first, since they may be anywhere among the many that wait.
 const AT_WORK = `SELECT run_id FROM belay.strands s WHERE s.name = 'main' AND s.state <> 'ended' AND NOT (${WAITING})`;
 const STATUS = `CASE WHEN ${WAITING} THEN 'waiting' ELSE r.status END`;
+const IS_OUTSIDE = `starts_with(r.flow, '${OUTSIDE_PREFIX}')`;
+// One that waits for a person, or that has not succeeded, is worth a look.
+const IS_PLAIN_READ = `${IS_OUTSIDE} AND r.input ->> 'kind' = 'tool' AND ${STATUS} IN ('running', 'completed')`;
 const RUN_SUMMARY = `r.id, r.seq, r.flow, r.variant, r.mode, r.subject, r.error, r.created_at, r.closed_at, s.updated_at,
   r.title, r.actor ->> 'id' AS actor_id,
   (SELECT title FROM belay.actions WHERE run_id = r.id AND kind = 'write' ORDER BY seq DESC LIMIT 1) AS latest_write,
-  ${WATCHED_IN_RUN} AS watched,
+  ${WATCHED_IN_RUN} AS watched, CASE WHEN ${IS_OUTSIDE} THEN r.input END AS call,
   ${STATUS} AS status, CASE WHEN ${WAITING} THEN s.waiting_for END AS waiting_for`;
 
 /** A condition on the run `r`. The reader's name and roles are the first two parameters. */
@@ -96,6 +103,10 @@ export interface RunFilter {
   variant?: string;
   /** Of its error. */
   code?: string;
+  /** The id of an outside agent's call. Only the calls of its conversation. */
+  conversationOf?: string;
+  /** False leaves out those reads of outside agents that need nobody's attention. */
+  reads?: boolean;
   watched?: WatchedFilter;
 }
 
@@ -134,10 +145,26 @@ export function listRuns(db: Queryable, reader: Reader, query: PageRequest & Run
          AND ($8 IS DISTINCT FROM 'running' OR r.id = ANY(ARRAY(${AT_WORK})))
          AND ($5::text IS NULL OR r.subject = $5) AND ($11::text IS NULL OR r.variant = $11)
          AND ($12::text IS NULL OR r.error ->> 'code' = $12) AND ${runWasWatched(query.watched)}
+         AND ${query.reads === false ? `NOT (${IS_PLAIN_READ})` : 'true'}
+         AND ($13::text IS NULL OR r.conversation = (SELECT conversation FROM belay.runs r WHERE id = $13 AND ${runIsVisible(reader)}))
          AND CASE WHEN $10::text = 'live' THEN r.mode = 'live' ELSE r.mode <> 'live' AND starts_with(r.mode, $10) END
          AND ($6::bigint IS NULL OR r.seq < $6) AND ($9::tsquery IS NULL OR ${matches})
        ORDER BY ${order} DESC LIMIT $7`,
-      [reader.name, reader.roles, flow, stored, subject, after, limit, status, asTsquery(q), mode, variant, code],
+      [
+        reader.name,
+        reader.roles,
+        flow,
+        stored,
+        subject,
+        after,
+        limit,
+        status,
+        asTsquery(q),
+        mode,
+        variant,
+        code,
+        query.conversationOf,
+      ],
     );
   const first = 'coalesce($6, (SELECT max(seq) FROM belay.runs))';
   return nearThenFar(query, { read, matches: 'r.words @@ $9', seq: 'r.seq', first });

@@ -7,12 +7,12 @@ import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import { MAIN_STRAND } from '../../../src/protocol/activities.ts';
 import type { Ending, Entry } from '../../../src/record/entries.ts';
-import { isOutside } from '../../../src/record/outside.ts';
+import { isOutside, type StoredCall } from '../../../src/record/outside.ts';
 import type { RunOrigin, RunRow, RunState } from '../../../src/record/run-row.ts';
 import { withLazyField } from '../../../src/values/lazy.ts';
 import { type Database, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
-import { asTsvector, titleOfRun, wordsOfRequest } from '../search/words.ts';
+import { asTsvector, titleOfCall, titleOfRun, wordsOfRequest } from '../search/words.ts';
 import { insertEntries } from './journal.ts';
 
 /** A transaction that holds a run's lock. Every change to a run's ledger, reviews and messages is made under it. */
@@ -98,7 +98,7 @@ export async function insertRun(db: Queryable, run: NewRun): Promise<boolean> {
         run.proposedIn,
         json(traceContext),
         json(opening && [opening, ...(run.sent ? [run.sent] : [])]),
-        titleOfRun(input),
+        isOutside(run) ? titleOfCall(input as StoredCall) : titleOfRun(input),
       ],
       ...[run.conversation, run.callHash, run.isAwaited || isOutside(run) ? URGENCY.awaited : URGENCY.batch],
     ],

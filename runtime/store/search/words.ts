@@ -52,6 +52,11 @@ export function titleOfRun(input: unknown): string {
   return clip(textOf(splitInput(input).text ?? input).replace(/\s+/g, ' '), limits.runTitleChars).trim();
 }
 
+/** In the form of a write that has no title of its own. */
+export function titleOfCall({ name, input }: { name: string; input: unknown }): string {
+  return clip(`${name} ${JSON.stringify(input)}`, limits.runTitleChars);
+}
+
 export interface Term {
   word: string;
   /** Otherwise it may be the start of a longer word. */

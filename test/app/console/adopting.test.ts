@@ -14,9 +14,10 @@ import {
   guardedRefund,
   largeRefund,
   obedient,
+  refund,
   world,
 } from '../../support/desk.ts';
-import { comeBack, sees, useConsole } from './visit.ts';
+import { button, comeBack, ready, sees, useConsole } from './visit.ts';
 
 const { stage, visit } = useConsole({ metrics: { port: 0 } });
 const soon = { timeout: 60_000 };
@@ -108,5 +109,78 @@ test('a watched agent is stopped by nothing that can be tuned, and every screen 
   await stage.stopWorker();
   await comeBack(page);
   await banner(page).waitFor({ state: 'detached' });
+});
+
+test("an outside agent's call shows with its conversation and its reads, which do not drown the list", async () => {
+  const shop = world();
+  const order = { total: 9000, iban: 'DE02120300000000202051' };
+  const policy = {
+    agents: { support: { allow: ['getOrder', 'refund', 'changeAddress'] } },
+    data: { getOrder: { fields: { public: ['total'], customer: '*' } } },
+    rules: [largeRefund, { id: 'abroad', on: 'changeAddress', deny: 'We do not ship there.', watch: true }],
+  };
+  const actions = [refund(shop), changeAddress(shop)];
+  await stage.stopWorker();
+  await stage.deploy({ tools: [getOrder(shop, { execute: () => order })], actions, policy });
   await stage.startWorker();
+  await stage.db.rows('DELETE FROM belay.runs');
+  const page = await visit('/runs');
+  await sees(page, 'Each action that an outside agent asks for is listed here.');
+  expect(await accessibilityFaults(page)).toEqual([]);
+
+  const chat = { agent: 'support', conversation: 'chat 1', actor: { id: 'ada', roles: ['customer'] } };
+  const messages = [
+    { role: 'user', content: 'My lamp came broken. I am in Lima now.' },
+    { role: 'assistant', content: 'I am sorry. Let me look.' },
+  ];
+  const propose = (call: object, name: string, input: object) => stage.client.actions.propose({ ...call, name, input });
+  await stage.client.read({ ...chat, name: 'getOrder', input: { orderId: 'A1' } });
+  await stage.client.read({ ...chat, actor: { id: 'bo' }, name: 'getOrder', input: { orderId: 'B2' } });
+  await propose({ ...chat, messages }, 'changeAddress', { address: 'Lima' });
+  const told = await propose({ ...chat, messages }, 'refund', { orderId: 'A1', amount: 9000 });
+  const bare = await propose({ agent: 'support' }, 'refund', { orderId: 'C3', amount: 7000 });
+  expect([shop.address, amounts(shop)]).toEqual(['Lima', []]);
+
+  const titles = () => page.locator('.run-row .row-title').allInnerTexts();
+  await comeBack(page);
+  await expect.poll(titles, soon).toEqual(['Refund 7000 on C3', 'Refund 9000 on A1', 'Change address — Address: Lima']);
+  await page.getByLabel('Show reads').check();
+  await sees(page, 'Read: Get order — Order ID: B2');
+  expect(await accessibilityFaults(page)).toEqual([]);
+
+  await page.goto(`${stage.api.url}/reviews/${bare.reviewId}`);
+  await sees(page, 'No conversation was sent');
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await page.goto(`${stage.api.url}/reviews/${told.reviewId}`);
+  await sees(page, 'My lamp came broken.');
+  const evidence = await page.locator('.evidence').innerText();
+  expect(evidence).toMatch(/Get order\s+Order ID: A1\s+Total\s+9000\s+Read through Belay/);
+  expect(evidence).not.toMatch(/DE02|B2|chat 1/);
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await ready(page, 'Approve');
+  await button(page, 'Approve').click();
+  await button(page, 'Confirm approval').click();
+  await expect.poll(() => amounts(shop), soon).toEqual([9000]);
+
+  await page.goto(`${stage.api.url}/undo`);
+  await sees(page, 'Support (outside agent)');
+  await sees(page, 'Watched: would be denied');
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await page.getByRole('link', { name: 'Timeline' }).click();
+  await sees(page, 'The customer’s last words: My lamp came broken.');
+  const others = page.getByRole('region', { name: 'Conversation' }).getByRole('link');
+  await expect
+    .poll(() => others.allInnerTexts(), soon)
+    .toEqual(['Read: Get order — Order ID: A1', 'Refund 9000 on A1']);
+  expect(await accessibilityFaults(page)).toEqual([]);
+  await others.first().click();
+  await sees(page, 'No messages were sent with this call.');
+  expect(await accessibilityFaults(page)).toEqual([]);
+
+  const [calls, review] = await Promise.all([
+    belay('runs', 'list', '--conversation-of', told.runId),
+    belay('reviews', 'show', bare.reviewId),
+  ]);
+  expect(calls.stdout.match(/outside:support/g)).toHaveLength(3);
+  expect(review.stdout).toContain('No conversation was sent');
 });
