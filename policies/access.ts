@@ -17,10 +17,12 @@ export type Permitted = Caller & { can: Permission[] };
 /** Adds the permissions that the caller's roles bring. The functions below expect that to have been done. */
 export function withPermissions({ access }: Policy, caller: Caller): Permitted {
   const { can = [] } = caller;
-  const isGranted = (permission: Permission): boolean =>
-    can.includes(permission) ||
+  const comesWithRoles = (permission: Permission): boolean =>
     holdsRole(caller, ['drill', 'erase', 'propose'].includes(permission) ? EVERY_ROLE : OPERATOR) ||
     heldBy(caller, access).flat().includes(permission);
+  // An agent's roles are for its calls. One that works for an operator is no operator.
+  const isGranted = (permission: Permission): boolean =>
+    can.includes(permission) || (caller.agent === undefined && comesWithRoles(permission));
   // A drill can stop workers, which all tenants share.
   const open = PERMISSIONS.filter((permission) => permission !== 'drill' || caller.tenant === undefined);
   return { ...caller, can: open.filter(isGranted) };

@@ -145,6 +145,14 @@ export const limits = {
   mcpListMs: 5 * SECOND_MS,
   /** How old a list of tools a read may rely on. */
   mcpListKeptMs: MINUTE_MS,
+  /** That a call waits for an access token, and that discovery or a request for one may go on regardless. */
+  mcpTokenWaitMs: 10 * SECOND_MS,
+  mcpIssuerMs: 20 * SECOND_MS,
+  /** How long before its end a token is renewed, and how long one process has to renew a login and store it. */
+  mcpRenewEarlyMs: MINUTE_MS,
+  mcpRenewTurnMs: MINUTE_MS,
+  /** That `belay mcp login` waits for the browser. */
+  mcpLoginMs: 10 * MINUTE_MS,
   mcpTools: 1000,
   mcpMessageBytes: 16 * 1024 * 1024,
   /** Between closing a server's input, SIGTERM and SIGKILL. */

@@ -9,6 +9,7 @@ import { formatDuration } from '../../src/time/duration.ts';
 import type { Project } from '../local/background.ts';
 import { DEFAULT_DATA_DIR, DEFAULT_PORT } from '../local/dev-access.ts';
 import { type AgentAccess, type Gate, requireAgentsToken, withSdk } from '../mcp/access.ts';
+import { addLoginCommands } from './mcp-login.ts';
 import { configOption, positiveDuration, wholeNumber } from './options.ts';
 import { interruption } from './signals.ts';
 import { printError, printJson } from './terminal.ts';
@@ -30,7 +31,7 @@ export function addMcpCommand(program: Command): void {
     `of a "belay dev" that this starts (default: ${DEFAULT_PORT} if it is free)`,
   );
   const wait = `how long a call waits for a write's outcome (default: ${formatDuration(limits.mcpWaitMs)})`;
-  program
+  const command = program
     .command('mcp')
     .description("offer an allow-list's tools and actions to an MCP client, over stdio")
     .addOption(configOption())
@@ -42,6 +43,7 @@ export function addMcpCommand(program: Command): void {
     .option('--http', "print a client's settings for Streamable HTTP instead, and keep Belay running until Ctrl-C")
     .option('--stop', 'stop the "belay dev" that this has started in the background')
     .action(mcp);
+  addLoginCommands(command);
 }
 
 /** This process never loads the config, so nothing that the config prints can reach the client. */

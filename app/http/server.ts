@@ -12,6 +12,7 @@ import type { Access, AccessSettings } from './auth/access.ts';
 import { authenticate } from './auth/authenticate.ts';
 import { securityHeaders } from './auth/headers.ts';
 import { Issuer } from './auth/oidc/issuer.ts';
+import { mcpResourceRoutes } from './auth/oidc/mcp-resource.ts';
 import { isLoopback } from './auth/same-origin.ts';
 import { signInRoutes } from './auth/sign-in.ts';
 import { consoleRoutes } from './console.ts';
@@ -42,6 +43,7 @@ function createApp(runtime: Runtime, access: Access, stopping: AbortSignal, read
   app.use('/v1/*', observeRequests(runtime));
   app.route('/', signInRoutes(access));
   app.use('/mcp', refuseOtherSites(access.hosting));
+  app.route('/', mcpResourceRoutes(access.issuer, runtime.policy));
   // Everything below needs a caller.
   app.use(authenticate(access));
   const api = routes(runtime, stopping);

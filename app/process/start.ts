@@ -8,6 +8,7 @@ import { startSweeper } from '../../runtime/background/sweeper.ts';
 import { declareWatching, watchingNow } from '../../runtime/background/watching.ts';
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
+import { lendLogins } from '../../runtime/store/access/mcp-logins.ts';
 import { openDatabase } from '../../runtime/store/database/schema.ts';
 import { readSecret, requireSecret } from '../../runtime/store/database/seals.ts';
 import { observeFacts } from '../../runtime/telemetry/facts.ts';
@@ -77,6 +78,7 @@ export async function startProcess({
   observeFacts(runtime);
   const temporal = temporalClient(settings);
   const parts: { stop(): Promise<void> }[] = [{ stop: () => db.close() }, { stop: () => temporal.close() }];
+  parts.push(lendLogins(db));
   let stopping: Promise<void> | undefined;
   let phase: Phase = 'starting';
   async function stopParts(): Promise<void> {

@@ -70,6 +70,7 @@ export const errorCodes = {
   call_failed: ['environment', 'Check the system behind the call.'],
   call_timeout: ['environment', 'Check the system behind the call, or raise its timeout.'],
   result_invalid: ['environment', 'Check the system behind the call, or bring outputSchema up to date.'],
+  no_access_token: ['configuration', 'Check the oauth options of the MCP server, or run "belay mcp login".'],
   tool_changed: ['configuration', "Delete the server's lock file if it has one, restart, and review what has changed."],
   throttled: ['environment', "Start fewer runs at once, or raise the throttle's limits or its maxWait."],
   write_blocked: ['environment', 'Settle the earlier write that holds the key or the resource.'],

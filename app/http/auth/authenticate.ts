@@ -8,6 +8,8 @@ import type { Access } from './access.ts';
 import { cookie } from './cookies.ts';
 import { callerOf } from './oidc/claims.ts';
 import type { Issuer } from './oidc/issuer.ts';
+import { mcpCaller, refuseMcpToken } from './oidc/mcp-resource.ts';
+import { MCP_PATH } from './oidc/settings.ts';
 import { returnPath, withReturnPath } from './return-path.ts';
 import { isApi, isRead, requireOwnHost, requireOwnPage } from './same-origin.ts';
 
@@ -33,7 +35,7 @@ export function authenticate(access: Access): MiddlewareHandler<{ Variables: { c
 async function identify(access: Access, c: Context): Promise<Caller | undefined> {
   const { db, hosting, issuer } = access;
   const token = /^Bearer +(.+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
-  if (token && issuer && JWT.test(token)) return jwtCaller(issuer, token);
+  if (token && issuer && JWT.test(token)) return (c.req.path === MCP_PATH ? mcpCaller : jwtCaller)(issuer, token);
   if (token) return holderOf(requireActive(await useToken(db, { token })));
 
   const secret = cookie(hosting, c, 'session').value;
@@ -77,5 +79,7 @@ async function jwtCaller(issuer: Issuer, jwt: string): Promise<Caller> {
       fix: 'Set BELAY_OIDC_AUDIENCE on the server, or use a token from "belay token create".',
     });
   }
-  return callerOf(await issuer.verify(jwt, audience), issuer.settings);
+  const claims = await issuer.verify(jwt, audience);
+  refuseMcpToken(issuer, claims);
+  return callerOf(claims, issuer.settings);
 }

@@ -1,6 +1,7 @@
 import { BelayError, describeError } from '../../errors/errors.ts';
 import { limits } from '../../limits.ts';
 import { withTimeLimit } from '../../time/time-limit.ts';
+import { Tokens } from './oauth/tokens.ts';
 import type { McpServerOptions } from './options.ts';
 import { Session } from './session.ts';
 
@@ -8,16 +9,19 @@ import { Session } from './session.ts';
 export class Connection {
   readonly label: string;
   readonly #options: McpServerOptions;
+  readonly #tokens?: Tokens;
   #session?: Session;
   #checking?: Promise<Session>;
 
   constructor(options: McpServerOptions) {
     this.label = `MCP server "${options.name}"`;
     this.#options = options;
+    if ('url' in options && options.oauth) this.#tokens = new Tokens({ ...options, oauth: options.oauth });
   }
 
   /** With `fresh`, the server has just listed its tools. So a lost session is found before a write is sent into it. */
   async session({ fresh }: { fresh: boolean }): Promise<Session> {
+    if (this.#tokens) await this.#tokens.ready();
     const session = this.#session;
     if (!fresh && session?.isOpen && Date.now() < session.trustedUntil) return session;
     this.#checking ??= this.#check().finally(() => {
@@ -41,11 +45,11 @@ export class Connection {
         void old.close();
       }
     }
-    const session = new Session(this.#options);
+    const session = new Session(this.#options, this.#tokens);
     try {
       await session.open();
     } catch (error) {
-      const fix = `Check its ${'url' in this.#options ? 'url and headers, and that it is up' : 'command, args and env'}.`;
+      const fix = `Check its ${'url' in this.#options ? 'url and credentials, and that it is up' : 'command, args and env'}.`;
       throw new BelayError('call_failed', `The ${this.label} cannot be reached. ${describeError(error)}`, { fix });
     }
     this.#session = session;

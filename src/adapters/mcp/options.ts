@@ -4,6 +4,7 @@ import type { DefinitionChecks } from '../../define/checks.ts';
 import type { Awaitable } from '../../define/context.ts';
 import type { Tool, ToolOptions } from '../../define/tool.ts';
 import { isRecord } from '../../values/json.ts';
+import { checkOAuth, type OAuthOptions } from './oauth/options.ts';
 
 /** An entry that is undefined is left out. */
 type Strings = Record<string, string | undefined>;
@@ -21,6 +22,8 @@ export interface HttpOptions {
   url: string | URL;
   /** A function is called for every request, for tokens that expire. */
   headers?: Strings | (() => Awaitable<Strings>);
+  /** Gets and renews an access token for the server. */
+  oauth?: OAuthOptions;
 }
 
 export type McpServerOptions = (StdioOptions | HttpOptions) & {
@@ -83,7 +86,7 @@ export interface McpServer {
 
 export function checkServerOptions(checks: DefinitionChecks, options: McpServerOptions): void {
   if ('url' in options === 'command' in options) checks.fail('give it either a command or a url.');
-  const own = 'url' in options ? ['url', 'headers'] : ['command', 'args', 'env', 'cwd'];
+  const own = 'url' in options ? ['url', 'headers', 'oauth'] : ['command', 'args', 'env', 'cwd'];
   checks.options(options, ['name', 'lockFile', ...own]);
   const { lockFile } = options;
   if (lockFile !== undefined && !isText(lockFile) && !(lockFile instanceof URL))
@@ -94,6 +97,7 @@ export function checkServerOptions(checks: DefinitionChecks, options: McpServerO
     if (!url || !/^https?:$/.test(url.protocol)) checks.fail('url must begin with http:// or https://.');
     if (url.username || url.password) checks.fail('url holds a user or a password. Put credentials in headers.');
     if (typeof options.headers !== 'function') checkStrings(checks, 'headers', options.headers);
+    if (options.oauth !== undefined) checkOAuth(checks, { ...options, oauth: options.oauth });
     return;
   }
   const { command, args = [], env } = options;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BelayError, describeError, failureOf, Refused } from '../../errors/errors.ts';
+import { BelayError, describeError, failureOf, isRefused, Refused } from '../../errors/errors.ts';
 import { fingerprint } from '../../values/json.ts';
 import { fromJsonSchema } from '../../values/json-schema.ts';
 import { check } from '../../values/schema.ts';
@@ -50,7 +50,7 @@ export class RemoteTool {
     return this.#send(await this.#prepare(input, terms, { fresh: false }), { arguments: input }, terms);
   }
 
-  /** Whatever fails before it is sent is a refusal. Afterwards, only what `refusedIf` recognises is. */
+  /** Whatever fails before it is sent is a refusal. Afterwards, only a lack of scope, and what `refusedIf` recognises. */
   async write(given: Arguments, terms: WriteTerms): Promise<Reply> {
     const { idempotencyKey, keyArgument, isRetried } = terms;
     const input = keyArgument === undefined ? given : { ...given, [keyArgument]: idempotencyKey };
@@ -77,6 +77,7 @@ export class RemoteTool {
   async #send(session: Session, params: object, { signal, refusedIf }: Terms): Promise<Reply> {
     const reply = await session.call({ name: this.listed.name, ...params }, signal).catch((error: unknown) => {
       signal.throwIfAborted();
+      if (isRefused(error)) throw new Refused(`${this.#label} was not called. ${error.message}.`);
       throw new Error(`${this.#label} gave no answer. ${describeError(error)}.`);
     });
     if ('error' in reply) {

@@ -3,6 +3,7 @@ import { loadOptional } from '../../files/package.ts';
 import { suggest } from '../../values/text.ts';
 import { actionOf, toolOf } from './definitions.ts';
 import { type Listed, lockedTools } from './lock-file.ts';
+import { host } from './oauth/logins.ts';
 import { checkServerOptions, type McpServer, type McpServerOptions } from './options.ts';
 import { RemoteTool } from './remote-tool.ts';
 import { valueOf } from './result.ts';
@@ -16,6 +17,7 @@ const SDK = '@modelcontextprotocol/sdk';
 export async function mcpServer(options: McpServerOptions): Promise<McpServer> {
   const checks: DefinitionChecks = new DefinitionChecks('MCP server', options?.name);
   checkServerOptions(checks, options);
+  await host.onDefined?.(options);
   // The SDK is optional, so only `connection.ts` and what it imports may load it.
   const { Connection } = await loadOptional('Using an MCP server', [SDK], () => import('./connection.ts'));
   const connection = new Connection(options);

@@ -8,23 +8,25 @@ import {
   McpError,
   ToolListChangedNotificationSchema,
 } from '@modelcontextprotocol/sdk/types.js';
-import { describeError } from '../../errors/errors.ts';
+import { describeError, isRefused } from '../../errors/errors.ts';
 import { packageInfo } from '../../files/package.ts';
 import { limits } from '../../limits.ts';
 import { HOUR_MS } from '../../time/duration.ts';
 import { withTimeLimit } from '../../time/time-limit.ts';
 import { toJson } from '../../values/json.ts';
-import { REDACTED } from '../../values/secrets.ts';
 import { httpTransport } from './http.ts';
 import { type Listed, listedSchema } from './lock-file.ts';
+import type { Tokens } from './oauth/tokens.ts';
 import { defined, type McpServerOptions } from './options.ts';
 import { errorText, type Reply } from './result.ts';
+import { withoutSecrets } from './secrets.ts';
 import { StdioTransport } from './stdio.ts';
 
 const { version } = packageInfo();
 /** Error codes that the SDK's client raises itself. They do not mean that the server refused. */
 const NO_ANSWER: number[] = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
-const SHORTEST_SECRET = 8;
+/** A call in flight may carry a token that has been replaced since. */
+const OLD_SECRETS_KEPT = 20;
 
 /** One process, or one HTTP session. It declares no capabilities, so a server cannot ask for a model or a person. */
 export class Session {
@@ -37,12 +39,12 @@ export class Session {
   readonly #calls = new Set<Promise<unknown>>();
   #secrets: string[] = [];
 
-  constructor(options: McpServerOptions) {
+  constructor(options: McpServerOptions, tokens?: Tokens) {
     const keep = (values: string[]): void => {
-      this.#secrets = values.flatMap((value) => [value, value.replace(/^\w+ /, '')]);
+      this.#secrets = [...new Set([...values, ...this.#secrets.slice(0, OLD_SECRETS_KEPT)])];
     };
     if ('command' in options) keep(Object.values(defined(options.env)));
-    this.#transport = 'url' in options ? httpTransport(options, keep) : new StdioTransport(options);
+    this.#transport = 'url' in options ? httpTransport(options, keep, tokens) : new StdioTransport(options);
     this.#client.onclose = () => {
       this.isOpen = false;
     };
@@ -96,6 +98,7 @@ export class Session {
     } catch (error) {
       this.trustedUntil = 0;
       signal.throwIfAborted();
+      if (isRefused(error)) throw error;
       if (error instanceof McpError && !NO_ANSWER.includes(error.code)) return { error: this.#explain(error) };
       throw new Error(this.#explain(error));
     } finally {
@@ -122,9 +125,7 @@ export class Session {
     return this.#withoutSecrets(text.replace(/^MCP error -32000: |\.$/g, ''));
   }
 
-  /** Errors reach models and the journal, and servers quote the credentials that they refuse. */
   #withoutSecrets(text: string): string {
-    const secrets = this.#secrets.filter(({ length }) => length >= SHORTEST_SECRET);
-    return secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
+    return withoutSecrets(this.#secrets, text);
   }
 }

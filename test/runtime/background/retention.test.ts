@@ -159,6 +159,7 @@ describe('erasure', () => {
       breakers: 'model failures code failed_at opened_at open_until probe',
       canaries: 'flow version figures checked_at rolled_back_at reason',
       drills: 'id seq name flow seed started_by status summary report created_at expires_at closed_at',
+      mcp_logins: 'server sealed version renewing_until',
       memories: 'name model dimensions',
       migrations: 'id name run_on',
       monitor_counts: 'monitor flow variant checked hits errors',
