@@ -73,7 +73,7 @@ export async function startProcess({
   const { graceMs, heartbeatTimeoutMs } = readTimings(env);
   const concurrency = readConcurrency(env, asked);
   const schedules = readSchedulesOn(env) ? [...deployment.catalog.schedules.values()] : [];
-  const db = await openDatabase(env.DATABASE_URL, readSecret(env));
+  const db = await openDatabase(env.DATABASE_URL, readSecret(env), `${settings.namespace}/${settings.taskQueue}`);
   const runtime: Runtime = { ...deployment, db, log, atPoint };
   observeFacts(runtime);
   const temporal = temporalClient(settings);

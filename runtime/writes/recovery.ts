@@ -1,10 +1,10 @@
 // What may be done about a write whose outcome is unknown. Pure, like the table.
 
-import { createHash } from 'node:crypto';
 import { BelayError, describeError, type Failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
+import { asUuid } from '../store/writes/keys.ts';
 import type { Landed, Saved, Terms, WriteEvent } from './events.ts';
 
 type Doubt = Pick<ActionRow, 'attempts' | 'keyChanges' | 'checks' | 'refusal' | 'firstAttemptAt' | 'attemptEndsAt'>;
@@ -85,7 +85,7 @@ const NO_ANSWER =
 
 /** Every key that the row has been sent with, oldest first. */
 export function keysOf(row: Keyed): string[] {
-  return [row.id, ...row.keyChanges.map((attempts) => laterKey(row.id, attempts))];
+  return [row.id, ...row.keyChanges.map((attempts) => asUuid(`${row.id}/${attempts}`))];
 }
 
 export function currentKey(row: Keyed): string {
@@ -142,10 +142,4 @@ function statusOf(thrown: unknown): number | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** In the form of the first key, a version 4 UUID, since some targets take no other. */
-function laterKey(id: string, attempts: number): string {
-  const hex = createHash('sha256').update(`${id}/${attempts}`).digest('hex');
-  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }

@@ -16,7 +16,7 @@ export const PLAN_EDITED = 'plan_edited';
 
 /** What is fixed when a write is proposed. An undo sits at the place of its write. */
 export interface ActionOrigin extends Place {
-  /** Random, and the first idempotency key. */
+  /** Also the first idempotency key. The ledger gives it when the row is stored, and a draft's only stands in. */
   id: string;
   runId: string;
   kind: 'write' | 'undo' | 'finalize';

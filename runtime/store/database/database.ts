@@ -59,9 +59,12 @@ export class Database implements Queryable {
   readonly deadlockListeners = new Set<(where: string | undefined) => void>();
   readonly #names = new StatementNames();
   readonly #secret: string | undefined;
+  readonly #deployment: string | undefined;
   #seal?: Seal;
 
-  constructor(url: string, secret?: string) {
+  /** `deployment`: the Temporal namespace and task queue, which go into idempotency keys. */
+  constructor(url: string, secret?: string, deployment?: string) {
+    this.#deployment = deployment;
     this.#secret = secret;
     const config = {
       connectionString: driverUrl(url),
@@ -94,7 +97,7 @@ export class Database implements Queryable {
 
   /** A transaction reads it on its own connection, since the pool may have no other left. */
   async seal(through: Pick<Queryable, 'rows'> = this): Promise<Seal> {
-    this.#seal ??= await readSeal(through, this.#secret);
+    this.#seal ??= await readSeal(through, this.#secret, this.#deployment);
     return this.#seal;
   }
 

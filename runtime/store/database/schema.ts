@@ -11,12 +11,12 @@ import { connectionProblem } from './connection.ts';
 import { Database, type Queryable } from './database.ts';
 
 /** Connects, and brings the schema `belay` up to date. Throws `schema_too_new` if a later version has migrated it. */
-export async function openDatabase(url: string | undefined, secret?: string): Promise<Database> {
+export async function openDatabase(url: string | undefined, secret?: string, deployment?: string): Promise<Database> {
   if (!url) {
     const fix = 'Set it to a Postgres URL, or run "belay dev", which starts a server of its own.';
     throw new BelayError('invalid_usage', 'DATABASE_URL is not set.', { fix });
   }
-  const db = new Database(url, secret);
+  const db = new Database(url, secret, deployment);
   try {
     await bringUpToDate(db);
     return db;

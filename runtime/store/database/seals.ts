@@ -23,10 +23,12 @@ export const UNSEALED = {
 export class Seal {
   readonly #salt: string;
   readonly #secret: string | undefined;
+  readonly #deployment: string;
   /** For `belay.sealed`, which stops a process that lacks the database's secret. */
   readonly check: string;
 
-  constructor(salt: string, secret: string | undefined) {
+  constructor(salt: string, secret: string | undefined, deployment = '') {
+    this.#deployment = deployment;
     this.#salt = salt;
     this.#secret = secret;
     this.check = secret ? this.strengthen(salt) : '';
@@ -39,6 +41,11 @@ export class Seal {
   /** The form in which to store a hash. */
   over(hash: string): string {
     return this.strengthen(this.#salted(hash));
+  }
+
+  /** The form in which to show a hash to another system. Deployments whose databases are copies of one do not share it. */
+  forOutsiders(hash: string): string {
+    return this.over(JSON.stringify([this.#deployment, hash]));
   }
 
   /** The forms in which it may have been stored. */
@@ -55,11 +62,11 @@ export class Seal {
   }
 }
 
-export async function readSeal(db: Sql, secret: string | undefined): Promise<Seal> {
+export async function readSeal(db: Sql, secret: string | undefined, deployment?: string): Promise<Seal> {
   const [sealing] = await db.rows<{ salt: string }>('SELECT salt FROM belay.sealing');
   if (!sealing)
     throw new BelayError('invalid_config', 'The table belay.sealing is empty.', { fix: 'Restore its row.' });
-  return new Seal(sealing.salt, secret);
+  return new Seal(sealing.salt, secret, deployment);
 }
 
 export function readSecret({ BELAY_SECRET: secret }: NodeJS.ProcessEnv): string | undefined {

@@ -16,7 +16,7 @@ import { asTsvector, titleOfCall, titleOfRun, wordsOfRequest } from '../search/w
 import { insertEntries } from './journal.ts';
 
 /** A transaction that holds a run's lock. Every change to a run's ledger, reviews and messages is made under it. */
-export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | 'createdAt' | 'traceContext'> {
+export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | 'requestHash' | 'createdAt' | 'traceContext'> {
   runId: string;
   /** A reviewer has edited or refused one of its writes. */
   overruled: boolean;
@@ -146,7 +146,8 @@ export async function getRun(db: Queryable, id: string): Promise<RunRow> {
 export async function lockRun(tx: Tx, runId: string): Promise<RunTx> {
   tx.locks.takeRun(runId);
   const [state] = await tx.rows<Omit<RunTx, keyof Tx | 'runId'>>(
-    prepared(`SELECT status, cancel, messages, overruled, mode, flow, variant, created_at, trace_context, belay.now()
+    prepared(`SELECT status, cancel, messages, overruled, mode, flow, variant, request_hash, created_at, trace_context,
+       belay.now()
      FROM belay.runs WHERE id = $1 FOR NO KEY UPDATE`),
     [runId],
   );

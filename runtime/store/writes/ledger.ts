@@ -14,6 +14,7 @@ import { wakeAction } from '../runs/outbox.ts';
 import type { RunTx } from '../runs/runs.ts';
 import { noteWrite, withWords } from '../search/texts.ts';
 import { asTsvector, wordsOfTitled } from '../search/words.ts';
+import { keyOf } from './keys.ts';
 
 export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
@@ -40,16 +41,30 @@ function columnsOf(fields: object): { names: string[]; values: unknown[] } {
   };
 }
 
+/** The row of a live run does not keep the draft's id: see `keyOf`. No other run outlives a restore, or shares a key. */
 export async function insertAction(tx: RunTx, draft: ActionDraft): Promise<ActionRow> {
+  if (tx.mode !== 'live') return only(await insertUnlessTaken(tx, draft));
+  const seal = await tx.seal();
+  const [first] = await insertUnlessTaken(tx, { ...draft, id: keyOf(seal, tx, draft, 0) });
+  if (first) return first;
+  const rows = await tx.rows<{ id: string }>('SELECT id FROM belay.actions WHERE run_id = $1', [tx.runId]);
+  const taken = new Set(rows.map(({ id }) => id));
+  let nth = 1;
+  while (taken.has(keyOf(seal, tx, draft, nth))) nth++;
+  return only(await insertUnlessTaken(tx, { ...draft, id: keyOf(seal, tx, draft, nth) }));
+}
+
+function insertUnlessTaken(tx: RunTx, draft: ActionDraft): Promise<ActionRow[]> {
   const { names, values } = columnsOf({ ...draft, status: 'proposed', words: asTsvector(wordsOfTitled(draft)) });
   const placeholders = values.map((_, index) => `$${index + 1}`);
   const sql = `WITH added AS (
-      INSERT INTO belay.actions (${names.join(', ')}) VALUES (${placeholders.join(', ')}) RETURNING *
+      INSERT INTO belay.actions (${names.join(', ')}) VALUES (${placeholders.join(', ')})
+      ON CONFLICT (id) DO NOTHING RETURNING *
     ), noted AS (
       UPDATE belay.runs SET words = ${withWords('(SELECT words FROM added)')}
       WHERE id = (SELECT run_id FROM added WHERE kind = 'write')
     ) TABLE added`;
-  return only(await tx.rows<ActionRow>(prepared(sql), values));
+  return tx.rows<ActionRow>(prepared(sql), values);
 }
 
 /** Changes a row but not its status. Throws `Conflict` if the row has changed since it was read. */

@@ -1,0 +1,30 @@
+// A ledger row's id is also its first idempotency key. It is made from what the write is, so that a run which a restore
+// has sent back in time, and which asks for the same write again, gives the target the same key.
+import { createHash } from 'node:crypto';
+import type { ActionRow } from '../../../src/record/action-row.ts';
+import { fingerprint } from '../../../src/values/json.ts';
+import type { Seal } from '../database/seals.ts';
+
+interface KeyedRun {
+  runId: string;
+  requestHash: string;
+}
+
+/**
+ * `nth` counts the run's earlier rows that are the same, so that a write which is meant twice has two keys. The place is
+ * left out, since a model that is asked again may take another number of turns to get there.
+ */
+export function keyOf(
+  seal: Seal,
+  { runId, requestHash }: KeyedRun,
+  { kind, name, input, writeId }: Pick<ActionRow, 'kind' | 'name' | 'input' | 'writeId'>,
+  nth: number,
+): string {
+  return asUuid(seal.forOutsiders(fingerprint([runId, requestHash, kind, writeId ?? [name, input], nth])));
+}
+
+/** A hash in the form of a version 4 UUID, since some targets take no other key. */
+export function asUuid(text: string): string {
+  const hex = createHash('sha256').update(text).digest('hex');
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}
