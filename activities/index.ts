@@ -3,6 +3,7 @@ import { SpanKind } from '@opentelemetry/api';
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { runOfWorkflow } from '../runtime/background/relay.ts';
 import { armed } from '../runtime/invoke/invoke.ts';
+import { Witness } from '../runtime/restore/testimony.ts';
 import { startScheduledRun } from '../runtime/runs/scheduled.ts';
 import { cancelCall, readCall, runIdOfCall, startCall } from '../runtime/runs/workflow-calls.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -55,18 +56,23 @@ async function fire(runtime: Runtime, firing: Firing): Promise<void> {
 }
 
 /** Heartbeats let Temporal notice a dead worker in seconds, however long a call is allowed to take. */
-async function supervise<T>(
+async function supervise<T extends object>(
   runtime: Runtime,
   about: StrandRef | ActionRef,
   work: (attempt: Attempt) => Promise<T>,
 ): Promise<T> {
   const context = Context.current();
   const timeoutMs = context.info.heartbeatTimeoutMs || USUAL_PACE.heartbeatTimeoutMs;
-  const timer = setInterval(() => context.heartbeat(), timeoutMs / 4);
+  const { runId } = 'runId' in about ? about : runOfWorkflow(context.info.workflowExecution?.workflowId);
+  // Temporal keeps only the last heartbeat's details, so every heartbeat has to carry them.
+  const witness = new Witness(runId, context.info);
+  const timer = setInterval(() => context.heartbeat(witness.details()), timeoutMs / 4);
   try {
     const attempt = { isRetry: context.info.attempt > 1, signal: context.cancellationSignal };
-    return await observeActivity(runtime, about, () => work(attempt));
+    const next = await witness.watch(() => observeActivity(runtime, about, () => work(attempt)));
+    return { ...next, testimony: witness.testimony };
   } catch (error) {
+    context.heartbeat(witness.details({ isLast: true }));
     if (error instanceof CancelledFailure) throw error;
     // Temporal keeps a failure's text, and may be run by others. An error's own words could quote a user's data.
     const code = error instanceof BelayError ? error.code : 'internal_error';

@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { Policy } from '../policies/policy.ts';
 import type { Catalog } from '../src/define/catalog.ts';
 import type { WebhookSpec } from '../src/define/webhook.ts';
@@ -46,6 +47,8 @@ export interface Metrics {
 export interface Runtime extends Deployment {
   db: Database;
   log: Logger;
+  /** Set in workers, which read a run's history after a restore. */
+  temporal?: { client: Client; taskQueue: string };
   /** Set only in a process that serves them. */
   metrics?: Metrics;
   /** Set only by tests and drills. */

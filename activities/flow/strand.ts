@@ -64,6 +64,8 @@ export class Strand {
   readonly hasLane: boolean;
   readonly entries: Entry[];
   #unsaved: Entry[] = [];
+  /** The id of an entry that is known to be stored: the last one, unless two saves have overlapped. */
+  #lastStored: string | undefined;
   #clock: { now: Date; readAt: number };
 
   private constructor(runtime: Runtime, run: RunRow, row: StrandRow, entries: Entry[], attempt: Attempt) {
@@ -75,6 +77,7 @@ export class Strand {
     this.draining = attempt.draining;
     this.hasLane = !attempt.withoutLane;
     this.entries = entries;
+    this.#lastStored = entries.at(-1)?.id;
     this.#clock = { now: run.now, readAt: performance.now() };
   }
 
@@ -130,6 +133,7 @@ export class Strand {
     const { db } = this.runtime;
     const saving = this.#unsaved.splice(0);
     const { cancel } = await this.#store(db, saving, requesting);
+    this.#lastStored = saving.at(-1)?.id ?? this.#lastStored;
     if (cancel && !this.run.cancel) throw new Conflict();
   }
 
@@ -140,12 +144,13 @@ export class Strand {
       const { state } = await this.#store(tx, saving);
       return work(tx, { hasNews: state === 'ready' });
     });
+    this.#lastStored = saving.at(-1)?.id ?? this.#lastStored;
     this.#unsaved = this.#unsaved.filter((added) => !saving.includes(added));
     return result;
   }
 
   async #store(db: Queryable, entries: Entry[], requesting?: string): Promise<Progress> {
-    const progress = await saveProgress(db, this.claim, entries, requesting);
+    const progress = await saveProgress(db, { ...this.claim, follows: this.#lastStored }, entries, requesting);
     if (!progress)
       throw new BelayError(
         'internal_error',

@@ -1,6 +1,7 @@
 // The flow interpreter: takes a strand from visit to visit, until it has to wait or has ended.
 import { needsFollowUp } from '../../runtime/releases/follow-ups.ts';
 import { feedShadow, isShadow, type ShadowRun } from '../../runtime/releases/shadow.ts';
+import { mayMove, SURVEY_WAIT_MS } from '../../runtime/restore/survey.ts';
 import { announceIdle } from '../../runtime/runs/idle.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Conflict, untilCurrent } from '../../runtime/store/database/database.ts';
@@ -14,8 +15,10 @@ import { expireOverdue } from '../../runtime/writes/decide.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Next, Thought } from '../../src/protocol/activities.ts';
+import type { Pause } from '../../src/protocol/pause.ts';
 import { type Ending, entry } from '../../src/record/entries.ts';
 import { isOutside } from '../../src/record/outside.ts';
+import { after } from '../../src/time/duration.ts';
 import { besideEscalation } from './branches.ts';
 import { handOver } from './hand-over.ts';
 import { announceWrite } from './outside-call.ts';
@@ -65,6 +68,8 @@ export async function think(runtime: Runtime, ref: Thought, attempt: Attempt): P
 /** Undefined if news came while it was at work, so that it must look again instead of waiting. */
 async function work(strand: Strand): Promise<Next | undefined> {
   const { runtime } = strand;
+  if (!(await mayMove(runtime, strand.run)))
+    return park(strand, { do: 'pause', until: after(strand.now, SURVEY_WAIT_MS) });
   if (reviewsIn(strand.entries).some(({ closed, deadline }) => !closed && deadline && deadline <= strand.now)) {
     await strand.transaction((tx) => expireOverdue({ ...runtime, tx }));
     throw new Conflict();
@@ -75,8 +80,11 @@ async function work(strand: Strand): Promise<Next | undefined> {
     throw error;
   });
   if (halt && halt.do !== 'stop' && strand.hasUnsaved) await strand.save();
-  if (halt?.do !== 'pause') return halt;
-  if (!(await parkStrand(runtime.db, strand.claim, halt))) return undefined;
+  return halt?.do === 'pause' ? park(strand, halt) : halt;
+}
+
+async function park(strand: Strand, halt: Pause): Promise<Next | undefined> {
+  if (!(await parkStrand(strand.runtime.db, strand.claim, halt))) return undefined;
   const ms = halt.until && Math.max(1, halt.until.getTime() - strand.now.getTime());
   return { do: 'wait', ms, waitingFor: halt.waitingFor, forLane: halt.waitingFor === 'lane' || undefined };
 }

@@ -15,6 +15,7 @@ import { addMigrateCommand } from './migrate.ts';
 import { addPolicyCommands } from './policy.ts';
 import { addProcessCommands } from './processes.ts';
 import { addReleaseCommands } from './release.ts';
+import { addRestoreCommands } from './restore.ts';
 import { addReviewCommands } from './reviews.ts';
 import { addRunCommands } from './runs.ts';
 import { addTestCommands } from './suite/commands.ts';
@@ -35,6 +36,7 @@ for (const addCommands of [
   addMigrateCommand,
   addCheckCommand,
   addDoctorCommand,
+  addRestoreCommands,
   addPolicyCommands,
   addRunCommands,
   addEventCommands,

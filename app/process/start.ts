@@ -7,6 +7,8 @@ import { startSchedules } from '../../runtime/background/schedules.ts';
 import { startSweeper } from '../../runtime/background/sweeper.ts';
 import { declareWatching, watchingNow } from '../../runtime/background/watching.ts';
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
+import { startSurveys } from '../../runtime/restore/survey.ts';
+import { witnessFact } from '../../runtime/restore/testimony.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
 import { lendLogins } from '../../runtime/store/access/mcp-logins.ts';
 import { openDatabase } from '../../runtime/store/database/schema.ts';
@@ -107,6 +109,9 @@ export async function startProcess({
     let relayTo: Temporal = temporal;
     if (worker) {
       parts.push(await declareWatching(runtime));
+      runtime.temporal = temporal;
+      db.factListeners.add(witnessFact);
+      parts.push(startSurveys(runtime, temporal));
       // Loaded late: the API has no use for the SDK's native core.
       const { startTemporalWorker } = await import('../worker/temporal-worker.ts');
       const interceptors = chaos ? [await enableDrills(runtime, chaos)] : [];

@@ -19,7 +19,7 @@ export function gaugesOf(read: Gauges | undefined): Registry {
 
   gauge('postgres_up', 'Whether this process could read its gauges from Postgres.', Number(read !== undefined));
   if (!read) return registry;
-  const { reviews, unknownOutcomes, outbox, readyRuns, deliveries, breakers, waiters } = read;
+  const { reviews, unknownOutcomes, outbox, restores, readyRuns, deliveries, breakers, waiters } = read;
   const ofReviews = (field: 'count' | 'oldestSeconds'): Sample[] =>
     reviews.map((group) => [{ kind: group.kind, role: group.role }, group[field]]);
   const failedUndos = reviews.reduce((sum, { kind, count }) => sum + (kind === 'undo_failed' ? count : 0), 0);
@@ -32,6 +32,8 @@ export function gaugesOf(read: Gauges | undefined): Registry {
   shared('unknown_outcomes', 'Writes and undos that may or may not have landed.', unknownOutcomes.count);
   shared('unknown_outcome_age_seconds', 'Since the oldest of them was first sent.', unknownOutcomes.oldestSeconds);
   shared('failed_undos', 'Failed undos that nobody has retried or resolved.', failedUndos);
+  shared('restore_open', '1 from when a restore is noticed until an operator closes it.', restores.length);
+  shared('lost_writes', 'Writes that were sent before a restore, and that the ledger lacks.', restores[0]?.count ?? 0);
   shared('ready_runs', 'Live runs that can move, and that no worker has taken up.', readyRuns);
   shared('outbox_rows', 'Starts and wake-ups that Temporal has yet to be told of.', outbox.count);
   shared('outbox_lag_seconds', 'Age of the oldest of them.', outbox.oldestSeconds);

@@ -18,6 +18,7 @@ import { type ActionRow, type ActionState, stands } from '../../src/record/actio
 import type { RunRow } from '../../src/record/run-row.ts';
 import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
+import { atGate } from '../restore/doubt.ts';
 import { relatedView } from '../runs/views.ts';
 import type { Deployment } from '../runtime.ts';
 import { Conflict, type Queryable } from '../store/database/database.ts';
@@ -112,6 +113,15 @@ async function giveVerdict(
 ): Promise<ActionRow> {
   const { tx, policy } = ledger;
   const { input, parsed = null, title, before, exactBefore, key, resource = null, records } = inspection;
+  const reservations = [...(key ? [{ name: key, amount: 0 }] : []), ...inspection.shares];
+  const read = { input, parsed, title, before, exactBefore, resource, records, reserves: reservations.length > 0 };
+  // Before all else: a write that has been sent is past being denied, and the state may hold it already.
+  const restored = await atGate(ledger, run, { ...row, input }, key);
+  if (restored.doubt) {
+    if (row.status !== 'proposed') return apply(ledger, row, restored.doubt);
+    await reserve(tx, row, reservations);
+    return apply(ledger, row, { ...restored.doubt, judged: { ...read, cleared: row.cleared, demands: row.demands } });
+  }
   if (hasUnread({ row, run: tx })) return apply(ledger, row, { is: 'interrupted', input, parsed, title });
   const holders = key ? await keyHolders(tx, key, row.id) : [];
   const original = sameInputAmong(holders, input);
@@ -153,19 +163,14 @@ async function giveVerdict(
   }
   if (original) return end(eventOfDuplicate(arrival.row, original, note));
 
-  const reservations = [...(key ? [{ name: key, amount: 0 }] : []), ...inspection.shares];
   await reserve(tx, row, reservations);
   const hasChanged = fingerprint([input, before]) !== fingerprint([row.input, row.before]);
   const isStale = (!midPlan && hasChanged) || convertsAnew(row, inspection);
   const { cleared: own, demands } = isStale ? voidApprovals(row, inspection) : row;
   const cleared = precedent.interrupted ? await approvalsThatStand(ledger, precedent.interrupted, inspection) : own;
-  const reserves = reservations.length > 0;
   const raised = [...(midPlan ? [] : ruled.concerns), ...ruled.doubts];
   const recorded = recordOfWatch(ledger, row, { watched: ruled.watched, raised, before });
-  const judged = {
-    ...{ input, parsed, title, before, exactBefore, resource, records, reserves, cleared, demands },
-    ...recorded,
-  };
+  const judged = { ...read, cleared, demands, ...recorded };
   const noted = { ...note, watched: withoutValues(recorded.watched ?? undefined) };
 
   const spec = ledger.catalog.find(run, 'action', row.name)?.spec;
@@ -177,6 +182,7 @@ async function giveVerdict(
   // The user is asked before any reviewer, since they are waiting. A repeat comes first, since it is not looked for again.
   const concerns = [
     ...(precedent.repeat ? [precedent.repeat.concern] : []),
+    ...restored.concerns,
     ...(spec?.confirmWithinMs ? [confirmation(run.actor.id, spec.confirmWithinMs)] : []),
     ...raised,
     ...(await concernsOfDemands(ledger, row, demands)),

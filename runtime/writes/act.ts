@@ -8,12 +8,15 @@ import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Stop, Wait } from '../../src/protocol/activities.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
+import { after } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { stateClearance } from '../gate/approval.ts';
 import { inspect } from '../gate/inspect.ts';
 import { inputOf, readSnapshot } from '../gate/values.ts';
 import { giveVerdicts } from '../gate/verdict.ts';
 import { admit } from '../invoke/throttle.ts';
+import { beforeSending } from '../restore/doubt.ts';
+import { mayMove, SURVEY_WAIT_MS } from '../restore/survey.ts';
 import type { Runtime } from '../runtime.ts';
 import { untilCurrent } from '../store/database/database.ts';
 import { lockNames } from '../store/database/locks.ts';
@@ -59,9 +62,20 @@ export async function act(runtime: Runtime, actionId: string, { isRetry }: { isR
   });
 }
 
-function move(target: Target, row: ActionRow): Promise<ActionRow | undefined> {
+async function move(target: Target, row: ActionRow): Promise<ActionRow | undefined> {
   if (row.afterDue) return takeAfterSnapshot(target, row);
-  return row.status === 'unknown' ? recover(target, row) : sendFirst(target, row);
+  const stopped = target.run.isInQuestion ? await heedRestore(target, row) : undefined;
+  return stopped ?? (row.status === 'unknown' ? recover(target, row) : sendFirst(target, row));
+}
+
+/** Undefined if the row may go on as usual. */
+async function heedRestore(target: Target, row: ActionRow): Promise<ActionRow | undefined> {
+  const mustWait = !(await mayMove(target.runtime, target.run));
+  return target.transaction(async (ledger) => {
+    if (mustWait) return amend(ledger.tx, row, { dueAt: after(ledger.tx.now, SURVEY_WAIT_MS) });
+    const doubt = target.spec?.transactional ? undefined : await beforeSending(ledger, target.run, row);
+    return doubt && apply(ledger, row, doubt);
+  });
 }
 
 /** A late retry may find that the row has ended and its run has been erased. */

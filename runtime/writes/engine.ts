@@ -220,6 +220,8 @@ export function obstacleToUndo(write: ActionRow, now: Date): Failure | undefined
     return failure('not_undoable', `"${title}" is ${status}, not applied.`, fix);
   }
   if (!undoUntil) return failure('not_undoable', `"${title}" cannot be undone.`);
+  if (write.beforeIsLost && write.before !== null)
+    return failure('not_undoable', `A restore has lost the state from before "${title}".`, 'Take it back by hand.');
   if (undoUntil <= now || write.onExpire === 'started') {
     return failure('undo_window_closed', `The window to undo "${title}" closed at ${undoUntil.toISOString()}.`);
   }

@@ -19,6 +19,11 @@ export type Judged = Read &
   Pick<ActionState, 'parsed' | 'before' | 'exactBefore' | 'resource' | 'records' | 'reserves' | 'cleared' | 'demands'> &
   Partial<Pick<ActionState, 'watched' | 'deniedOn'>>;
 
+type LostAttempt = Pick<
+  ActionState,
+  'attempts' | 'keyChanges' | 'firstAttemptAt' | 'attemptEndsAt' | 'error' | 'beforeIsLost'
+> & { keyIsSpent?: boolean };
+
 export interface Events {
   // From the gate
   passed: { judged: Judged };
@@ -56,6 +61,9 @@ export interface Events {
   'worker-lost': object;
   /** It cannot be sent, for a reason that says nothing against the write. `role`: who takes escalations. */
   stuck: { error: Failure; role: string; details?: ReviewDetails };
+
+  /** A restore has lost an attempt, or may have. `ask`: why only a person can settle it. */
+  'attempt-lost': { attempt: LostAttempt; ask?: string; judged?: Judged };
 
   // About a write in doubt, from a look-up or a person
   found: Landed;

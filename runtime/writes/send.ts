@@ -13,6 +13,7 @@ import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
 import { type Invoked, invoke } from '../invoke/invoke.ts';
+import { witnessAttempt } from '../restore/testimony.ts';
 import type { InjectionPoint, Runtime } from '../runtime.ts';
 import { isUnavailable } from '../store/database/database.ts';
 import { append } from '../store/runs/journal.ts';
@@ -54,10 +55,12 @@ export async function beginAttempt(
 
 export async function send(target: Target, row: ActionRow, recheck: Recheck): Promise<ActionRow | undefined> {
   const argument = await target.argument(row, recheck);
+  const seal = await target.runtime.db.seal();
   let storedAt = performance.now();
   const begun = await target.transaction((ledger) => beginAttempt(ledger, recheck));
   if ('stay' in begun) return begun.stay;
   let { attempt } = begun;
+  witnessAttempt(seal, target.run, attempt, recheck.inspected?.key);
   await target.reach('attempt-stored');
 
   // Look-ups trust `attemptEndsAt`. A worker that has stalled renews it first, which fails if it has been replaced.

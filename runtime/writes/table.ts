@@ -104,12 +104,15 @@ export const TABLE: Table = {
     { from: READY, to: 'proposed', set: backToPerson },
     { from: ['unknown'], effects: ({ event }) => [{ do: 'ask-outcome', why: `It could not be sent again. ${event.error.message}` }] },
   ],
+  'attempt-lost': [
+    { from: [...UNSENT, 'executing', 'unknown'], to: 'unknown', set: ({ event }) => ({ ...event.judged, checks: 0, refusal: null, ...event.attempt }), effects: ({ event }) => [event.ask ? { do: 'ask-outcome', why: event.ask } : { do: 'wake' }] },
+  ],
 
   found: [{ from: ['unknown'], to: 'applied', set: (c) => landed(c, c.event) }],
   'ruled-out': [
     { from: ['unknown'], when: ({ row }) => row.refusal, to: 'refused', set: ({ row }) => ({ ruledOut: row.attempts, error: row.refusal }) },
     { from: ['unknown'], when: isCalledOff, to: 'cancelled', set: ({ row }) => ({ ruledOut: row.attempts, error: NOT_LANDED }) },
-    { from: ['unknown'], to: 'approved', set: ({ row, event }) => ({ ruledOut: row.attempts, checks: 0, dueAt: event.dueAt ?? null }) },
+    { from: ['unknown'], to: 'approved', set: ({ row, event }) => ({ ruledOut: row.attempts, checks: 0, dueAt: event.dueAt ?? null, beforeIsLost: false }) },
   ],
   'look-again': [{ from: ['unknown'], set: given }],
   'cannot-tell': [{ from: ['unknown'], effects: ({ event }) => [{ do: 'ask-outcome', why: event.why }] }],

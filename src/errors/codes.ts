@@ -75,6 +75,10 @@ export const errorCodes = {
   throttled: ['environment', "Start fewer runs at once, or raise the throttle's limits or its maxWait."],
   write_blocked: ['environment', 'Settle the earlier write that holds the key or the resource.'],
   outcome_unknown: ['environment', 'Look in the target system, then decide "applied" or "not_applied".'],
+  record_restored: [
+    'environment',
+    'Look in the target system for what was written in the time that was lost, then decide.',
+  ],
   state_changed: ['business', 'Compare the two states, then decide.'],
   plan_failed: ['business', "Read the run's actions to see what was undone and what stands, and mend the cause."],
 

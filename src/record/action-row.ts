@@ -53,6 +53,8 @@ export interface ActionState {
   /** The `exact` forms of those two. */
   exactBefore: string | null;
   exactResult: string | null;
+  /** A restore has lost the snapshot that it was sent on. `before` may show the write itself, so no undo can use it. */
+  beforeIsLost: boolean;
   error: Failure | null;
   /** The snapshot that a guard denied it on, or would have. It is never shown, and only tells what to mask in the guard's reason. */
   deniedOn: Json;

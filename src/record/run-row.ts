@@ -53,6 +53,8 @@ export interface RunRow extends RunOrigin, RunState {
   traceContext: TraceContext | null;
   /** Its subject has been erased, so it goes as soon as nothing needs it. */
   erasing: boolean;
+  /** The record may have gone back in time: it has yet to be compared with Temporal, or a restore is open. */
+  isInQuestion?: boolean;
   output: Json;
   error: Failure | null;
   createdAt: Date;

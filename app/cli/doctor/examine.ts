@@ -16,6 +16,7 @@ import {
   checkWebhooks,
 } from './postgres.ts';
 import { checkConfig, checkNode, checkVariables } from './project.ts';
+import { checkRestore } from './restore.ts';
 import { checkWorkers, checkWriters } from './temporal.ts';
 
 interface Examination {
@@ -66,6 +67,7 @@ export async function examine({ config, dataDir, env, limitMs }: Examination): P
 }
 
 const BACKLOG_CHECKS = {
+  restore: checkRestore,
   outbox: checkOutbox,
   outcomes: checkOutcomes,
   reviews: checkReviews,

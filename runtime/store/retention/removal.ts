@@ -40,6 +40,8 @@ export async function removeRuns(tx: Tx, runIds: string[]): Promise<ErasureRepor
        DELETE FROM belay.events WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
      ), outbox AS (
        DELETE FROM belay.outbox WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
+     ), losses AS (
+       DELETE FROM belay.losses WHERE run_id = ANY(ARRAY(SELECT id FROM gone))
      ), answers AS (
        DELETE FROM belay.requests WHERE run_ids && ARRAY(SELECT id FROM gone)
      ), answered_reports AS (

@@ -240,7 +240,9 @@ export function openReviewsOf(db: Queryable, runId: string, within = MAIN_STRAND
 
 export async function runsWithOverdueReviews(db: Queryable, limit: number): Promise<string[]> {
   const rows = await db.rows<{ runId: string }>(
-    "SELECT run_id FROM belay.reviews WHERE status = 'open' AND deadline <= belay.now() ORDER BY deadline LIMIT $1",
+    // After a restore, one that looks overdue may have been decided in time.
+    `SELECT run_id FROM belay.reviews
+     WHERE status = 'open' AND deadline <= belay.now() AND EXISTS (TABLE belay.surveyed) ORDER BY deadline LIMIT $1`,
     [limit],
   );
   return [...new Set(rows.map(({ runId }) => runId))];

@@ -118,21 +118,25 @@ async function readOn(db: Queryable, runId: string, filter: string, values: unkn
   const cache = cacheOf(db);
   const key = JSON.stringify([runId, values]);
   const known = cache.get(key) ?? { entries: [], bytes: 0 };
-  const rows = await db.rows<StoredEntry & { older: number; bytes: number }>(
+  const rows = await db.rows<StoredEntry & { older: number; newest: Date | null; bytes: number }>(
     prepared(
-      `SELECT older, seq, id, kind, version, strand, visit, turn, call, at, data, octet_length(data::text) AS bytes
-       FROM (SELECT count(*)::integer AS older FROM belay.journal WHERE run_id = $1 AND ${filter} AND seq <= $2) counted
+      `SELECT older, newest, seq, id, kind, version, strand, visit, turn, call, at, data, octet_length(data::text) AS bytes
+       FROM (
+         SELECT count(*)::integer AS older, max(at) AS newest FROM belay.journal WHERE run_id = $1 AND ${filter} AND seq <= $2
+       ) counted
        LEFT JOIN belay.journal ON run_id = $1 AND ${filter} AND seq > $2 ORDER BY seq`,
     ),
     [runId, known.entries.at(-1)?.seq ?? 0, ...values],
   );
   // Entries do not commit in the order of `seq`, so one may have appeared among those that were read before.
-  if (rows[0]?.older !== known.entries.length) {
+  // And after a restore, newer entries may have taken the places of those.
+  const newest = known.entries.reduce((latest, { at }) => Math.max(latest, at.getTime()), 0);
+  if (rows[0]?.older !== known.entries.length || Number(rows[0].newest) !== newest) {
     cache.delete(key);
     return readOn(db, runId, filter, values);
   }
   const reading = { entries: [...known.entries], bytes: known.bytes };
-  for (const { older: _, bytes, ...added } of rows) {
+  for (const { older: _older, newest: _newest, bytes, ...added } of rows) {
     if (added.seq === null) continue;
     reading.entries.push(added);
     reading.bytes += bytes + ENTRY_BYTES;

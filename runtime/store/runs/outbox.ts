@@ -35,6 +35,12 @@ export async function wakeCaller(db: Queryable, runId: string, caller: CallingWo
   db.announce();
 }
 
+/** For a workflow whose run the record does not have. It finds that out, and ends. */
+export async function signalRun(db: Queryable, runId: string): Promise<void> {
+  await db.rows('INSERT INTO belay.outbox (run_id, signal) VALUES ($1, true)', [runId]);
+  db.announce();
+}
+
 /** Marks a strand and those above it as having news, and has the run's workflow signalled when its turn comes. */
 export async function wakeStrand(db: Queryable, runId: string, strand: string): Promise<void> {
   await db.rows(

@@ -16,7 +16,10 @@ import { asTsvector, titleOfCall, titleOfRun, wordsOfRequest } from '../search/w
 import { insertEntries } from './journal.ts';
 
 /** A transaction that holds a run's lock. Every change to a run's ledger, reviews and messages is made under it. */
-export interface RunTx extends Tx, RunState, Pick<RunRow, 'flow' | 'variant' | 'requestHash' | 'createdAt' | 'traceContext'> {
+export interface RunTx
+  extends Tx,
+    RunState,
+    Pick<RunRow, 'flow' | 'variant' | 'requestHash' | 'createdAt' | 'traceContext'> {
   runId: string;
   /** A reviewer has edited or refused one of its writes. */
   overruled: boolean;
@@ -119,7 +122,8 @@ const largeRuns = new LRUCache<string, { run: RunRow; select: string }>({
   ttl: limits.journalCacheMs,
   ttlAutopurge: true,
 });
-const LARGE_OR_MADE_UP = ['input', 'words', 'requestWords', 'bytes', 'now'];
+const LARGE_OR_MADE_UP = ['input', 'words', 'requestWords', 'bytes', 'now', 'isInQuestion'];
+const MADE_UP = 'belay.now(), belay.is_in_question(created_at, compared_in)';
 
 /** Its `input` may be shared with later readings, and must not be changed. */
 export async function getRun(db: Queryable, id: string): Promise<RunRow> {
@@ -132,12 +136,12 @@ export async function getRun(db: Queryable, id: string): Promise<RunRow> {
     largeRuns.delete(id);
   }
   const [run] = await db.rows<RunRow & { bytes: number }>(
-    prepared('SELECT *, octet_length(input::text) AS bytes, belay.now() FROM belay.runs WHERE id = $1'),
+    prepared(`SELECT *, octet_length(input::text) AS bytes, ${MADE_UP} FROM belay.runs WHERE id = $1`),
     [id],
   );
   if (run && run.bytes > limits.journalCachedFromBytes) {
     const columns = Object.keys(run).flatMap((field) => (LARGE_OR_MADE_UP.includes(field) ? [] : snakeCase(field)));
-    const select = `SELECT ${columns.join(', ')}, belay.now() FROM belay.runs WHERE id = $1`;
+    const select = `SELECT ${columns.join(', ')}, ${MADE_UP} FROM belay.runs WHERE id = $1`;
     largeRuns.set(id, { run, select }, { size: run.bytes });
   }
   return run ?? noSuchRun(id);

@@ -55,10 +55,13 @@ export async function claimStrand(
 
 export type Progress = RunState & Pick<StrandRow, 'state'>;
 
-/** Appends entries and marks a request as begun, in one statement. Undefined, with nothing written, if the claim is stale. */
+/**
+ * Appends entries and marks a request as begun, in one statement. Undefined, with nothing written, if the claim is stale,
+ * or if a failover has lost the entry that these follow.
+ */
 export async function saveProgress(
   db: Queryable,
-  claim: Claim,
+  claim: Claim & { follows?: string },
   entries: Entry[],
   requesting?: string,
 ): Promise<Progress | undefined> {
@@ -66,10 +69,11 @@ export async function saveProgress(
     prepared(`WITH fence AS (
        UPDATE belay.strands
        SET requesting = coalesce($5, requesting), crashes = CASE WHEN $6 THEN 0 ELSE crashes END, updated_at = belay.now()
-       WHERE run_id = $1 AND name = $2 AND epoch = $3 AND state <> 'ended' RETURNING state
+       WHERE run_id = $1 AND name = $2 AND epoch = $3 AND state <> 'ended'
+         AND ($7::text IS NULL OR EXISTS (SELECT FROM belay.journal WHERE run_id = $1 AND id = $7)) RETURNING state
      ), appended AS (${insertEntries('$1', '$4', 'EXISTS (SELECT FROM fence)')})
      SELECT state, status, cancel, messages, belay.now() FROM fence, belay.runs WHERE id = $1`),
-    [claim.runId, claim.strand, claim.epoch, JSON.stringify(entries), requesting, entries.length > 0],
+    [claim.runId, claim.strand, claim.epoch, JSON.stringify(entries), requesting, entries.length > 0, claim.follows],
   );
   return progress;
 }

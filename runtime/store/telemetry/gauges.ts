@@ -3,6 +3,7 @@
 import type { ReviewKind } from '../../../src/api/resources.ts';
 import { limits } from '../../../src/limits.ts';
 import { only, type Queryable } from '../database/database.ts';
+import { LOST_WRITES } from '../restores/losses.ts';
 
 export interface Backlog {
   count: number;
@@ -14,6 +15,8 @@ export interface Gauges {
   reviews: (Backlog & { kind: ReviewKind; role: string })[];
   unknownOutcomes: Backlog;
   outbox: Backlog;
+  /** The writes that an open restore has lost. Empty if none is open. */
+  restores: { count: number }[];
   readyRuns: number;
   deliveries: { webhook: string; status: 'pending' | 'failed'; count: number }[];
   breakers: { model: string }[];
@@ -34,6 +37,7 @@ export const GAUGE_QUERIES = {
       SELECT first_attempt_at AS since FROM belay.actions WHERE status = 'unknown' AND ${IS_LIVE} ORDER BY seq LIMIT $1
     ) open`,
   outbox: `SELECT ${BACKLOG} FROM (SELECT created_at AS since FROM belay.outbox ORDER BY id LIMIT $1) open`,
+  restores: LOST_WRITES,
   readyRuns: `SELECT count(*)::integer AS count FROM (
       SELECT FROM belay.strands WHERE name = 'main' AND sweep_at IS NOT NULL AND state = 'ready' AND ${IS_LIVE}
       UNION ALL SELECT FROM belay.strands WHERE state = 'ready' AND queued_at IS NOT NULL AND ${IS_LIVE} LIMIT $1
@@ -59,6 +63,7 @@ export async function readGauges(db: Queryable): Promise<Gauges> {
     reviews: await read('reviews'),
     unknownOutcomes: only(await read<Backlog>('unknownOutcomes')),
     outbox: only(await read<Backlog>('outbox')),
+    restores: await read('restores'),
     readyRuns: only(await read<Backlog>('readyRuns')).count,
     deliveries: await read('deliveries'),
     breakers: await read('breakers'),

@@ -54,7 +54,7 @@ test('the command passes the "belay dev" of its folder, and exits with 1 when a 
     user.belay(['doctor', '--data-dir', 'elsewhere']),
   ]);
   const names =
-    'node config variables postgres durability schema secret outbox outcomes reviews webhooks watching temporal workers writers';
+    'node config variables postgres durability schema secret restore outbox outcomes reviews webhooks watching temporal workers writers';
   expect(JSON.parse(good.stdout)).toMatchObject({
     ok: true,
     checks: names.split(' ').map((name) => ({ name, status: 'ok' })),

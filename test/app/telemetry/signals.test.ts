@@ -422,7 +422,7 @@ test('no gauge reads a table of closed things whole', async () => {
       );
       const whole = await tx.rows(
         'SELECT c.relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE relname = ANY($1) AND indpred IS NULL',
-        [used.filter((index) => !['runs_pkey', 'outbox_pkey', 'slots_taken'].includes(index))],
+        [used.filter((index) => !['runs_pkey', 'actions_pkey', 'outbox_pkey', 'slots_taken'].includes(index))],
       );
       expect([name, plan.includes('Seq Scan'), whole]).toEqual([name, false, []]);
     }

@@ -137,7 +137,7 @@ describe('erasure', () => {
        WHERE relnamespace = 'belay'::regnamespace AND relkind = 'r' AND attname LIKE 'run\\_id%' AND NOT EXISTS (
          SELECT FROM pg_constraint WHERE conrelid = t.oid AND attnum = ANY(conkey) AND confdeltype = 'c') ORDER BY 1`,
     );
-    expect(loose.map(({ name }) => name)).toEqual(['events', 'memory_entries', 'outbox', 'requests']);
+    expect(loose.map(({ name }) => name)).toEqual(['events', 'losses', 'memory_entries', 'outbox', 'requests']);
   });
 
   test('every table goes with its run, or has been looked through column by column', async () => {
@@ -150,7 +150,7 @@ describe('erasure', () => {
        FROM pg_class t JOIN pg_attribute ON attrelid = t.oid AND attnum > 0 AND NOT attisdropped
        WHERE relnamespace = 'belay'::regnamespace AND relkind = 'r' AND t.oid NOT IN (TABLE going) GROUP BY 1`,
     );
-    const deletedByRemoval = ['cached_reads', 'deliveries', 'events', 'memory_entries', 'outbox', 'requests'];
+    const deletedByRemoval = ['cached_reads', 'deliveries', 'events', 'losses', 'memory_entries', 'outbox', 'requests'];
     // Its content is emptied, as the tests of waits show.
     deletedByRemoval.push('sent_events');
     const staying = tables.filter(({ name }) => !deletedByRemoval.includes(name));
@@ -160,12 +160,14 @@ describe('erasure', () => {
       canaries: 'flow version figures checked_at rolled_back_at reason',
       drills: 'id seq name flow seed started_by status summary report created_at expires_at closed_at',
       mcp_logins: 'server sealed version renewing_until',
+      incarnation: 'number server database written_by began_at is_copy since is_surveyed leased_until seen_at',
       memories: 'name model dimensions',
       migrations: 'id name run_on',
       monitor_counts: 'monitor flow variant checked hits errors',
       removed_runs: 'id_hash status input_hash',
       reservations: 'action_id slot seq amount applied_at outlived input_hash measure action',
       worker_policies: 'worker watching seen_at',
+      restores: 'id since noticed_at is_declared closed_at',
       schedule_sets: 'hash since seen_at synced_at',
       schedules: 'name',
       sealing: 'salt secret_check',
