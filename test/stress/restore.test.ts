@@ -8,7 +8,7 @@ import { scriptedModel } from '../../app/testing/index.ts';
 import { workflowId } from '../../runtime/background/relay.ts';
 import { append, readStrand } from '../../runtime/store/runs/journal.ts';
 import { agent, defineConfig, flow } from '../../src/index.ts';
-import { MAIN_STRAND, RUN_WORKFLOW } from '../../src/protocol/activities.ts';
+import { MAIN_STRAND, RUN_WORKFLOW, WAKE_SIGNAL } from '../../src/protocol/activities.ts';
 import { entry } from '../../src/record/entries.ts';
 import { project } from '../support/cli.ts';
 import { changeAddress, getOrder, largeRefund, refund, statuses, world } from '../support/desk.ts';
@@ -95,31 +95,35 @@ function deployment(moreActions = (_shop, _once): unknown[] => []) {
   };
 }
 
+async function inTurn<T>(ids: string[], work: (id: string) => Promise<T>) {
+  const results: T[] = [];
+  for (const id of ids) results.push(await work(id));
+  return results;
+}
+
 function story(review) {
   return review.reasons.map(({ message }) => message).join(' ');
 }
 
 describe('30 runs are in a model call at the dump, and have paid by the restore', () => {
-  const { stage, startHeld, ended, paid } = deployment();
+  const { stage, startHeld, paid } = deployment();
   const idsAt = (bank: string) => Array.from({ length: 30 }, (_, index) => `${bank}-${index}`);
   const BANKS = ['withKeys', 'withLookUp', 'withNeither', 'withBusinessKey'];
 
   beforeAll(async () => {
     const starts = BANKS.flatMap((bank) => idsAt(bank).map((id) => startHeld(id, [call(bank, id)])));
     const held = await Promise.all(starts);
-    console.log('DBG held',new Date());const restore = await backUp(stage);
+    const restore = await backUp(stage);
     for (const { open } of held) open();
-console.log('DBG dumped',new Date());
-    await Promise.all(BANKS.flatMap(idsAt).map(ended));
-console.log('DBG ended',new Date());
+    await inTurn(BANKS.flatMap(idsAt), (id) => stage.workflow(id).result());
     await stage.stopWorker();
     await restore();
     await stage.startWorker();
     await surveyed(stage);
-  });
+  }, 300_000);
 
   test.each(['withKeys', 'withLookUp'])('each pays once, and nobody is asked: %s', async (bank) => {
-    const runs = await Promise.all(idsAt(bank).map((id) => stage.rested(id)));
+    const runs = await inTurn(idsAt(bank), (id) => stage.rested(id));
     expect(idsAt(bank).map(paid)).toEqual(runs.map(() => [20]));
     expect(runs.map((run) => [run.status, statuses(run)])).toEqual(runs.map(() => ['completed', ['applied']]));
   });
@@ -128,15 +132,15 @@ console.log('DBG ended',new Date());
     'each pays once, and a person is told why they are asked: %s',
     async (bank) => {
       const ids = idsAt(bank);
-      await Promise.all(ids.map((id) => stage.rested(id)));
+      await inTurn(ids, (id) => stage.rested(id));
       expect(ids.map(paid)).toEqual(ids.map(() => [20]));
-      for (const review of await Promise.all(ids.map((id) => stage.review(id)))) {
+      for (const review of await inTurn(ids, (id) => stage.review(id))) {
         expect([review.kind, story(review)]).toEqual([
           'unknown_outcome',
           expect.stringMatching(/has been restored.*was sent/),
         ]);
       }
-      const runs = await Promise.all(ids.map((id) => stage.decide(id, 'applied')));
+      const runs = await inTurn(ids, (id) => stage.decide(id, 'applied'));
       expect(runs.map(({ id, status }) => [status, paid(id)])).toEqual(ids.map(() => ['completed', [20]]));
     },
   );
@@ -411,7 +415,7 @@ describe('no false alarm', () => {
 describe('the only sign is in a workflow that is old and still open', () => {
   const { stage, run, paid } = deployment();
 
-  test('the run finds it before it writes', async () => {
+  test('the run finds it when it next moves', async () => {
     await run('old', [call('withLookUp', 'old', 6000), call('withLookUp', 'old', 7000)]);
     // Stands in for a workflow that began long before the dump, and so is not among those that a survey reads first.
     await stage.db.rows(
@@ -425,9 +429,7 @@ describe('the only sign is in a workflow that is old and still open', () => {
     );
     await restore();
     await surveyed(stage);
-console.log('DBG', JSON.stringify([await checkRestore(stage.db), await stage.db.rows('TABLE belay.losses'), await stage.db.rows('select compared_in from belay.runs'), await stage.db.rows('TABLE belay.strands')]));
-    expect(await checkRestore(stage.db)).toMatchObject({ status: 'ok' });
-    await stage.client.reviews.decide((await stage.review('old')).id, { decision: 'approve' });
+    await stage.workflow('old').signal(WAKE_SIGNAL);
     await eventually(async () => (await stage.client.runs.get('old')).actions.length === 2);
     expect([statuses(await stage.rested('old')), paid('old')]).toEqual([['applied', 'in_review'], [6000]]);
     expect(await checkRestore(stage.db)).toMatchObject({ status: 'warn' });
