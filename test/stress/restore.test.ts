@@ -72,20 +72,20 @@ function deployment(moreActions = (_shop, _once): unknown[] => []) {
     start,
     run: async (id: string, script: unknown[], request = {}) => stage.rested(await start(id, script, request)),
     /** Returns once the run is in its first model call. */
-    async startHeld(id: string, script: unknown[], request = {}) {
+    startHeld: async (id: string, script: unknown[], request = {}) => {
       const held = hold(id);
       await start(id, script, request);
       await held.reached;
       return held;
     },
     /** Temporal hears of the end a moment after Postgres. */
-    async ended(id: string) {
+    ended: async (id: string) => {
       const run = await stage.closed(id);
       await stage.workflow(id).result();
       return run;
     },
     /** A task queue that has no workflow stands in for a Temporal that has lost them all, or is past its retention. */
-    async loseTemporal(meanwhile: () => Promise<unknown>) {
+    loseTemporal: async (meanwhile: () => Promise<unknown>) => {
       await stage.close();
       await meanwhile();
       await stage.open({ ...stage.env, BELAY_TASK_QUEUE: randomUUID() }, config);
@@ -170,7 +170,7 @@ describe('the worker stays up through the restore', () => {
     refund(shop, {
       name: 'credit',
       transactional: true,
-      execute: async ({ orderId }, { tx }) => void (await tx.query('INSERT INTO credits VALUES ($1)', [orderId])),
+      execute: async ({ orderId }, { tx }) => (await tx.query('INSERT INTO credits VALUES ($1)', [orderId])).rowCount,
     }),
     changeAddress(shop),
   ]);
@@ -345,11 +345,11 @@ describe('the worker stays up through the restore', () => {
 describe('no false alarm', () => {
   const { stage, hold, start, run, startHeld, ended, paid, loseTemporal } = deployment();
 
-  async function expectNoDoubt(...ids: string[]) {
+  /** What the doctor says, and then how each run has ended and how often it has paid. */
+  async function outcome(...ids: string[]) {
     await surveyed(stage);
     const runs = await Promise.all(ids.map((id) => stage.closed(id)));
-    expect(runs.map(({ id, status }) => [status, paid(id).length])).toEqual(ids.map(() => ['completed', 1]));
-    expect(await checkRestore(stage.db)).toMatchObject({ status: 'ok' });
+    return [(await checkRestore(stage.db)).status, ...runs.map(({ id, status }) => `${status} ${paid(id).length}`)];
   }
 
   test('a clean move by dump, with runs that wait, were stopped, cancelled, erased or continued as new', async () => {
@@ -381,21 +381,21 @@ describe('no false alarm', () => {
     await stage.startWorker();
     await surveyed(stage);
     await stage.decide('waits', 'approve');
-    await expectNoDoubt('waits', 'thinks', 'has-paid');
+    expect(await outcome('waits', 'thinks', 'has-paid')).toEqual(['ok', 'completed 1', 'completed 1', 'completed 1']);
   });
 
   test('a failover that loses nothing, under a worker that stays up', async () => {
     const thinking = await startHeld('fails-over', [call('withNeither', 'fails-over')]);
     await (await backUp(stage))();
     thinking.open();
-    await expectNoDoubt('fails-over');
+    expect(await outcome('fails-over')).toEqual(['ok', 'completed 1']);
   });
 
   test('Temporal is lost, and Postgres is whole', async () => {
     await run('forgotten', [call('withNeither', 'forgotten', 6000)]);
     await loseTemporal(async () => (await backUp(stage))());
     await stage.decide('forgotten', 'approve');
-    await expectNoDoubt('forgotten');
+    expect(await outcome('forgotten')).toEqual(['ok', 'completed 1']);
   });
 
   test("a journal that a worker keeps in memory is read anew once another has taken its entries' places", async () => {

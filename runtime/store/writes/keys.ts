@@ -3,11 +3,27 @@
 import { createHash } from 'node:crypto';
 import type { ActionRow } from '../../../src/record/action-row.ts';
 import { fingerprint } from '../../../src/values/json.ts';
+import { only } from '../database/database.ts';
 import type { Seal } from '../database/seals.ts';
+import type { RunTx } from '../runs/runs.ts';
 
-interface KeyedRun {
-  runId: string;
-  requestHash: string;
+type Keyed = Pick<ActionRow, 'kind' | 'name' | 'input' | 'writeId'>;
+
+/** `insert` gives no row if the id is taken. A run that is not live keeps a random one, which no other can share. */
+export async function underItsKey(
+  tx: RunTx,
+  draft: Keyed & { id: string },
+  insert: (id: string) => Promise<ActionRow[]>,
+): Promise<ActionRow> {
+  if (tx.mode !== 'live') return only(await insert(draft.id));
+  const seal = await tx.seal();
+  const [first] = await insert(keyOf(seal, tx, draft, 0));
+  if (first) return first;
+  const rows = await tx.rows<{ id: string }>('SELECT id FROM belay.actions WHERE run_id = $1', [tx.runId]);
+  const taken = new Set(rows.map(({ id }) => id));
+  let nth = 1;
+  while (taken.has(keyOf(seal, tx, draft, nth))) nth++;
+  return only(await insert(keyOf(seal, tx, draft, nth)));
 }
 
 /**
@@ -16,8 +32,8 @@ interface KeyedRun {
  */
 export function keyOf(
   seal: Seal,
-  { runId, requestHash }: KeyedRun,
-  { kind, name, input, writeId }: Pick<ActionRow, 'kind' | 'name' | 'input' | 'writeId'>,
+  { runId, requestHash }: Pick<RunTx, 'runId' | 'requestHash'>,
+  { kind, name, input, writeId }: Keyed,
   nth: number,
 ): string {
   return asUuid(seal.forOutsiders(fingerprint([runId, requestHash, kind, writeId ?? [name, input], nth])));

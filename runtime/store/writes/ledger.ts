@@ -7,14 +7,14 @@ import { type ActionOrigin, type ActionRow, type ActionState, isUnsent } from '.
 import { type EntryData, entry, type Place } from '../../../src/record/entries.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../../src/values/json.ts';
-import { Conflict, isUuid, json, only, type Queryable, snakeCase, type Tx } from '../database/database.ts';
+import { Conflict, isUuid, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
 import { prepared } from '../database/prepared.ts';
 import { insertEntries, isWithinSql } from '../runs/journal.ts';
 import { wakeAction } from '../runs/outbox.ts';
 import type { RunTx } from '../runs/runs.ts';
 import { noteWrite, withWords } from '../search/texts.ts';
 import { asTsvector, wordsOfTitled } from '../search/words.ts';
-import { keyOf } from './keys.ts';
+import { underItsKey } from './keys.ts';
 
 export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
@@ -41,17 +41,9 @@ function columnsOf(fields: object): { names: string[]; values: unknown[] } {
   };
 }
 
-/** The row of a live run does not keep the draft's id: see `keyOf`. No other run outlives a restore, or shares a key. */
-export async function insertAction(tx: RunTx, draft: ActionDraft): Promise<ActionRow> {
-  if (tx.mode !== 'live') return only(await insertUnlessTaken(tx, draft));
-  const seal = await tx.seal();
-  const [first] = await insertUnlessTaken(tx, { ...draft, id: keyOf(seal, tx, draft, 0) });
-  if (first) return first;
-  const rows = await tx.rows<{ id: string }>('SELECT id FROM belay.actions WHERE run_id = $1', [tx.runId]);
-  const taken = new Set(rows.map(({ id }) => id));
-  let nth = 1;
-  while (taken.has(keyOf(seal, tx, draft, nth))) nth++;
-  return only(await insertUnlessTaken(tx, { ...draft, id: keyOf(seal, tx, draft, nth) }));
+/** The row may not keep the draft's id: see keys.ts. */
+export function insertAction(tx: RunTx, draft: ActionDraft): Promise<ActionRow> {
+  return underItsKey(tx, draft, (id) => insertUnlessTaken(tx, { ...draft, id }));
 }
 
 function insertUnlessTaken(tx: RunTx, draft: ActionDraft): Promise<ActionRow[]> {
