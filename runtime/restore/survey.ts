@@ -157,7 +157,8 @@ async function compare(runtime: Runtime, incarnation: Incarnation, heard: Heard,
     const locked = run && (await lockRun(tx, runId));
     await saveLosses(tx, restore, runId, missing);
     // Its workflow may sleep on a wait that the record has lost. That of a lost run then ends.
-    if (!locked) return heard.isOpen ? signalRun(tx, runId) : undefined;
+    if (heard.isOpen) await signalRun(tx, runId);
+    if (!locked) return;
     await doubtStoredRows({ ...runtime, tx: locked }, restore);
     await wakeStrand(tx, runId, MAIN_STRAND);
   });

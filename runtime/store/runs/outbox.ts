@@ -35,7 +35,7 @@ export async function wakeCaller(db: Queryable, runId: string, caller: CallingWo
   db.announce();
 }
 
-/** For a workflow whose run the record does not have. It finds that out, and ends. */
+/** Past the queue, and whether or not the record has the run. */
 export async function signalRun(db: Queryable, runId: string): Promise<void> {
   await db.rows('INSERT INTO belay.outbox (run_id, signal) VALUES ($1, true)', [runId]);
   db.announce();
