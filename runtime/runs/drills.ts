@@ -14,12 +14,12 @@ import {
 } from '../store/runs/drills.ts';
 import { withRun } from '../store/runs/runs.ts';
 import { requestCancel } from './cancel.ts';
-import { flowNamed } from './start.ts';
+import { flowToDrill } from './start.ts';
 
-export async function startDrill({ db, catalog }: Runtime, caller: Caller, request: StartDrill): Promise<DrillRecord> {
+export async function startDrill(runtime: Runtime, caller: Caller, request: StartDrill): Promise<DrillRecord> {
   requirePermission(caller, 'drill', 'start a drill');
-  flowNamed(catalog, request.flow);
-  return drillView(await insertDrill(db, { ...request, startedBy: caller.name }));
+  flowToDrill(runtime, caller, request.flow);
+  return drillView(await insertDrill(runtime.db, { ...request, startedBy: caller.name }));
 }
 
 /** A drill that has ended stays so. */

@@ -20,7 +20,7 @@ import { limits } from '../../src/limits.ts';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import { type Entry, entry } from '../../src/record/entries.ts';
 import { asPayload, message } from '../../src/record/message.ts';
-import { outsideAgentOf } from '../../src/record/outside.ts';
+import { isOutside, outsideAgentOf } from '../../src/record/outside.ts';
 import type { RunOrigin, TraceContext } from '../../src/record/run-row.ts';
 import { type Carried, originalOf, receive, type Trail } from '../../src/values/carried.ts';
 import { checkValue } from '../../src/values/conform.ts';
@@ -72,9 +72,7 @@ export async function startRun(
   if (first) return first;
 
   const uploads = new Uploads();
-  // A drill plays the calls of an outside agent as the inputs of its flow.
-  const outside = drill && outsideAgentOf(request);
-  const flow = outside ? outsideFlow(agentFor(runtime.policy, caller, outside)) : flowNamed(catalog, request.flow);
+  const flow = drill ? flowToDrill(runtime, caller, request.flow) : flowNamed(catalog, request.flow);
   const input = await withoutFiles(flow, request.input, uploads);
   const tenant = actor.tenant ?? '';
   const placement: Placement = drill
@@ -96,7 +94,9 @@ export async function startRun(
     readOnly,
   };
   const checked = await openingOf(catalog, { ...origin, startedBy: caller.name, ...placement });
-  const run = outside ? (await openOutsideCall(catalog, checked, checked.input as OutsideCall & Json)).run : checked;
+  const run = isOutside(checked)
+    ? (await openOutsideCall(catalog, checked, checked.input as OutsideCall & Json)).run
+    : checked;
   const files = filesKept(uploads, input, run);
   const observed = { runId: id, flow: run.flow, mode: run.mode ?? 'live' };
   const created = await startingRun(observed, (traceContext = request.traceContext) => {
@@ -170,6 +170,12 @@ export async function openingOf(catalog: Catalog, run: RunOrigin & Placement, tr
   });
   const isConversation = [...flow.spec.steps.values()].some((step) => isAgent(step) && step.spec.conversational);
   return { ...run, input: input.json, opening, isAwaited: isConversation && (run.mode ?? 'live') === 'live' };
+}
+
+/** A drill can also play the calls of an outside agent, as the inputs of its flow. */
+export function flowToDrill({ catalog, policy }: Runtime, caller: Caller, name: string): Flow {
+  const agent = outsideAgentOf({ flow: name });
+  return agent === undefined ? flowNamed(catalog, name) : outsideFlow(agentFor(policy, caller, agent));
 }
 
 export function flowNamed({ flows }: Catalog, name: string): Flow {

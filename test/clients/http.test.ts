@@ -95,9 +95,9 @@ test('a drill takes calls as its inputs, and its faults reach their writes', asy
     'calls.jsonl',
     '--rule-file',
     'rules.yaml',
-    '--json',
+    ...['--runs', '2', '--json'],
   ];
   const { code, stdout, stderr } = await user.belay(drill);
   expect(code, stderr).toBe(0);
-  expect(JSON.parse(stdout).verdicts).toMatchObject({ silently_wrong: 0, escalated: 1 });
+  expect(JSON.parse(stdout).verdicts).toMatchObject({ silently_wrong: 0, escalated: 2 });
 });
