@@ -7,12 +7,15 @@ import { Witness } from '../runtime/restore/testimony.ts';
 import { startScheduledRun } from '../runtime/runs/scheduled.ts';
 import { cancelCall, readCall, runIdOfCall, startCall } from '../runtime/runs/workflow-calls.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { isUnavailable } from '../runtime/store/database/database.ts';
 import { readNews } from '../runtime/store/runs/strands.ts';
 import { errorFields } from '../runtime/telemetry/error-text.ts';
 import { runBehind, runFields } from '../runtime/telemetry/logs.ts';
 import { inRunSpan } from '../runtime/telemetry/run-spans.ts';
 import { act } from '../runtime/writes/act.ts';
+import { loop } from '../src/callbacks/callback.ts';
 import { BelayError } from '../src/errors/errors.ts';
+import { limits } from '../src/limits.ts';
 import {
   type ActionRef,
   type Activities,
@@ -31,7 +34,6 @@ export function createActivities(runtime: Runtime, duty: Duty = {}): Activities 
       supervise(runtime, strand, (attempt) => thinkInTurn(runtime, strand, { ...attempt, ...duty })),
     belayLook: (look) =>
       supervise(runtime, { runId: look.runId, strand: MAIN_STRAND }, () => readNews(runtime.db, look)),
-    // It ignores the signal: a write that is abandoned half-way has an unknown outcome.
     belayAct: ({ actionId }) =>
       duty.writeQueue
         ? Promise.resolve({ do: 'act', actionId, queue: duty.writeQueue })
@@ -55,7 +57,9 @@ async function fire(runtime: Runtime, firing: Firing): Promise<void> {
   }
 }
 
-/** Heartbeats let Temporal notice a dead worker in seconds, however long a call is allowed to take. */
+const NEWS_MS = 1000;
+
+/** A dead worker is found by its lease. Heartbeats are for what that misses, so they are rare, and most activities send none. */
 async function supervise<T extends object>(
   runtime: Runtime,
   about: StrandRef | ActionRef,
@@ -66,10 +70,17 @@ async function supervise<T extends object>(
   const { runId } = 'runId' in about ? about : runOfWorkflow(context.info.workflowExecution?.workflowId);
   // Temporal keeps only the last heartbeat's details, so every heartbeat has to carry them.
   const witness = new Witness(runId, context.info);
-  const timer = setInterval(() => context.heartbeat(witness.details()), timeoutMs / 4);
+  let last = { at: performance.now(), sent: witness.testimony.sent };
+  const timer = setInterval(() => {
+    // News of a write does not wait, since a restore may depend on it.
+    const isDue = performance.now() - last.at > timeoutMs / 4 - NEWS_MS / 2;
+    if (!isDue && witness.testimony.sent === last.sent) return;
+    last = { at: performance.now(), sent: witness.testimony.sent };
+    context.heartbeat(witness.details());
+  }, NEWS_MS);
   try {
     const attempt = { isRetry: context.info.attempt > 1, signal: context.cancellationSignal };
-    const next = await witness.watch(() => observeActivity(runtime, about, () => work(attempt)));
+    const next = await witness.watch(() => observeActivity(runtime, about, () => outlastingBlocks(work, attempt)));
     return { ...next, testimony: witness.testimony };
   } catch (error) {
     context.heartbeat(witness.details({ isLast: true }));
@@ -79,6 +90,17 @@ async function supervise<T extends object>(
     throw ApplicationFailure.retryable("The worker's log has the cause.", code);
   } finally {
     clearInterval(timer);
+  }
+}
+
+/** While the event loop is blocked, transactions and waits for a connection run out of time. That is no crash of this run's. */
+async function outlastingBlocks<T>(work: (attempt: Attempt) => Promise<T>, attempt: Attempt): Promise<T> {
+  const blockedAtStart = loop.blockedMs;
+  try {
+    return await work(attempt);
+  } catch (error) {
+    if (!isUnavailable(error) || loop.blockedSince(blockedAtStart) <= limits.harmlessBlockMs) throw error;
+    return outlastingBlocks(work, { ...attempt, isRetry: false });
   }
 }
 

@@ -98,6 +98,12 @@ export const limits = {
   readAttempts: 3,
   stepTimeoutMs: 5 * MINUTE_MS,
   guardTimeoutMs: 10 * SECOND_MS,
+  schemaTimeoutMs: 30 * SECOND_MS,
+  /** A callback that has blocked the event loop for no longer than this is not blamed, however short its time limit. */
+  harmlessBlockMs: SECOND_MS,
+  /** Of the pool's 20 connections: what transactional actions may hold in all, and what one of them may. */
+  transactionalConnections: 10,
+  connectionsPerAction: 5,
   retryAfterMs: 10 * MINUTE_MS,
   /** A longer wait for a provider or a throttle is left to a Temporal timer, which holds no worker. */
   waitInPlaceMs: 2 * SECOND_MS,
@@ -112,6 +118,12 @@ export const limits = {
   outageRetryMs: [1, 5, 15, 60].map((minutes) => minutes * MINUTE_MS),
   /** Workers that die on one step with nothing recorded in between. */
   crashesPerStep: 5,
+  /** How long work is kept apart once it has lost two workers in a row, three, and more. */
+  suspectTurnMs: [SECOND_MS, 5 * SECOND_MS, MINUTE_MS],
+  /** That such work waits for the writes in flight, and that a write waits for it. */
+  suspectWaitMs: 5 * SECOND_MS,
+  /** Workflows in which one look searches for the activities of a lost worker. */
+  takeoverWorkflows: 5000,
   /** Rounds of reading the state before an approved write is given up. */
   recheckRounds: 7,
   /** How long a write counts for later runs on its subject, and how soon the same request again is taken for a redelivery. */
@@ -184,6 +196,16 @@ export const limits = {
   /** Open event streams of one API process. Each ends after `streamMs`, so that its credentials are checked again. */
   streams: 1000,
   streamMs: MINUTE_MS,
+  /** Of those: what one caller may have, and one that acts for users, such as a chat's backend. */
+  streamsPerCaller: 100,
+  streamsPerBackend: 800,
+  /** A reader that has taken nothing for this long is cut off, within as long again. */
+  streamStallMs: 10 * SECOND_MS,
+  /** What all streams hold that their readers have not taken. */
+  unsentStreamBytes: 64 * 1024 * 1024,
+  /** Streams that read Postgres at once, and about how much of a journal each reads at a time. */
+  streamUpdates: 4,
+  streamPageBytes: 128 * 1024,
   /** A reply that is being streamed is stored at most this often, and no further than this. */
   draftEveryMs: 100,
   draftChars: 100_000,
@@ -191,6 +213,8 @@ export const limits = {
   chatRequestBytes: 64 * 1024 * 1024,
   /** That a chat's stream waits for the API to come back. */
   chatOutageMs: MINUTE_MS,
+  /** Open streams of one chat, in one process. */
+  streamsPerChat: 10,
   webhooks: 50,
   webhookTimeoutMs: 15 * SECOND_MS,
   /** The wait after each failed attempt. The attempt after the last wait is the last. */

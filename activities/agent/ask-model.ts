@@ -69,10 +69,10 @@ export async function askModel(turn: Turn): Promise<Move | undefined> {
     const next = remedy(turn, failed, { context, asking, failures: failures.map(({ data }) => data) });
     strand.record(place, 'model-failure', { model: name, durationMs: failed.durationMs, ...failed.charge, ...next });
   };
-  // The attempt is counted before the call, so that a request which kills its worker is not repeated for ever.
+  // It may have been paid for, so it is journalled. It counts as a crash and not as an attempt: the model did no wrong.
   const request = `${place.visit}/${place.turn}/${attempt}`;
   if (strand.row.requesting === request) {
-    const error = failure('model_unavailable', 'The worker was lost during the request.');
+    const error = failure('step_crashed', 'The worker was lost during the request.');
     return fail({ error, handling: 'retry', durationMs: 0, charge: { usageUnknown: true } });
   }
   const permit = await permitFor(strand, {

@@ -14,6 +14,7 @@ import type { Waiter } from '../../runtime/store/throttles/slots.ts';
 import { lockNameOf } from '../../runtime/store/writes/ledger.ts';
 import { errorFields, errorType } from '../../runtime/telemetry/error-text.ts';
 import { runFields } from '../../runtime/telemetry/logs.ts';
+import { callNow, callWithin } from '../../src/callbacks/callback.ts';
 import type { CallContext } from '../../src/define/context.ts';
 import type { Site } from '../../src/define/fault.ts';
 import { throttleKey } from '../../src/define/throttle.ts';
@@ -26,7 +27,6 @@ import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { type CallResult, type Place, placeKey } from '../../src/record/entries.ts';
 import { after } from '../../src/time/duration.ts';
-import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { checkArguments, checkValue } from '../../src/values/conform.ts';
 import { markOutdated } from '../../src/values/dated.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
@@ -142,10 +142,15 @@ async function readThroughCache(strand: Strand, call: Reading): Promise<Read | P
   if (!cache) return callTool(strand, call);
   let entry: { key: string; resource?: string };
   try {
-    const parsed = await withTimeLimit({ label: `"${tool.name}"`, ms: tool.spec.timeoutMs }, () => inputOf(call));
+    const parsed = await callWithin({ label: `"${tool.name}"`, ms: tool.spec.timeoutMs, signal: strand.signal }, () =>
+      inputOf(call),
+    );
     const key = fingerprint([run.mode, run.flow, run.actor, tool.name, toJson(parsed, 'The input')]);
-    entry = { key, resource: cache.resource && lockNameOf(run, 'resource', cache.resource(parsed as never)) };
+    const label = `The cache.resource of "${tool.name}"`;
+    const named = callNow(label, () => cache.resource?.(parsed as never));
+    entry = { key, resource: cache.resource && lockNameOf(run, 'resource', named) };
   } catch (error) {
+    strand.signal.throwIfAborted();
     return { ok: false, error: failureOf(error) };
   }
   const cached = await findCachedRead(db, run, entry);

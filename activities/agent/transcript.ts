@@ -203,8 +203,8 @@ export function modelStanding(transcript: Transcript, spec: AgentSpec): ModelSta
 }
 
 /** Not if it is followed by a smaller prompt or by fewer options, since there are only so many of those. */
-export function isAttempt({ handling, without }: ModelFailure): boolean {
-  return handling !== 'shrink' && !without;
+export function isAttempt({ handling, without, error }: ModelFailure): boolean {
+  return handling !== 'shrink' && !without && error.code !== 'step_crashed';
 }
 
 function since(entries: Entry[], isStart: (entry: Entry) => boolean): Entry[] {

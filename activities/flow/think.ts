@@ -1,4 +1,7 @@
 // The flow interpreter: takes a strand from visit to visit, until it has to wait or has ended.
+
+import { blameAt, withAccount } from '../../runtime/invoke/blame.ts';
+import { takeTurn } from '../../runtime/invoke/suspects.ts';
 import { needsFollowUp } from '../../runtime/releases/follow-ups.ts';
 import { feedShadow, isShadow, type ShadowRun } from '../../runtime/releases/shadow.ts';
 import { mayMove, SURVEY_WAIT_MS } from '../../runtime/restore/survey.ts';
@@ -8,8 +11,10 @@ import { Conflict, untilCurrent } from '../../runtime/store/database/database.ts
 import { queueFollowUp } from '../../runtime/store/releases/follow-ups.ts';
 import { wakeCaller } from '../../runtime/store/runs/outbox.ts';
 import { closeRun } from '../../runtime/store/runs/runs.ts';
-import { endStrand, parkStrand } from '../../runtime/store/runs/strands.ts';
+import { crashesOf, endStrand, parkStrand } from '../../runtime/store/runs/strands.ts';
 import { publish } from '../../runtime/store/webhooks/events.ts';
+import { dropBlame } from '../../runtime/store/workers/leases.ts';
+import { getAction } from '../../runtime/store/writes/ledger.ts';
 import { act } from '../../runtime/writes/act.ts';
 import { expireOverdue } from '../../runtime/writes/decide.ts';
 import { failure } from '../../src/errors/errors.ts';
@@ -33,22 +38,21 @@ export async function think(runtime: Runtime, ref: Thought, attempt: Attempt): P
   const { writeQueue, draining } = attempt;
   let epoch: number | undefined;
   async function claimAndWork(): Promise<Next | undefined> {
+    const isFirst = epoch === undefined;
+    const isRetry = attempt.isRetry && isFirst;
+    const endTurn = isRetry ? await takeTurn((await crashesOf(runtime.db, ref)) + 1, attempt.signal) : undefined;
     const watch = watchForCancel(runtime, ref.runId, attempt.signal);
     try {
-      const isFirst = epoch === undefined;
-      const isRetry = attempt.isRetry && isFirst;
-      const strand = await Strand.claim(runtime, ref, {
-        isRetry,
-        epoch,
-        draining,
-        withoutLane: ref.withoutLane,
-        signal: watch.signal,
+      const { runId, strand: place, withoutLane } = ref;
+      return await withAccount(runtime, { runId, place, signal: watch.signal }, async (signal) => {
+        const strand = await Strand.claim(runtime, ref, { isRetry, epoch, draining, withoutLane, signal });
+        if (!strand) return { do: isFirst ? 'stop' : 'again' };
+        epoch = strand.claim.epoch;
+        return work(strand);
       });
-      if (!strand) return { do: isFirst ? 'stop' : 'again' };
-      epoch = strand.claim.epoch;
-      return await work(strand);
     } finally {
       watch.stop();
+      endTurn?.();
     }
   }
 
@@ -57,10 +61,13 @@ export async function think(runtime: Runtime, ref: Thought, attempt: Attempt): P
     if (!next) continue;
     if (next.do === 'wait' || next.do === 'stop') announceIdle(runtime, ref);
     if (next.do !== 'act') return next;
-    // After a crash the write gets an activity of its own, whose retries count the crashes against that write.
-    if (writeQueue || attempt.isRetry || draining?.aborted) return { ...next, queue: writeQueue };
+    if (writeQueue || draining?.aborted) return { ...next, queue: writeQueue };
+    // After a crash the write gets an activity of its own, whose retries count the crashes against that write. One that
+    // was in flight has its attempts counted, and does not wait for a workflow that Temporal would first offer to the dead.
+    if (attempt.isRetry && (await getAction(runtime.db, next.actionId)).status !== 'executing') return next;
     // The ledger fences the write, so a trip through Temporal would add cost and no safety.
-    await act(runtime, next.actionId, { isRetry: false });
+    const watch = watchForCancel(runtime, ref.runId, attempt.signal);
+    await act(runtime, next.actionId, { isRetry: false, signal: watch.signal }).finally(() => watch.stop());
     attempt.signal.throwIfAborted();
   }
 }
@@ -134,6 +141,9 @@ async function nextMove(strand: Strand): Promise<Move> {
     });
     return 'do' in unwound ? unwound : end('cancelled', error);
   }
+  const blame = blameAt(strand.run, strand.row.name);
+  if (blame) await dropBlame(strand.runtime.db, strand.run.id, strand.row.name);
+  if (blame && !hasOpenEscalation(strand)) return ask(blame);
   const { crashes } = strand.row;
   if (crashes >= limits.crashesPerStep && !hasOpenEscalation(strand)) {
     return ask(

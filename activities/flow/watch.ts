@@ -1,9 +1,7 @@
 // One look at Postgres every two seconds, for all the runs that a worker has in hand.
-import { setMaxListeners } from 'node:events';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { Conflict, type Database } from '../../runtime/store/database/database.ts';
 import { vouchFor } from '../../runtime/store/runs/queue.ts';
-import { limits } from '../../src/limits.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 
 const EVERY_MS = 2 * SECOND_MS;
@@ -23,8 +21,6 @@ export function watchForCancel(
   outer: AbortSignal,
 ): { signal: AbortSignal; stop(): void } {
   const controller = new AbortController();
-  // Each call of a turn, and each step of a plan, listens while it is checked.
-  setMaxListeners(limits.callsPerTurn + limits.planSteps, controller.signal);
   const passOn = (): void => controller.abort(outer.reason);
   if (outer.aborted) passOn();
   outer.addEventListener('abort', passOn);

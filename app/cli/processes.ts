@@ -125,6 +125,7 @@ function dev({ dataDir, port: apiPort, worker, json, allowChaos, background, ...
       ...{ deployment, dataDir, worker, metrics, signal },
       chaos: allowChaos ? { kill: false } : undefined,
       env: { ...process.env },
+      isOwnProcess: true,
       api: { host: '127.0.0.1', port: apiPort },
       progress: printError,
       // Users' tools find the servers as they would under `belay worker`.
@@ -159,7 +160,7 @@ function production(
   const service = role.api ? 'belay-api' : 'belay-worker';
   return runTraced({ ...shared, service, level: 'info' }, async ({ deployment, log }) => {
     const { startProcess } = await import('../process/start.ts');
-    const running = await startProcess({ deployment, env: process.env, log, metrics, ...role });
+    const running = await startProcess({ deployment, env: process.env, log, metrics, isOwnProcess: true, ...role });
     const flows = [...deployment.catalog.flows.keys()];
     log.info(
       { url: running.url || undefined, metricsUrl: running.metricsUrl, flows, policy: deployment.policy.version },

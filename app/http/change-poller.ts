@@ -1,5 +1,7 @@
 import { setMaxListeners } from 'node:events';
+import type { Permitted } from '../../policies/access.ts';
 import { type Repeating, repeat } from '../../runtime/background/repeat.ts';
+import { Semaphore } from '../../runtime/invoke/semaphore.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { IS_NEGLECTED } from '../../runtime/store/runs/standstill.ts';
 import { type RecentEvent, recentReviewEvents } from '../../runtime/store/webhooks/events.ts';
@@ -24,6 +26,7 @@ interface RunState {
  * includes recent ones, so that a client that reconnects misses none.
  */
 interface Watcher extends Subscription {
+  caller: Permitted;
   notify(events: RecentEvent[]): void;
 }
 
@@ -34,6 +37,8 @@ const LOOK_BACK_MS = 15 * SECOND_MS;
 /** Polls Postgres on behalf of all the streams of a process, and only while there is one. */
 export class ChangePoller {
   readonly stopping: AbortSignal;
+  /** Streams take turns to read, which leaves most of the pool to requests. No turn waits for a reader. */
+  readonly updates = new Semaphore(limits.streamUpdates);
   readonly #runtime: Runtime;
   readonly #watchers = new Set<Watcher>();
   readonly #caughtUp = new WeakSet<Watcher>();
@@ -44,13 +49,20 @@ export class ChangePoller {
   constructor(runtime: Runtime, stopping: AbortSignal = new AbortController().signal) {
     this.#runtime = runtime;
     this.stopping = stopping;
-    setMaxListeners(limits.streams, stopping);
+    setMaxListeners(2 * limits.streams, stopping);
   }
 
   /** Returns the function that ends the watch. */
   watch(watcher: Watcher): () => void {
     if (this.#watchers.size >= limits.streams) {
       throw new BelayError('unavailable', `This server has its limit of ${limits.streams} open streams.`);
+    }
+    const { name, tenant, can } = watcher.caller;
+    const most = can.includes('impersonate') ? limits.streamsPerBackend : limits.streamsPerCaller;
+    if ([...this.#watchers].filter(({ caller }) => caller.name === name && caller.tenant === tenant).length >= most) {
+      throw new BelayError('unavailable', `You have your limit of ${most} open streams on this server.`, {
+        fix: 'Close some, and try again.',
+      });
     }
     this.#watchers.add(watcher);
     this.#polling ??= repeat({ name: 'event stream', everyMs: EVERY_MS, log: this.#runtime.log }, () => this.#poll());

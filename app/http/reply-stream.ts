@@ -2,10 +2,11 @@ import type { Screen } from '../../policies/visibility/screen.ts';
 import { screenAll, screenOf } from '../../runtime/runs/screening.ts';
 import { type Draft, readDraft, readReplies, type StoredReply } from '../../runtime/store/runs/drafts.ts';
 import type { Run } from '../../src/api/resources.ts';
-import { limits } from '../../src/limits.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import type { Call } from './endpoint.ts';
 import { type Send, stream } from './streams.ts';
+
+const REPLIES_AT_ONCE = 10;
 
 export function streamReplies(call: Call, readRun: () => Promise<Run>): Response {
   const { runtime, caller, id, context } = call;
@@ -14,9 +15,9 @@ export function streamReplies(call: Call, readRun: () => Promise<Run>): Response
   let screen: Screen | undefined;
   let lastRun = '';
 
-  async function showDraft(send: Send): Promise<void> {
-    if (draft && screen) await client.show(send, draft.step, screen.showDraft(draft.pieces.join('')));
-    else await client.reset(send);
+  function showDraft(send: Send): undefined {
+    if (draft && screen) client.show(send, draft.step, screen.showDraft(draft.pieces.join('')));
+    else client.reset(send);
   }
 
   return stream(call, { runId: id, withDraft: true }, async (send) => {
@@ -30,20 +31,24 @@ export function streamReplies(call: Call, readRun: () => Promise<Run>): Response
     for (;;) {
       // Before the replies, since a draft goes only once its reply is there.
       draft = await readDraft(runtime.db, id, draft);
-      const replies = await readReplies(runtime.db, id, client.after, limits.pageItems);
+      const replies = await readReplies(runtime.db, id, client.after, REPLIES_AT_ONCE);
       if (replies.length === 0) break;
-      for (const reply of await screenAll(runtime, caller, replies, () => id)) await client.finish(send, reply);
+      for (const reply of await screenAll(runtime, caller, replies, () => id)) client.finish(send, reply);
       // An erased run has no screen, so nothing of it was sent.
-      if (client.after !== replies.at(-1)?.seq) return;
+      if (client.after !== replies.at(-1)?.seq) return undefined;
       earlier = undefined;
+      if (replies.length < REPLIES_AT_ONCE) continue;
+      draft = undefined;
+      return 'more';
     }
-    if (earlier) await client.reset(send);
+    if (earlier) client.reset(send);
     screen = draft && (await screenOf(runtime, caller, id));
-    await showDraft(send);
+    showDraft(send);
     // A draft means that the run is running, so the status that was read above is out of date.
-    if (draft && run.status !== 'running') return;
-    if (fingerprint(run) !== lastRun) await send({ type: 'run', run });
+    if (draft && run.status !== 'running') return undefined;
+    if (fingerprint(run) !== lastRun) send({ type: 'run', run });
     lastRun = fingerprint(run);
+    return undefined;
   });
 }
 
@@ -65,20 +70,20 @@ class ClientText {
   }
 
   /** Sends what the client lacks of `text`, after a reset if it holds something else. */
-  async show(send: Send, step: string, text: string): Promise<void> {
-    if (hashOf(text.slice(0, this.#chars)) !== this.#hash) await this.reset(send);
+  show(send: Send, step: string, text: string): void {
+    if (hashOf(text.slice(0, this.#chars)) !== this.#hash) this.reset(send);
     const rest = text.slice(this.#chars);
-    if (rest) await send({ type: 'text', step, text: rest }, this.#hold(text));
+    if (rest) send({ type: 'text', step, text: rest }, this.#hold(text));
   }
 
-  async reset(send: Send): Promise<void> {
-    if (this.#chars > 0) await send({ type: 'reset' }, this.#hold(''));
+  reset(send: Send): void {
+    if (this.#chars > 0) send({ type: 'reset' }, this.#hold(''));
   }
 
-  async finish(send: Send, { seq, ...reply }: StoredReply): Promise<void> {
-    await this.show(send, reply.step, reply.text);
+  finish(send: Send, { seq, ...reply }: StoredReply): void {
+    this.show(send, reply.step, reply.text);
     this.after = seq;
-    await send({ type: 'reply', ...reply }, this.#hold(''));
+    send({ type: 'reply', ...reply }, this.#hold(''));
   }
 
   /** Returns the id of the event that leaves the client with this text. */

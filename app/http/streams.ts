@@ -1,6 +1,6 @@
 // Server-sent events. Each event is one line of JSON with a `type`, which is also the event's name.
 
-import { type SSEStreamingApi, streamSSE } from 'hono/streaming';
+import type { HttpBindings } from '@hono/node-server';
 import { mayRead, readerOf } from '../../policies/access.ts';
 import { screenAll } from '../../runtime/runs/screening.ts';
 import { traceView } from '../../runtime/runs/views.ts';
@@ -12,9 +12,10 @@ import { SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import type { Subscription } from './change-poller.ts';
 import type { Call } from './endpoint.ts';
+import { Outlet } from './event-outlet.ts';
 import { logFailure } from './observe.ts';
 
-export type Send = (event: RunEvent | QueueEvent | ReplyEvent, id?: string) => Promise<void>;
+export type Send = (event: RunEvent | QueueEvent | ReplyEvent, id?: string) => void;
 
 /** Proxies close a connection that stays silent. */
 const KEEP_ALIVE_MS = 15 * SECOND_MS;
@@ -24,8 +25,9 @@ export function streamQueue(call: Call): Response {
   return stream(call, {}, async (send, events) => {
     for (const { seq, type, reviewId, runId, at, ...review } of events) {
       if (!mayRead(reader, review)) continue;
-      await send({ type, reviewId, runId, at: at.toISOString() }, seq);
+      send({ type, reviewId, runId, at: at.toISOString() }, seq);
     }
+    return undefined;
   });
 }
 
@@ -44,63 +46,84 @@ export function streamRun(call: Call, readRun: () => Promise<Run>): Response {
     const stored = after === '0' ? 0 : await countThrough(runtime.db, id, after);
     if (stored > (had ?? stored)) [after, highest, had, sent] = ['0', 0n, 0, []];
     had ??= stored;
-    for (let isFull = true; isFull; ) {
-      const rows = await readUnseen(runtime.db, id, { after, except: sent, limit: limits.pageItems });
-      const entries = await screenAll(runtime, caller, rows.map(traceView), () => id);
-      for (const [index, { seq }] of rows.entries()) {
-        sent.push(seq);
-        if (BigInt(seq) > highest) highest = BigInt(seq);
-        const entry = entries[index];
-        if (entry) await send({ type: 'entry', entry }, `${highest}.${had + sent.length}`);
-      }
-      isFull = rows.length === limits.pageItems;
+    const { rows, hasMore } = await readUnseen(runtime.db, id, { after, except: sent });
+    const entries = await screenAll(runtime, caller, rows.map(traceView), () => id);
+    for (const [index, { seq }] of rows.entries()) {
+      sent.push(seq);
+      if (BigInt(seq) > highest) highest = BigInt(seq);
+      const entry = entries[index];
+      if (entry) send({ type: 'entry', entry }, `${highest}.${had + sent.length}`);
     }
-    if (fingerprint(run) !== lastRun) await send({ type: 'run', run });
+    if (hasMore) return 'more';
+    if (fingerprint(run) !== lastRun) send({ type: 'run', run });
     lastRun = fingerprint(run);
+    return undefined;
   });
 }
 
+/** Sends what is new, or a page of it. `more`: call it again once the reader has taken that. */
+type Update = (send: Send, events: RecentEvent[]) => Promise<'more' | undefined>;
+
 /** Calls `update` at once, and then after each change. Changes that come while a slow client is served are merged. */
 export function stream(
-  { runtime, poller, context }: Call,
+  { runtime, poller, context, caller }: Call,
   subscription: Subscription,
-  update: (send: Send, events: RecentEvent[]) => Promise<void>,
+  update: Update,
 ): Response {
   let pending: RecentEvent[] | undefined = [];
   let wake = (): void => {};
   const unwatch = poller.watch({
     ...subscription,
+    caller,
     notify(events) {
       pending = [...(pending ?? []), ...events];
       wake();
     },
   });
+  const outlet = new Outlet((context.env as HttpBindings).outgoing);
+  const send: Send = (event, id) =>
+    outlet.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n${id === undefined ? '' : `id: ${id}\n`}\n`);
 
-  async function serve(client: SSEStreamingApi): Promise<void> {
-    const send: Send = (event, id) => client.writeSSE({ event: event.type, data: JSON.stringify(event), id });
-    await client.write('retry: 500\n\n');
-    while (!client.aborted) {
+  async function serve(): Promise<void> {
+    outlet.write('retry: 500\n\n');
+    while (!outlet.hasEnded) {
       const events = pending;
       pending = undefined;
-      if (events) await update(send, events);
-      else await new Promise<void>((resolve) => (wake = resolve));
+      if (!events) await new Promise<void>((resolve) => (wake = resolve));
+      else if (await poller.updates.run(async () => !outlet.hasEnded && update(send, events))) pending ??= [];
+      await outlet.taken();
     }
   }
 
-  context.header('x-accel-buffering', 'no');
-  return streamSSE(context, async (client) => {
-    const end = (): void => client.abort();
-    const timers = [setInterval(() => void client.write(':\n\n'), KEEP_ALIVE_MS), setTimeout(end, limits.streamMs)];
-    client.onAbort(() => wake());
-    client.onAbort(unwatch);
-    poller.stopping.addEventListener('abort', end);
-    if (poller.stopping.aborted) end();
-    await serve(client).catch(async (error: unknown) => {
-      // A server that stops does not wait for an update that nobody will get, and closes its database under it.
-      if (!poller.stopping.aborted) await logFailure(runtime, context, error, 'A stream failed');
-    });
+  function end(): void {
+    outlet.end();
+    wake();
+  }
+  const timers = [
+    setInterval(() => outlet.write(':\n\n'), KEEP_ALIVE_MS),
+    setTimeout(end, limits.streamMs),
+    // For a reader that takes a little now and then.
+    setTimeout(() => outlet.cutOff(), 2 * limits.streamMs),
+  ];
+  poller.stopping.addEventListener('abort', end);
+  if (poller.stopping.aborted) end();
+  // It counts until its connection is free.
+  void outlet.closed.then(() => {
+    wake();
+    unwatch();
     poller.stopping.removeEventListener('abort', end);
     for (const timer of timers) clearTimeout(timer);
-    unwatch();
+  });
+  void serve().catch(async (error: unknown) => {
+    end();
+    // A server that stops does not wait for an update that nobody will get, and closes its database under it.
+    if (!poller.stopping.aborted) await logFailure(runtime, context, error, 'A stream failed');
+  });
+
+  return context.newResponse(outlet.body, 200, {
+    'content-type': 'text/event-stream',
+    'transfer-encoding': 'chunked',
+    'cache-control': 'no-cache',
+    'x-accel-buffering': 'no',
   });
 }

@@ -22,6 +22,7 @@ export interface DevOptions {
   /** Why workers run in other processes. PGlite cannot serve those, and the error that says so begins with this. */
   whyNoWorker?: string;
   chaos?: ChaosAllowance;
+  isOwnProcess?: boolean;
   progress?: (line: string) => void;
   signal?: AbortSignal;
   /** Called once the servers are up, before any run can move. */
@@ -71,6 +72,7 @@ export async function startDev(options: DevOptions): Promise<Dev> {
       api,
       worker,
       metrics: options.metrics,
+      isOwnProcess: options.isOwnProcess,
       chaos: options.chaos && { ...options.chaos, oneSession: servers.isPglite },
     });
     const { runtime } = belay;

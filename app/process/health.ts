@@ -1,14 +1,15 @@
-// Liveness and readiness. `/healthz` passes while the process runs, and `/readyz` while it can reach its servers.
+// Liveness and readiness. `/healthz` passes while the process runs, and `/readyz` while it can take work.
+// A process whose event loop is stuck answers neither. One that is only busy stays ready: its work waits in Temporal.
 import { Hono } from 'hono';
 import type { Temporal } from '../../runtime/background/relay.ts';
 import { only, type Queryable } from '../../runtime/store/database/database.ts';
 import { limits } from '../../src/limits.ts';
 import { withTimeLimit } from '../../src/time/time-limit.ts';
 
-export type Phase = 'starting' | 'running' | 'stopping';
+export type Phase = 'starting' | 'running' | 'not_polling' | 'stopping';
 
 /** Gives no detail, since the route needs no token. */
-export type Readiness = () => Promise<'ready' | 'starting' | 'stopping' | 'no_postgres' | 'no_temporal'>;
+export type Readiness = () => Promise<'ready' | Exclude<Phase, 'running'> | 'no_postgres' | 'no_temporal'>;
 
 /** Give `temporal` only for a worker. The API takes runs and decisions without it, and relays them later. */
 export function readinessOf(phase: () => Phase, db: Queryable, temporal?: Temporal): Readiness {

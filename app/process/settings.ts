@@ -3,21 +3,29 @@
 import { getHeapStatistics } from 'node:v8';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { USUAL_PACE } from '../../src/protocol/activities.ts';
 import { DURATION_HINT, formatDuration, HOUR_MS, parseDuration, SECOND_MS } from '../../src/time/duration.ts';
 
 export interface Timings {
   /** How long a worker that is told to stop waits for model calls and reads in flight. */
   graceMs: number;
-  /** How long a silent worker is taken to be alive, in the workflows that this process starts. */
+  /** How long this worker is taken to be alive after it was last heard from. */
+  leaseMs: number;
+  /** How long its event loop may be blocked before the process is given up. */
+  blockLimitMs: number;
+  /** For the activities of the workflows that this process starts. */
   heartbeatTimeoutMs: number;
 }
 
 export function readTimings(env: NodeJS.ProcessEnv): Timings {
+  const leaseMs = read(env, 'BELAY_HEARTBEAT_TIMEOUT', 2 * SECOND_MS) ?? 3 * SECOND_MS;
+  const blockLimitMs = read(env, 'BELAY_BLOCK_LIMIT', 2 * SECOND_MS) ?? 25 * SECOND_MS;
   return {
+    leaseMs,
+    blockLimitMs,
     // Under the 30 seconds that Kubernetes usually allows.
     graceMs: read(env, 'BELAY_SHUTDOWN_GRACE', 0) ?? 20 * SECOND_MS,
-    heartbeatTimeoutMs: read(env, 'BELAY_HEARTBEAT_TIMEOUT', 4 * SECOND_MS) ?? USUAL_PACE.heartbeatTimeoutMs,
+    // An activity sends a heartbeat every quarter of it, and the rest has to outlast a block, with time to spare.
+    heartbeatTimeoutMs: Math.max(leaseMs, Math.ceil(((blockLimitMs + 5 * SECOND_MS) * 4) / 3)),
   };
 }
 

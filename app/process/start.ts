@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { ChaosAllowance } from '../../chaos/inject/drill-interceptor.ts';
@@ -20,10 +22,11 @@ import type { BelayError } from '../../src/errors/errors.ts';
 import { readAccessSettings } from '../http/auth/access.ts';
 import type { Address } from '../http/server.ts';
 import type { MetricsAddress } from '../telemetry/metrics-server.ts';
-import { temporalClient, temporalSettings, warnIfUnreachable } from '../temporal/client.ts';
+import { AGENTS_ONLY, temporalClient, temporalSettings, warnIfUnreachable } from '../temporal/client.ts';
 import type { TemporalWorkerOptions } from '../worker/temporal-worker.ts';
 import { type Phase, readinessOf } from './health.ts';
 import { readConcurrency, readPublicUrl, readSchedulesOn, readTimings } from './settings.ts';
+import { catchStrayErrors, startWatchdog } from './watchdog.ts';
 
 export interface ProcessOptions {
   deployment: Deployment;
@@ -43,6 +46,8 @@ export interface ProcessOptions {
   atPoint?: AtPoint;
   /** Lets the worker inject the faults of drills. */
   chaos?: ChaosAllowance;
+  /** Belay's command has started the process, and so may end it if its event loop is stuck. */
+  isOwnProcess?: boolean;
 }
 
 export interface BelayProcess {
@@ -68,11 +73,12 @@ export async function startProcess({
   drainMs,
   atPoint,
   chaos,
+  isOwnProcess = false,
 }: ProcessOptions): Promise<BelayProcess> {
   const settings = temporalSettings(env);
   const access = api ? readAccessSettings(env) : {};
   const publicUrl = readPublicUrl(env);
-  const { graceMs, heartbeatTimeoutMs } = readTimings(env);
+  const { graceMs, leaseMs, blockLimitMs, heartbeatTimeoutMs } = readTimings(env);
   const concurrency = readConcurrency(env, asked);
   const schedules = readSchedulesOn(env) ? [...deployment.catalog.schedules.values()] : [];
   const db = await openDatabase(env.DATABASE_URL, readSecret(env), `${settings.namespace}/${settings.taskQueue}`);
@@ -80,9 +86,11 @@ export async function startProcess({
   observeFacts(runtime);
   const temporal = temporalClient(settings);
   const parts: { stop(): Promise<void> }[] = [{ stop: () => db.close() }, { stop: () => temporal.close() }];
-  parts.push(lendLogins(db));
+  parts.push(lendLogins(db), catchStrayErrors(log));
   let stopping: Promise<void> | undefined;
   let phase: Phase = 'starting';
+  let isPolling = (): boolean => true;
+  const currentPhase = (): Phase => (phase === 'running' && !isPolling() ? 'not_polling' : phase);
   async function stopParts(): Promise<void> {
     const wasRunning = phase === 'running';
     phase = 'stopping';
@@ -100,12 +108,19 @@ export async function startProcess({
     await requireSecret(db, await db.seal());
     if (metrics) {
       const { serveMetrics } = await import('../telemetry/metrics-server.ts');
-      const readiness = readinessOf(() => phase, db, worker && !api ? temporal : undefined);
+      const readiness = readinessOf(currentPhase, db, worker && !api ? temporal : undefined);
       const server = await serveMetrics(runtime, metrics, readiness);
       started.metricsUrl = server.url;
       parts.push(server);
     }
     for (const tool of deployment.catalog.definitions) if (tool.kind === 'tool') await tool.spec.checkStore?.(db);
+    // A container keeps its name and its process id through a restart.
+    const identity = `${process.pid}@${hostname()}#${randomUUID().slice(0, 8)}${only === 'agents' ? AGENTS_ONLY : ''}`;
+    if (worker || isOwnProcess) {
+      const lease = worker ? { identity, taskQueue: settings.taskQueue, ms: leaseMs } : undefined;
+      const databaseUrl = env.DATABASE_URL as string;
+      parts.push(await startWatchdog(runtime, temporal, { databaseUrl, lease, blockLimitMs, mayKill: isOwnProcess }));
+    }
     let relayTo: Temporal = temporal;
     if (worker) {
       parts.push(await declareWatching(runtime));
@@ -115,8 +130,15 @@ export async function startProcess({
       // Loaded late: the API has no use for the SDK's native core.
       const { startTemporalWorker } = await import('../worker/temporal-worker.ts');
       const interceptors = chaos ? [await enableDrills(runtime, chaos)] : [];
-      const running = await startTemporalWorker(runtime, settings, { only, interceptors, graceMs, concurrency });
+      const running = await startTemporalWorker(runtime, settings, {
+        identity,
+        only,
+        interceptors,
+        graceMs,
+        concurrency,
+      });
       started.failed = running.failed;
+      isPolling = running.isPolling;
       parts.push(running);
       if (api && running.eager) relayTo = running.eager;
     }
@@ -128,7 +150,7 @@ export async function startProcess({
       parts.push(await startSchedules(runtime, temporal, { schedules, pace: { heartbeatTimeoutMs } }));
     if (api) {
       const { listen } = await import('../http/server.ts');
-      const readiness = readinessOf(() => phase, db);
+      const readiness = readinessOf(currentPhase, db);
       const server = await listen(runtime, api, access, readiness);
       started.url = server.url;
       parts.push(server);

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import {
@@ -20,7 +19,7 @@ import { limits } from '../../src/limits.ts';
 import { writeQueueOf } from '../../src/protocol/activities.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { redactText } from '../../src/values/secrets.ts';
-import { AGENTS_ONLY, reachNamespace, type TemporalSettings, temporalClient } from '../temporal/client.ts';
+import { reachNamespace, type TemporalSettings, temporalClient } from '../temporal/client.ts';
 import { explainTemporalError } from '../temporal/errors.ts';
 
 export interface TemporalWorker {
@@ -28,11 +27,14 @@ export interface TemporalWorker {
   failed: Promise<BelayError>;
   /** A client on the worker's own connection, through which a new workflow comes straight to this worker. */
   eager?: Temporal;
+  isPolling(this: void): boolean;
   /** Waits for writes in flight. Other calls get the grace time, and every run then moves to another worker. */
   stop(): Promise<void>;
 }
 
 export interface TemporalWorkerOptions {
+  /** Of its lease, by which other workers find its activities if it dies. */
+  identity: string;
   /** Without it, a worker does both. */
   only?: 'agents' | 'writes';
   interceptors: ActivityInterceptorsFactory[];
@@ -49,7 +51,7 @@ const SPARE_SLOTS = 200;
 export async function startTemporalWorker(
   runtime: Runtime,
   settings: TemporalSettings,
-  { only, interceptors, graceMs, concurrency }: TemporalWorkerOptions,
+  { identity, only, interceptors, graceMs, concurrency }: TemporalWorkerOptions,
 ): Promise<TemporalWorker> {
   routeSdkLogs(runtime.log);
   const { namespace, taskQueue } = settings;
@@ -65,7 +67,7 @@ export async function startTemporalWorker(
   const worker = await Worker.create({
     connection,
     namespace,
-    identity: `${process.pid}@${hostname()}${only === 'agents' ? AGENTS_ONLY : ''}`,
+    identity,
     ...(only === 'writes'
       ? { taskQueue: writeQueue, activities: { belayAct } }
       : {
@@ -90,6 +92,7 @@ export async function startTemporalWorker(
       running.catch((cause: unknown) => resolve(whyItFailed(cause, settings)));
     }),
     eager: only === 'writes' ? undefined : { client: new Client({ connection, namespace }), taskQueue, isEager: true },
+    isPolling: () => worker.getState() === 'RUNNING',
     async stop() {
       draining.abort();
       if (worker.getState() === 'RUNNING') worker.shutdown();

@@ -3,6 +3,7 @@
 import { forbidsUse } from '../../policies/permissions.ts';
 import { type Facts, factsOf } from '../../policies/verdict.ts';
 import type { WatchedReason } from '../../src/api/watching.ts';
+import { callNow } from '../../src/callbacks/callback.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { describeError, type Failure, failure } from '../../src/errors/errors.ts';
 import { ownersFor, strangeFileIn } from '../../src/files/statements.ts';
@@ -92,13 +93,16 @@ export async function inspect(
   // A recording holds references, but no files.
   const strange = !run.trial?.recorded && (await strangeFileIn(runtime.db, ownersFor(run), parsed.json, 'input'));
   if (strange) return deny(failure('invalid_input', strange));
+  const nameFrom = (what: string, code: NonNullable<ActionSpec['key']>): unknown =>
+    required(
+      what,
+      callNow(`The ${what} of "${name}"`, () => code(restore(parsed), contextOf(run))),
+    );
   try {
-    inspection.key =
-      spec.key && lockNameOf(run, 'key', name, required('key', spec.key(restore(parsed), contextOf(run))));
-    inspection.resource =
-      spec.resource &&
-      lockNameOf(run, 'resource', required('resource', spec.resource(restore(parsed), contextOf(run))));
+    inspection.key = spec.key && lockNameOf(run, 'key', name, nameFrom('key', spec.key));
+    inspection.resource = spec.resource && lockNameOf(run, 'resource', nameFrom('resource', spec.resource));
   } catch (error) {
+    scope.signal?.throwIfAborted();
     return deny(failure('invalid_definition', `The key or resource of "${name}" failed: ${describeError(error)}`));
   }
 
@@ -122,7 +126,9 @@ export async function inspect(
   const held = 'records' in write && !spec.resource ? write.records : [];
   const named = spec.resource ? [] : records.names;
   inspection.records = [...new Set([...held, ...named.map((one) => lockNameOf(run, 'record', one))])];
-  if (!inspection.objection) inspection.preview = previewOf(spec, parsed, inspection);
+  if (!inspection.objection) inspection.preview = previewOf(name, spec, parsed, inspection);
+  // A title or a preview that fails is passed over, but not one that has been blamed for blocking the worker.
+  scope.signal?.throwIfAborted();
   return { ...inspection, ...(await measureShares(scope, name, factsOfInspection(run, inspection))) };
 }
 

@@ -1,5 +1,7 @@
 // A write's input and snapshot: how they are read, how they are stored, and how users' code gets them back.
+
 import { isDeepStrictEqual } from 'node:util';
+import { callNow } from '../../src/callbacks/callback.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
 import { BelayError, failure, failureOf } from '../../src/errors/errors.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
@@ -118,10 +120,13 @@ export async function readSnapshot(
   return isSame ? { ...read, value: { ...read.value, exactBefore: revived.exact ?? null } } : read;
 }
 
-export function previewOf(spec: ActionSpec, parsed: Kept, snapshot: Snapshot): Json | undefined {
+export function previewOf(name: string, spec: ActionSpec, parsed: Kept, snapshot: Snapshot): Json | undefined {
+  const { preview } = spec;
   try {
-    const state = spec.preview?.({ input: restore(parsed), before: beforeOf(spec, snapshot) });
-    return spec.preview && toJson(state, 'The preview');
+    const state =
+      preview &&
+      callNow(`The preview of "${name}"`, () => preview({ input: restore(parsed), before: beforeOf(spec, snapshot) }));
+    return preview && toJson(state, 'The preview');
   } catch {
     // A broken preview must not keep a write from its reviewer.
     return undefined;
@@ -132,7 +137,7 @@ export function previewOf(spec: ActionSpec, parsed: Kept, snapshot: Snapshot): J
 export function titleOf(name: string, input: Json, own?: { spec: ActionSpec; parsed: Kept }): string {
   let title: unknown;
   try {
-    title = own?.spec.title?.(restore(own.parsed));
+    title = own?.spec.title && callNow(`The title of "${name}"`, () => own.spec.title?.(restore(own.parsed)));
   } catch {
     // A broken title must not stop a write or hide it from its reviewer.
   }

@@ -2,6 +2,7 @@
 // throttle, the time limit, the span and the injection point. It takes a `Runtime`, which code under a lock does not have.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { callWithin, chargedTo, currentAccount } from '../../src/callbacks/callback.ts';
 import type { Proceed, Site } from '../../src/define/fault.ts';
 import { BelayError, type Failure, failure, failureOf } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
@@ -11,7 +12,6 @@ import type { Place } from '../../src/record/entries.ts';
 import { type RecordedCall, recordedReplySchema } from '../../src/record/recording.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { backoffMs } from '../../src/time/duration.ts';
-import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { asText, fingerprint, type Json } from '../../src/values/json.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Waiter } from '../store/throttles/slots.ts';
@@ -49,6 +49,8 @@ export interface Call<Returned, Value> {
   /** For one attempt, `read` included. */
   timeoutMs: number;
   attempts?: number;
+  /** Is asked before the time limit is put off, which it is when others have blocked the event loop. */
+  mayGoOn?: () => Promise<boolean>;
   /** A run that carries a recording is answered from it, and the code is not called. */
   recorded?: Pick<RecordedCall, 'kind' | 'name' | 'at'> & { input: unknown; read(result: Json): Value };
   /** With it, the call has a span, and a drill can inject a fault. */
@@ -83,11 +85,10 @@ export async function invoke<Returned, Value>(
   const { recorded } = call;
   const replay = recorded && replayed(run, recorded);
   if (recorded && replay) return replay.ok ? { ok: true, value: recorded.read(replay.value) } : replay;
-  return withRetries(
-    call,
-    (failures) => (waiter ? admit(runtime, { ...waiter, failures }, signal) : UNTHROTTLED),
-    signal,
-  );
+  const calling = (): Promise<Invoked<Value> | Pause> =>
+    withRetries(call, (failures) => (waiter ? admit(runtime, { ...waiter, failures }, signal) : UNTHROTTLED), signal);
+  // The API and the monitors call from outside any activity.
+  return currentAccount() ? calling() : chargedTo({ runId: run.id }, calling);
 }
 
 /** For a read that belongs to no run, such as that of a suite's check. */
@@ -126,8 +127,9 @@ async function once<Returned, Value>(
   attempt: number,
   outer?: AbortSignal,
 ): Promise<Invoked<Value>> {
+  const { label, timeoutMs: ms, kind, mayGoOn } = call;
   try {
-    const value = await withTimeLimit({ label: call.label, ms: call.timeoutMs, signal: outer }, async (signal) => {
+    const value = await callWithin({ label, ms, signal: outer, isWrite: kind === 'write', mayGoOn }, async (signal) => {
       const site = (): Site => ({ ...(call.site?.(attempt, signal) as Site), signal });
       const returned = await (call.site ? through(site, (request) => call.code(signal, request)) : call.code(signal));
       return call.read ? call.read(returned as Returned, signal) : (returned as Value);

@@ -1,5 +1,7 @@
 // Turns a firing of a schedule into a run. Temporal names the schedule and the time, and the config has the rest.
+
 import type { Caller } from '../../src/api/identity.ts';
+import { callNow } from '../../src/callbacks/callback.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { SCHEDULE_STARTER, type ScheduleSpec } from '../../src/define/schedule.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
@@ -41,7 +43,10 @@ export async function checkScheduledInputs(catalog: Catalog): Promise<void> {
 
 async function inputOf(catalog: Catalog, schedule: ScheduleSpec, at: Date): Promise<Json> {
   try {
-    const input = toJson(schedule.inputAt(at), 'The input');
+    const input = toJson(
+      callNow(`The input of "${schedule.name}"`, () => schedule.inputAt(at)),
+      'The input',
+    );
     await validInput(flowNamed(catalog, schedule.flow), input);
     return input;
   } catch (error) {

@@ -1,19 +1,17 @@
 // Moves an approved row towards its end: the hold, the throttle, the resource, the gate once more, and then the target.
 // After an attempt in doubt it retries, looks up or asks, as the action allows.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ReviewDetails } from '../../src/api/resources.ts';
 import type { Operation } from '../../src/define/action.ts';
 import { throttleKey } from '../../src/define/throttle.ts';
-import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
+import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Stop, Wait } from '../../src/protocol/activities.ts';
 import { type ActionRow, isOpen } from '../../src/record/action-row.ts';
 import { after } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
-import { stateClearance } from '../gate/approval.ts';
-import { inspect } from '../gate/inspect.ts';
 import { inputOf, readSnapshot } from '../gate/values.ts';
-import { giveVerdicts } from '../gate/verdict.ts';
+import { blameAt, withAccount } from '../invoke/blame.ts';
+import { clearOfSuspects, takeTurn } from '../invoke/suspects.ts';
 import { admit } from '../invoke/throttle.ts';
 import { beforeSending } from '../restore/doubt.ts';
 import { mayMove, SURVEY_WAIT_MS } from '../restore/survey.ts';
@@ -21,18 +19,26 @@ import type { Runtime } from '../runtime.ts';
 import { untilCurrent } from '../store/database/database.ts';
 import { lockNames } from '../store/database/locks.ts';
 import { dueAtOf } from '../store/throttles/slots.ts';
-import { amend, batchAt, getAction, resourceHolder, stopSweeping } from '../store/writes/ledger.ts';
-import { apply, type Ledger } from './engine.ts';
-import { needOf, planIsCleared } from './next.ts';
-import { eventOfLookUp, isFresh, remedyFor, retryAt } from './recovery.ts';
+import { dropBlame } from '../store/workers/leases.ts';
+import { amend, getAction, resourceHolder, stopSweeping } from '../store/writes/ledger.ts';
+import { apply } from './engine.ts';
+import { needOf } from './next.ts';
+import { giveUp, recheckUndo, recheckWrite, unchecked } from './recheck.ts';
+import { eventOfLookUp, isFresh, remedyFor } from './recovery.ts';
 import { type Recheck, send, Target } from './send.ts';
-import { sendInTransaction } from './transactional.ts';
+import { sendInTransaction, withinShare } from './transactional.ts';
 
 /** Most holders of a resource are done within this many short waits, which cost less than parking the run. */
 const RESOURCE_POLLS = 20;
 
-/** Moves one ledger row as far as it can go without waiting, which sends its write at most once. */
-export async function act(runtime: Runtime, actionId: string, { isRetry }: { isRetry: boolean }): Promise<Wait | Stop> {
+interface Acting {
+  isRetry: boolean;
+  /** Ends what comes before an attempt. An attempt that is abandoned half-way would have an unknown outcome. */
+  signal?: AbortSignal;
+}
+
+/** Moves one ledger row as far as it can go without a long wait. */
+export async function act(runtime: Runtime, actionId: string, { isRetry, signal }: Acting): Promise<Wait | Stop> {
   let mustCountCrash = isRetry;
   let attemptsAtStart: number | undefined;
   return untilCurrent(async () => {
@@ -43,29 +49,61 @@ export async function act(runtime: Runtime, actionId: string, { isRetry }: { isR
     attemptsAtStart ??= row.attempts;
     await target.reach('act-started');
     if (row.status === 'executing' && row.attempts > attemptsAtStart) return nextUndoStep(target, row);
-    if (row.status === 'executing') {
-      row = await target.apply(row, { is: 'worker-lost' });
-      await target.reach('doubt-stored');
-    } else if (mustCountCrash && needOf(row, target.now)?.do === 'act' && isOpen(row)) {
-      // A snapshot or a look-up that kills its worker must not do so for ever.
-      row = await target.amend(row, { checks: row.checks + 1 });
+    try {
+      if (row.status === 'executing') {
+        row = await target.apply(row, { is: 'worker-lost' });
+        await target.reach('doubt-stored');
+        await waitOutBackOff(target, row);
+      } else if (mustCountCrash && needOf(row, target.now)?.do === 'act' && isOpen(row)) {
+        // A snapshot or a look-up that kills its worker must not do so for ever.
+        target.endTurn = await takeTurn(row.checks + 1, signal);
+        row = await target.amend(row, { checks: row.checks + 1 });
+      }
+      mustCountCrash = false;
+      const start = await answerBlame(target, row);
+      const account = { runId: row.runId, place: row.id, signal };
+      return await nextUndoStep(target, await withAccount(runtime, account, (own) => moveOn(target, start, own)));
+    } finally {
+      target.endTurn?.();
     }
-    mustCountCrash = false;
-
-    // From here on, `executing` is a newer attempt that has taken over from this one.
-    while (row.status !== 'executing' && needOf(row, target.now)?.do === 'act') {
-      const moved: ActionRow | undefined = await move(target, row);
-      if (!moved) break;
-      row = moved;
-    }
-    return nextUndoStep(target, row);
   });
 }
 
-async function move(target: Target, row: ActionRow): Promise<ActionRow | undefined> {
+/** The first pauses are shorter than a timer of Temporal's can be. */
+async function waitOutBackOff(target: Target, { dueAt }: ActionRow): Promise<void> {
+  const ms = (dueAt?.getTime() ?? Infinity) - target.now.getTime();
+  if (!dueAt || ms > limits.waitInPlaceMs) return;
+  await sleep(ms);
+  target.now = dueAt;
+}
+
+/** A callback of this row has blocked or ended a worker. None is called again until a person says so. */
+async function answerBlame(target: Target, row: ActionRow): Promise<ActionRow> {
+  const blame = blameAt(target.run, row.id);
+  if (!blame) return row;
+  return target.transaction(async (ledger) => {
+    await dropBlame(ledger.tx, row.runId, row.id);
+    if (row.afterDue) return amend(ledger.tx, row, { afterDue: false, holdsResource: false });
+    const isStuck = !row.reviewId && ['approved', 'held', 'unknown'].includes(row.status);
+    return isStuck ? giveUp(ledger, row, blame) : row;
+  });
+}
+
+async function moveOn(target: Target, start: ActionRow, signal: AbortSignal): Promise<ActionRow> {
+  let row = start;
+  // From here on, `executing` is a newer attempt that has taken over from this one.
+  while (row.status !== 'executing' && needOf(row, target.now)?.do === 'act') {
+    const moved = await move(target, row, signal);
+    if (!moved) break;
+    row = moved;
+  }
+  return row;
+}
+
+async function move(target: Target, row: ActionRow, signal: AbortSignal): Promise<ActionRow | undefined> {
   if (row.afterDue) return takeAfterSnapshot(target, row);
   const stopped = target.run.isInQuestion ? await heedRestore(target, row) : undefined;
-  return stopped ?? (row.status === 'unknown' ? recover(target, row) : sendFirst(target, row));
+  return stopped ?? (row.status === 'unknown' ? recover(target, row) : sendFirst(target, row, signal));
 }
 
 /** Undefined if the row may go on as usual. */
@@ -94,7 +132,7 @@ async function nextUndoStep({ now, runtime }: Target, row: ActionRow): Promise<W
 }
 
 /** Nothing can have landed yet, so this is the time to hold and to recheck. Undefined if the row's plan is not ready. */
-async function sendFirst(target: Target, approved: ActionRow): Promise<ActionRow | undefined> {
+async function sendFirst(target: Target, approved: ActionRow, signal: AbortSignal): Promise<ActionRow | undefined> {
   if (approved.checks >= limits.recheckRounds) {
     const what = `Workers were lost ${approved.checks} times before it was sent.`;
     const error = failure('step_crashed', what, "Read the worker's log, mend the cause, then decide.");
@@ -105,13 +143,14 @@ async function sendFirst(target: Target, approved: ActionRow): Promise<ActionRow
 
   const stored = approved.writeId ? await getAction(target.runtime.db, approved.writeId) : undefined;
   const write = stored?.afterDue ? await takeAfterSnapshot(target, stored) : stored;
-  return withinThrottle(target, approved, async () => {
+  async function checkAndSend(): Promise<ActionRow | undefined> {
     const row = await takeResource(target, approved);
     if (needsResource(row)) return row;
-    const recheck = write ? await recheckUndo(target, row, write) : await recheckWrite(target, row);
+    const recheck = write ? await recheckUndo(target, row, write, signal) : await recheckWrite(target, row, signal);
     await target.reach('rechecked');
     return attempt(target, row, recheck);
-  });
+  }
+  return withinShare(target, approved, signal, () => withinThrottle(target, approved, checkAndSend));
 }
 
 /** The write may have landed. Only a receipt, a look-up or a person can say. */
@@ -129,11 +168,9 @@ async function recover(target: Target, row: ActionRow): Promise<ActionRow | unde
 }
 
 function attempt(target: Target, row: ActionRow, recheck: Recheck): Promise<ActionRow | undefined> {
-  return (target.spec?.transactional ? sendInTransaction : send)(target, row, recheck);
-}
-
-function giveUp(ledger: Ledger, row: ActionRow, error: Failure, details?: ReviewDetails): Promise<ActionRow> {
-  return apply(ledger, row, { is: 'stuck', error, details, role: ledger.policy.escalations.by });
+  if (target.spec?.transactional) return sendInTransaction(target, row, recheck);
+  target.endTurn?.();
+  return clearOfSuspects(() => send(target, row, recheck));
 }
 
 /** The wait for the action's throttle comes before anything else of an attempt, so it leaves nothing stale or in doubt. */
@@ -180,70 +217,6 @@ async function takeResource(target: Target, row: ActionRow): Promise<ActionRow> 
     if (changed) return changed;
     await sleep(poll * 10);
   }
-}
-
-function unchecked(row: ActionRow): Recheck {
-  return { decide: () => Promise.resolve({ go: row }) };
-}
-
-/** Takes a write through the gate again: on fresh state, and under the policy that is deployed now. */
-async function recheckWrite(target: Target, row: ActionRow): Promise<Recheck> {
-  const { runtime, run } = target;
-  const plan = row.inPlan ? await batchAt(runtime.db, run.id, row) : [];
-  const siblings = plan.filter(({ id }) => id !== row.id);
-  const midPlan = siblings.some(({ attempts }) => attempts > 0);
-  // Before its first write, a plan is checked as a whole.
-  const others = midPlan ? [] : siblings.filter(({ status }) => status === 'approved');
-  const [own, ...ofOthers] = await Promise.all([
-    inspect(target, row),
-    ...others.map((other) => inspect(target, other)),
-  ]);
-
-  async function decide(ledger: Ledger): ReturnType<Recheck['decide']> {
-    const { tx } = ledger;
-    const { resource = null, records } = own;
-    if (!own.denial && (resource !== row.resource || records.length > row.records.length)) {
-      // A deploy or the state has changed what it is judged on, so it was judged without holding all of that.
-      return { stay: await amend(tx, row, { resource, records, holdsResource: false }) };
-    }
-    const batch = { run, midPlan, siblings: siblings.filter((sibling) => !others.includes(sibling)) };
-    const [checked = row] = await giveVerdicts(ledger, batch, [own, ...ofOthers]);
-    const passed = !own.denial && (checked.status === 'approved' || checked.status === 'held');
-    if (passed && (!row.inPlan || planIsCleared(await batchAt(tx, run.id, row), tx.now))) return { go: checked };
-    const released = checked.holdsResource ? await amend(tx, checked, { holdsResource: false }) : checked;
-    return { stay: passed ? undefined : released };
-  }
-  return { inspected: own, decide };
-}
-
-/** An undo goes ahead only on the state that its write left, or on one that a reviewer has seen. */
-async function recheckUndo(target: Target, row: ActionRow, write: ActionRow): Promise<Recheck> {
-  const { spec, operation } = target;
-  const stay = (change: (ledger: Ledger) => Promise<ActionRow>): Recheck => ({
-    decide: async (ledger) => ({ stay: await change(ledger) }),
-  });
-  const stop = (error: Failure, details?: ReviewDetails): Recheck =>
-    stay((ledger) => giveUp(ledger, row, error, details));
-
-  if (!spec || !operation) {
-    return stop(
-      failure('definition_gone', `No ${row.kind} is defined for "${row.name}".`, 'Deploy it again, then retry.'),
-    );
-  }
-  if (row.kind === 'finalize' || !spec.snapshot) return unchecked(row);
-  const state = await readSnapshot(target, write, spec, await inputOf(spec, write));
-  if (!state.ok) {
-    const checks = row.checks + 1;
-    if (state.error.class !== 'environment' || checks >= limits.recheckRounds) return stop(state.error);
-    return stay(({ tx }) => amend(tx, row, { checks, dueAt: retryAt(checks, tx.now), holdsResource: false }));
-  }
-  const stateHash = fingerprint(state.value.before);
-  if (stateHash === write.afterHash || row.cleared.includes(stateClearance(stateHash))) return unchecked(row);
-  const message = write.afterHash
-    ? 'The state has changed since the write, and the undo would overwrite that change.'
-    : 'The state that the write left is not on record, so a later change cannot be ruled out.';
-  const error = failure('state_changed', message, 'Decide "retry" to undo it all the same, or "resolve" to leave it.');
-  return stop(error, { before: state.value.before, expected: write.after ?? undefined });
 }
 
 /**

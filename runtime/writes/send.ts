@@ -9,6 +9,7 @@ import type { ActionRow } from '../../src/record/action-row.ts';
 import { entry, placeKey } from '../../src/record/entries.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { MINUTE_MS } from '../../src/time/duration.ts';
+import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
@@ -64,18 +65,22 @@ export async function send(target: Target, row: ActionRow, recheck: Recheck): Pr
   await target.reach('attempt-stored');
 
   // Look-ups trust `attemptEndsAt`. A worker that has stalled renews it first, which fails if it has been replaced.
-  while (performance.now() - storedAt > START_GRACE_MS) {
+  async function renew(): Promise<true> {
     storedAt = performance.now();
     attempt = await target.transaction(({ tx }) =>
       amend(tx, attempt, { attemptEndsAt: attemptEnd(target.terms, tx.now) }),
     );
+    return true;
   }
+  while (performance.now() - storedAt > START_GRACE_MS) await renew();
+  // So does one that needs more time, because another run has blocked the event loop.
+  const mayGoOn = (): Promise<boolean> => withTimeLimit({ label: 'Postgres', ms: START_GRACE_MS }, renew);
 
   let onLate: (answer: Answer) => void = () => {};
   const lateAnswer = new Promise<Answer>((resolve) => {
     onLate = resolve;
   });
-  const answer = await target.execute(attempt, { argument, onLate });
+  const answer = await target.execute(attempt, { argument, onLate, mayGoOn });
   await target.reach('target-answered');
   const recorded = await record(target, attempt, answer);
   lateAnswer
@@ -137,6 +142,7 @@ interface ExecuteOptions {
   tx?: Transaction;
   /** Gets the receipt of an `execute` that ignored its signal and succeeded after the time-out. */
   onLate?: (answer: Answer) => void;
+  mayGoOn?: () => Promise<boolean>;
 }
 
 /** The outside system that one ledger row writes to, as its action reaches it. The row itself changes as `act` goes. */
@@ -149,6 +155,8 @@ export class Target {
   readonly terms: Terms;
   /** Postgres's clock, as last read. */
   now: Date;
+  /** Set while the row has a turn as a suspect. */
+  endTurn?: () => void;
   readonly #action: Pick<ActionRow, 'id' | 'kind' | 'name'>;
 
   private constructor(runtime: Runtime, run: RunRow, { id, kind, name }: ActionRow) {
@@ -197,7 +205,7 @@ export class Target {
   }
 
   /** Never throws. */
-  async execute(row: ActionRow, { argument, tx, onLate }: ExecuteOptions): Promise<Answer> {
+  async execute(row: ActionRow, { argument, tx, onLate, mayGoOn }: ExecuteOptions): Promise<Answer> {
     // No attempt is begun for a row whose definition is gone.
     const operation = this.operation as Operation;
     const { id: key, kind, name, input, agent, turn, attempts: attempt } = row;
@@ -210,6 +218,7 @@ export class Target {
       kind: 'write',
       label: `"${name}"`,
       timeoutMs: this.terms.timeoutMs,
+      mayGoOn,
       recorded: { kind, name, input, read: (result): Outcome => ({ status: 'applied', result }) },
       site: () => ({ ...site, kind: 'write', transactional: tx !== undefined }),
       code: (signal) =>

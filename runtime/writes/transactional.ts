@@ -1,16 +1,39 @@
 // An action that writes to Belay's own Postgres. The write and its ledger row commit together or not at all, so its
 // outcome is never unknown. This is the one place where users' code runs under the run's lock.
 import pg from 'pg';
+import { loop } from '../../src/callbacks/callback.ts';
 import type { Transaction } from '../../src/define/action.ts';
 import { BelayError, failureOf } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { withOwnTypes } from '../../src/memory/internals.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import type { Tx } from '../store/database/database.ts';
+import { Semaphore } from '../invoke/semaphore.ts';
+import type { Database, Tx } from '../store/database/database.ts';
 import { ownTypes } from '../store/database/type-parsers.ts';
 import { apply } from './engine.ts';
 import type { WriteEvent } from './events.ts';
 import { START_GRACE_MS } from './recovery.ts';
 import { type Answer, type Argument, beginAttempt, type Recheck, type Target } from './send.ts';
+
+const shares = new WeakMap<Database, { all: Semaphore; byAction: Map<string, Semaphore> }>();
+
+/**
+ * Each transactional action holds a connection for as long as it runs. So they have a share of the pool, and one action a
+ * share of that. The wait comes before the recheck, and holds no connection, no resource and no slot.
+ */
+export function withinShare<T>(
+  { runtime: { db }, spec }: Target,
+  { name }: ActionRow,
+  signal: AbortSignal,
+  work: () => Promise<T>,
+): Promise<T> {
+  if (!spec?.transactional) return work();
+  const share = shares.get(db) ?? { all: new Semaphore(limits.transactionalConnections), byAction: new Map() };
+  const own: Semaphore = share.byAction.get(name) ?? new Semaphore(limits.connectionsPerAction);
+  shares.set(db, share);
+  share.byAction.set(name, own);
+  return own.run(() => share.all.run(work, signal), signal);
+}
 
 export async function sendInTransaction(
   target: Target,
@@ -19,6 +42,7 @@ export async function sendInTransaction(
 ): Promise<ActionRow | undefined> {
   const argument = await target.argument(row, recheck);
   let failed: WriteEvent<'rolled-back'> | undefined;
+  const blockedAtStart = loop.blockedMs;
   try {
     const written = await target.transaction(async (ledger) => {
       failed = undefined;
@@ -38,7 +62,10 @@ export async function sendInTransaction(
     return written;
   } catch (error) {
     if (!failed) throw error;
-    return target.apply(row, failed);
+    // Postgres ends a transaction that is idle for too long, as it is while the event loop is blocked. The first time,
+    // that costs no attempt. `checks` keeps an action that blocks the loop itself from going on for ever.
+    const wasEnded = loop.blockedSince(blockedAtStart) > target.terms.timeoutMs && row.checks === 0;
+    return wasEnded ? target.amend(row, { checks: 1 }) : target.apply(row, failed);
   }
 }
 

@@ -1,10 +1,13 @@
 // One of the assistant's messages, in the AI SDK's UI message stream protocol.
+
+import type { UnderlyingSource } from 'node:stream/web';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../api/client.ts';
 import type { Run } from '../api/resources.ts';
 import { BelayError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
 import { SECOND_MS } from '../time/duration.ts';
+import { withTimeLimit } from '../time/time-limit.ts';
 import type { ChatMetadata, ChatPart, Conversation } from './messages.ts';
 
 type Chunk = { type: string } & Record<string, unknown>;
@@ -30,24 +33,53 @@ const RECONNECT_MS = 250;
 /** Proxies close a connection that stays silent. */
 const KEEP_ALIVE_MS = 15 * SECOND_MS;
 
-/** It ends when the run waits or closes. A reader who leaves ends the stream, and never the run. */
+/** What a stream queues for its reader before it waits. */
+const QUEUED_CHARS = 64 * 1024;
+
+/** By run. The API bounds the streams of all chats together. */
+const openStreams = new Map<string, number>();
+
+/** It ends when the run waits or closes. A reader who leaves or stalls ends the stream, and never the run. */
 export function streamAnswer(streamed: Streamed): Response {
+  const { runId } = streamed.conversation.state;
+  const count = (change: number): void => {
+    const open = (openStreams.get(runId) ?? 0) + change;
+    if (open > 0) openStreams.set(runId, open);
+    else openStreams.delete(runId);
+  };
+  if ((openStreams.get(runId) ?? 0) >= limits.streamsPerChat) {
+    throw new BelayError('unavailable', `This chat has its limit of ${limits.streamsPerChat} open streams.`);
+  }
+  count(1);
   const left = new AbortController();
-  const body = new ReadableStream<string>({
-    start(controller) {
+  let onPull = (): void => {};
+  const source: UnderlyingSource<string> = {
+    start(controller: ReadableStreamDefaultController<string>) {
       const write = (text: string): unknown => left.signal.aborted || controller.enqueue(text);
       const keepAlive = setInterval(() => write(':\n\n'), KEEP_ALIVE_MS);
       const send = (chunk: Chunk): unknown => write(`data: ${JSON.stringify(chunk)}\n\n`);
-      void sendAnswer(streamed, send, left.signal)
+      async function room(): Promise<void> {
+        if ((controller.desiredSize ?? 0) > 0) return;
+        const limit = { label: 'The reader', ms: limits.streamStallMs, signal: left.signal };
+        await withTimeLimit(limit, () => new Promise<void>((resolve) => (onPull = resolve))).catch((error: unknown) => {
+          left.abort();
+          controller.error(error);
+          throw error;
+        });
+      }
+      void sendAnswer(streamed, { send, room }, left.signal)
         .catch(() => send({ type: 'error', errorText: 'The connection to the assistant was lost.' }))
         .finally(() => {
+          count(-1);
           clearInterval(keepAlive);
           write('data: [DONE]\n\n');
           if (!left.signal.aborted) controller.close();
         });
     },
+    pull: () => onPull(),
     cancel: () => left.abort(),
-  });
+  };
+  const body = new ReadableStream<string>(source, { highWaterMark: QUEUED_CHARS, size: (text) => text.length });
   return new Response(body.pipeThrough(new TextEncoderStream()), {
     headers: {
       'content-type': 'text/event-stream',
@@ -58,7 +90,13 @@ export function streamAnswer(streamed: Streamed): Response {
   });
 }
 
-async function sendAnswer(streamed: Streamed, send: (chunk: Chunk) => unknown, signal: AbortSignal): Promise<void> {
+interface Reader {
+  send(this: void, chunk: Chunk): unknown;
+  /** Resolves once it can take more, and throws if it has stalled. */
+  room(this: void): Promise<void>;
+}
+
+async function sendAnswer(streamed: Streamed, { send, room }: Reader, signal: AbortSignal): Promise<void> {
   const { at } = streamed;
   let { held } = streamed;
   let sent: ChatMetadata | undefined;
@@ -73,6 +111,7 @@ async function sendAnswer(streamed: Streamed, send: (chunk: Chunk) => unknown, s
     chunksBetween(held, parts).forEach(send);
     [held, sent] = [parts, metadata];
     if (state.status !== 'running' || !isLast) break;
+    await room();
   }
   // The run's own error is for its operators.
   send(sent?.status === 'failed' ? { type: 'error', errorText: 'The assistant could not go on.' } : { type: 'finish' });

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { schemaLabels } from '../callbacks/callback.ts';
 import { BelayError, describeError } from '../errors/errors.ts';
 import { namesIn } from '../guards/names.ts';
 import { DURATION_HINT, type Duration, HOUR_MS, parseDuration } from '../time/duration.ts';
@@ -100,9 +101,11 @@ export class DefinitionChecks {
 
   optionalSchemas(options: Record<string, unknown>): void {
     for (const [option, value] of Object.entries(options)) {
-      if (value !== undefined && !(typeof value === 'object' && value !== null && '_zod' in value)) {
+      if (value === undefined) continue;
+      if (!(typeof value === 'object' && value !== null && '_zod' in value)) {
         this.fail(`${option} must be a zod 4 schema.`);
       }
+      schemaLabels.set(value, `The ${option} of ${this.#label.replace(/^./, (first) => first.toLowerCase())}`);
     }
   }
 

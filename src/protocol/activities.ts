@@ -103,10 +103,10 @@ export function writeQueueOf(taskQueue: string): string {
 
 /** A workflow's second argument. Workflow code can read no settings. */
 export interface Pace {
-  /** How long a silent worker is taken to be alive. */
+  /** How long Temporal waits for a sign from an activity. A dead worker is found sooner, by its lease. */
   heartbeatTimeoutMs: number;
   /** After how many events it continues as new. Default 1,000. */
   historyEvents?: number;
 }
 
-export const USUAL_PACE: Pace = { heartbeatTimeoutMs: 6000 };
+export const USUAL_PACE: Pace = { heartbeatTimeoutMs: 40_000 };

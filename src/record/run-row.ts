@@ -55,6 +55,8 @@ export interface RunRow extends RunOrigin, RunState {
   erasing: boolean;
   /** The record may have gone back in time: it has yet to be compared with Temporal, or a restore is open. */
   isInQuestion?: boolean;
+  /** By strand or ledger row: how a callback has blocked or ended a worker, until a person is asked about it. */
+  blames?: Record<string, string> | null;
   output: Json;
   error: Failure | null;
   createdAt: Date;

@@ -26,7 +26,7 @@ export async function checkArguments(
   const written = withoutIdleNulls(given, shown);
   const { lines, rest } = unlistedFields(written, traitsOf(schema).preprocesses ? {} : shown, root ? [root] : []);
   // A copy, since a transform may change what it is given.
-  const checked = await check(strict(schema) as z.ZodType, structuredClone(rest), root);
+  const checked = await check(strict(schema) as z.ZodType, structuredClone(rest), root, schema);
   if (checked.ok && lines.length === 0) return { ok: true, value: { written, value: checked.value } };
   return { ok: false, problem: problemOf(checked.ok ? lines : [...lines, checked.problem]) };
 }
@@ -35,7 +35,7 @@ export async function checkArguments(
 export function checkValue(schema: z.ZodType | undefined, given: unknown, root = ''): Promise<Checked<unknown>> {
   if (!schema) return check(schema, given);
   const value = holdsNull(given) ? withoutIdleNulls(given, shownSchemaOf(schema)) : given;
-  return check(unrounding(schema) as z.ZodType, value, root);
+  return check(unrounding(schema) as z.ZodType, value, root, schema);
 }
 
 function holdsNull(value: unknown): boolean {

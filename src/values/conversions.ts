@@ -1,7 +1,6 @@
 // What a schema has converted, and the means to find it again among the parts of a value.
 import { z } from 'zod';
-import { limits } from '../limits.ts';
-import { withTimeLimit } from '../time/time-limit.ts';
+import { callSchema, throwIfUnwanted } from '../callbacks/callback.ts';
 import { fingerprint, isPlainRecord, toJson } from './json.ts';
 import { type Kept, keepLoosely, restore } from './kept.ts';
 import { type Schema, unrounding } from './zod-parts.ts';
@@ -22,7 +21,7 @@ export async function madeOf(schema: Schema, original: unknown): Promise<{ data:
   for (const skipChecks of [false, true]) {
     const context: z.core.ParseContextInternal<z.core.$ZodIssue> = { skipChecks };
     const parse = () => z.safeParseAsync(unrounding(schema), restore(keepLoosely(original, 'The value')), context);
-    const result = await withTimeLimit({ label: 'It', ms: limits.stepTimeoutMs }, parse).catch(() => undefined);
+    const result = await callSchema(schema, parse).catch(throwIfUnwanted);
     if (result?.success) return result;
   }
   return undefined;

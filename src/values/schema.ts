@@ -1,8 +1,8 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { callSchema, throwIfUnwanted } from '../callbacks/callback.ts';
 import { describeError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
-import { withTimeLimit } from '../time/time-limit.ts';
 import { isRecord } from './json.ts';
 import { cleanText, clip } from './text.ts';
 
@@ -15,17 +15,20 @@ export async function check<T = unknown>(
   schema: z.ZodType<T> | undefined,
   value: unknown,
   root = '',
+  /** The user's own, if `schema` was derived from it. */
+  declared?: z.ZodType,
 ): Promise<Checked<T>> {
   if (!schema) return { ok: true, value: value as T };
   let lines: string[];
   try {
-    const result = await withTimeLimit({ label: 'It', ms: limits.stepTimeoutMs }, () => schema.safeParseAsync(value));
+    const result = await callSchema(declared ?? schema, () => schema.safeParseAsync(value));
     if (result.success) return { ok: true, value: result.data };
     lines = result.error.issues.map(({ path, message }) => {
       const field = z.core.toDotPath(root ? [root, ...path] : path);
       return field ? `${field}: ${message}` : message;
     });
   } catch (error) {
+    throwIfUnwanted();
     lines = [`the schema threw: ${describeError(error)}`];
   }
   return { ok: false, problem: problemOf(lines) };

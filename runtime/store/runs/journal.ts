@@ -42,16 +42,25 @@ export function readTrace(
   );
 }
 
-export function readUnseen(
+/** One page for an event stream, which is bounded in bytes too. Its last entry may pass that bound. */
+export async function readUnseen(
   db: Queryable,
   runId: string,
-  { after, except, limit }: { after: string; except: string[]; limit: number },
-): Promise<StoredEntry[]> {
-  return db.rows(
-    `SELECT seq, id, kind, version, strand, visit, turn, call, at, data FROM belay.journal
-     WHERE run_id = $1 AND seq > $2 AND seq <> ALL($3) ORDER BY seq LIMIT $4`,
-    [runId, after, except, limit],
+  { after, except }: { after: string; except: string[] },
+): Promise<{ rows: StoredEntry[]; hasMore: boolean }> {
+  // One entry after another, since Postgres has to unpack an entry to tell its size.
+  const next = (from: string, bytes: string): string =>
+    `SELECT seq, id, kind, version, strand, visit, turn, call, at, data, ${bytes} + octet_length(data::text) AS bytes
+     FROM belay.journal WHERE run_id = $1 AND seq > ${from} AND seq <> ALL($3) ORDER BY seq LIMIT 1`;
+  const rows = await db.rows<StoredEntry & { bytes: number }>(
+    `WITH RECURSIVE page AS (
+       (${next('$2', '0')})
+       UNION ALL SELECT entry.* FROM page, LATERAL (${next('page.seq', 'page.bytes')}) entry WHERE page.bytes < $4
+     ) SELECT * FROM page LIMIT $5`,
+    [runId, after, except, limits.streamPageBytes, limits.pageItems],
   );
+  const hasMore = rows.length === limits.pageItems || (rows.at(-1)?.bytes ?? 0) >= limits.streamPageBytes;
+  return { rows: rows.map(({ bytes: _bytes, ...stored }) => stored), hasMore };
 }
 
 export async function countThrough(db: Queryable, runId: string, seq: string): Promise<number> {

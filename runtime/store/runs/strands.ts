@@ -73,9 +73,27 @@ export async function saveProgress(
          AND ($7::text IS NULL OR EXISTS (SELECT FROM belay.journal WHERE run_id = $1 AND id = $7)) RETURNING state
      ), appended AS (${insertEntries('$1', '$4', 'EXISTS (SELECT FROM fence)')})
      SELECT state, status, cancel, messages, belay.now() FROM fence, belay.runs WHERE id = $1`),
-    [claim.runId, claim.strand, claim.epoch, JSON.stringify(entries), requesting, entries.length > 0, claim.follows],
+    [
+      claim.runId,
+      claim.strand,
+      claim.epoch,
+      JSON.stringify(entries),
+      requesting,
+      entries.some(isProgress),
+      claim.follows,
+    ],
   );
   return progress;
+}
+
+/** What a request that kills its worker journals each time is none. */
+function isProgress({ kind, data }: Entry): boolean {
+  return kind !== 'context-trimmed' && !(kind === 'model-failure' && data.error.code === 'step_crashed');
+}
+
+export async function crashesOf(db: Queryable, { runId, strand }: StrandRef): Promise<number> {
+  const sql = 'SELECT crashes FROM belay.strands WHERE run_id = $1 AND name = $2';
+  return (await db.rows<Pick<StrandRow, 'crashes'>>(sql, [runId, strand]))[0]?.crashes ?? 0;
 }
 
 /** False if a wake-up has come since the claim, or the claim is stale. */

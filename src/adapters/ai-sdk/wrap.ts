@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
+import { callNow } from '../../callbacks/callback.ts';
 import { type Action, type ActionOptions, action, type Guard, type GuardResult } from '../../define/action.ts';
 import { DefinitionChecks } from '../../define/checks.ts';
 import type { CallContext } from '../../define/context.ts';
@@ -120,6 +121,6 @@ async function run<Input, Output>(
     for await (last of returned as AsyncIterable<Output>) stop?.throwIfAborted();
     return last as Output;
   } catch (error) {
-    throw refusedIf?.(error) === true ? new Refused(describeError(error)) : error;
+    throw callNow('refusedIf', () => refusedIf?.(error)) === true ? new Refused(describeError(error)) : error;
   }
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { callNow } from '../../callbacks/callback.ts';
 import { BelayError, describeError, failureOf, isRefused, Refused } from '../../errors/errors.ts';
 import { fingerprint } from '../../values/json.ts';
 import { fromJsonSchema } from '../../values/json-schema.ts';
@@ -81,7 +82,8 @@ export class RemoteTool {
       throw new Error(`${this.#label} gave no answer. ${describeError(error)}.`);
     });
     if ('error' in reply) {
-      if (refusedIf?.(reply.error) === true) throw new Refused(reply.error);
+      const { error } = reply;
+      if (callNow('refusedIf', () => refusedIf?.(error)) === true) throw new Refused(error);
       throw new Error(`${this.#label} answered with an error: ${reply.error}`);
     }
     const valid = await check(this.#output, reply.structuredContent);

@@ -99,7 +99,8 @@ test('a stop lets a model call end, and the next worker does not pay for it agai
 test.each([
   ['BELAY_SHUTDOWN_GRACE', '20', 'a number and a unit'],
   ['BELAY_SHUTDOWN_GRACE', '2h', 'of at most 1h'],
-  ['BELAY_HEARTBEAT_TIMEOUT', '1s', 'from 4s to 1h'],
+  ['BELAY_HEARTBEAT_TIMEOUT', '1s', 'from 2s to 1h'],
+  ['BELAY_BLOCK_LIMIT', '1s', 'from 2s to 1h'],
 ])('%s=%s is refused', (name, value, fix) => {
   const refusal = { message: `${name} is "${value}".`, fix: expect.stringContaining(fix) };
   expect(() => readTimings({ [name]: value })).toThrow(expect.objectContaining(refusal));

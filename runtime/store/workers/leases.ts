@@ -1,0 +1,95 @@
+// Which workers are alive. The watchdog's thread imports this file, so it loads nothing else.
+// Leases go by the real clock, and not by `belay.now()`, which tests move.
+
+interface Sql {
+  rows<Row>(sql: string, values?: unknown[]): Promise<Row[]>;
+}
+
+export interface Lease {
+  identity: string;
+  taskQueue: string;
+  ms: number;
+}
+
+/** A task can still be handed to a poll of a machine that has vanished, so one look would not do. */
+const LOOKS = 3;
+const BETWEEN_LOOKS = "interval '8 seconds'";
+
+/**
+ * Returns whether another worker's lease has run out. After an outage of Postgres all of them have, so a worker says so
+ * only once its own renewals have worked for half a lease, in which the others have had time for theirs.
+ */
+export async function renewLease(db: Sql, { identity, taskQueue, ms }: Lease): Promise<boolean> {
+  const found = await db.rows(
+    `WITH given AS (SELECT $3 * interval '1 millisecond' AS lease), own AS (
+       INSERT INTO belay.workers AS w (identity, task_queue, since, seen_at, look_at)
+       SELECT $1, $2, now(), now(), now() + lease FROM given
+       ON CONFLICT (identity) DO UPDATE SET seen_at = now(), look_at = excluded.look_at, looks = 0,
+         since = CASE WHEN now() - w.seen_at > (TABLE given) / 2 THEN now() ELSE w.since END
+       RETURNING since
+     )
+     SELECT FROM belay.workers, own, given
+     WHERE task_queue = $2 AND identity <> $1 AND look_at <= now() AND now() - own.since >= lease / 2 LIMIT 1`,
+    [identity, taskQueue, ms],
+  );
+  return found.length > 0;
+}
+
+/** One look is left, for a task that was on its way to the worker as it stopped polling. */
+export async function endLease(db: Sql, { identity }: Lease): Promise<void> {
+  await db.rows(`UPDATE belay.workers SET looks = ${LOOKS - 1} WHERE identity = $1`, [identity]);
+}
+
+export interface LostWorker {
+  identity: string;
+  silentMs: number;
+  looks: number;
+}
+
+/** Each is given to one caller for each look. */
+export async function takeLostWorkers(db: Sql, { identity, taskQueue }: Lease): Promise<LostWorker[]> {
+  const lost = await db.rows<LostWorker>(
+    `UPDATE belay.workers SET looks = looks + 1, look_at = now() + ${BETWEEN_LOOKS}
+     WHERE task_queue = $2 AND identity <> $1 AND look_at <= now()
+     RETURNING identity, looks, (extract(epoch FROM now() - seen_at) * 1000)::float8 AS silent_ms`,
+    [identity, taskQueue],
+  );
+  await db.rows(`DELETE FROM belay.workers WHERE looks >= ${LOOKS} OR look_at < now() - interval '1 day'`);
+  return lost;
+}
+
+/**
+ * The workflows in which a worker that has been silent for so long may have left an activity, with writes in flight
+ * first. That includes work which it had stored as done, and had not reported yet.
+ */
+export function workflowsAtWork(
+  db: Sql,
+  { silentMs, limit }: { silentMs: number; limit: number },
+): Promise<{ runId: string; actionId: string | null }[]> {
+  const lately = "belay.now() - ($1::float8 + 10000) * interval '1 millisecond'";
+  return db.rows(
+    `SELECT run_id, action_id FROM (
+       SELECT run_id, CASE WHEN kind <> 'write' THEN id END AS action_id, 0 AS rank
+       FROM belay.actions WHERE status = 'executing'
+       UNION ALL SELECT run_id, id, 1 FROM belay.actions
+       WHERE kind <> 'write' AND (sweep_at IS NOT NULL OR (attempts > 0 AND updated_at > ${lately}))
+       UNION ALL SELECT run_id, NULL, CASE state WHEN 'active' THEN 2 WHEN 'parked' THEN 3 ELSE 4 END
+       FROM belay.runs r JOIN belay.strands s ON run_id = r.id
+       WHERE r.status = 'running' AND state <> 'ended' AND (epoch > 0 OR queued_at IS NULL)
+         AND (state <> 'parked' OR s.updated_at > ${lately} OR wake_at <= belay.now())
+     ) found GROUP BY run_id, action_id ORDER BY min(rank) LIMIT $2`,
+    [silentMs, limit],
+  );
+}
+
+/** Notes that a callback has blocked or ended its worker, so that the next worker asks a person and does not call it. */
+export async function saveBlame(db: Sql, runId: string, place: string, problem: string): Promise<void> {
+  await db.rows(
+    `UPDATE belay.runs SET blames = coalesce(blames, '{}') || jsonb_build_object($2::text, $3::text) WHERE id = $1`,
+    [runId, place, problem],
+  );
+}
+
+export async function dropBlame(db: Sql, runId: string, place: string): Promise<void> {
+  await db.rows(`UPDATE belay.runs SET blames = nullif(blames - $2::text, '{}') WHERE id = $1`, [runId, place]);
+}
