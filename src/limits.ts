@@ -71,6 +71,10 @@ export const limits = {
   runWaitMs: 25 * SECOND_MS,
   /** The same for an outside agent's call, unless it says otherwise. */
   callWaitMs: 20 * SECOND_MS,
+  /** That a framework's tool waits for the API to come back: during a call, and during a review. It looks at least this often. */
+  callOutageMs: 5 * SECOND_MS,
+  resumeOutageMs: 5 * MINUTE_MS,
+  resumeLookMs: 5 * SECOND_MS,
   identicalCalls: 3,
   /** Kept on each side of a quote. */
   quoteContextChars: 400,

@@ -33,9 +33,10 @@ export async function takeCall(
   {
     kind,
     key,
+    onlyFind,
     traceContext,
     ...request
-  }: OutsideCall & { kind: StoredCall['kind']; key?: string; traceContext?: TraceContext },
+  }: OutsideCall & { kind: StoredCall['kind']; key?: string; onlyFind?: boolean; traceContext?: TraceContext },
 ): Promise<TakenCall> {
   const { db, policy } = runtime;
   requirePermission(caller, 'propose', `call ${kind === 'tool' ? 'a tool' : 'an action'}`);
@@ -62,11 +63,12 @@ export async function takeCall(
     startedBy: caller.name,
   };
   const opened = await openOutsideCall(runtime.catalog, origin, call, kind);
-  const joined = await callToJoin(runtime, opened);
+  const joined = await callToJoin(runtime, opened, onlyFind);
   if (joined) {
     if (key) await saveRequest(db, id, { requestHash, answer: joined }, { runIds: [joined] });
     return { runId: joined, created: false };
   }
+  if (onlyFind) throw new BelayError('not_found', 'No such call is open, or was made under that Idempotency-Key.');
 
   const created = await startingRun({ runId: id, flow, mode: 'live' }, (context = traceContext) =>
     db.transaction(async (tx) => {
@@ -98,12 +100,16 @@ async function runUnder({ db }: Runtime, id: string, requestHash: string): Promi
  * A model that is told to wait asks again, under a new key. It gets the call that it is waiting for. Once a write has ended, the
  * gate decides what asking again means.
  */
-async function callToJoin({ db, catalog }: Runtime, { run, call }: OpenedCall): Promise<string | undefined> {
+async function callToJoin(
+  { db, catalog }: Runtime,
+  { run, call }: OpenedCall,
+  onlyFind = false,
+): Promise<string | undefined> {
   const same = await latestSameCall(db, run);
   if (!same) return undefined;
   if (call.kind === 'tool') {
     // What a reviewer has let it read is handed over once. Any other read is simply made again.
-    if (same.wasReviewed && same.closedAt) await forgetCall(db, same.id);
+    if (same.wasReviewed && same.closedAt && !onlyFind) await forgetCall(db, same.id);
     return same.wasReviewed ? same.id : undefined;
   }
   const [write] = same.closedAt ? [] : await actionsOfRun(db, same.id);

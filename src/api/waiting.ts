@@ -16,6 +16,8 @@ export interface WaitOptions {
 export interface CallOptions extends RequestOptions {
   /** How long to wait for the call to end, or to wait for someone. Default 15,000, which is half the client's time-out. */
   waitMs?: number;
+  /** Makes no new call. Throws `not_found` unless this one is open, or was made under the same key. */
+  onlyFind?: boolean;
 }
 
 function oneWait(http: Transport, wantedMs: number): number {
@@ -47,9 +49,9 @@ export function sendCall<T>(
   http: Transport,
   path: string,
   call: OutsideCall,
-  { waitMs = Infinity, ...request }: CallOptions = {},
+  { waitMs = Infinity, onlyFind, ...request }: CallOptions = {},
 ): Promise<T> {
-  return http.post(`${path}?waitMs=${oneWait(http, waitMs)}`, call, request);
+  return http.post(`${path}?waitMs=${oneWait(http, waitMs)}${onlyFind ? '&onlyFind=true' : ''}`, call, request);
 }
 
 /** @internal */

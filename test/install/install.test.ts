@@ -14,6 +14,9 @@ const ltsNode = await findLtsNode();
 const here = machineWith(process.execPath);
 const lts = ltsNode ? machineWith(ltsNode) : undefined;
 const NPM_INSTALL = ['npm', 'install', '--engine-strict', '--no-audit', '--no-fund', '--prefer-offline'];
+const manifest = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+const FOR_FRAMEWORKS = ['./ai-sdk', './langgraph', './openai-agents'];
+const FRAMEWORKS = ['ai', '@langchain/core', '@langchain/langgraph', '@openai/agents'];
 const DRILL = ['drill', '--flow', 'support', '--inputs', 'inputs.jsonl'];
 
 afterEach(stopAll);
@@ -116,22 +119,44 @@ describe('from npm pack, into a CommonJS project', () => {
     expect(await typeCheck(dir)).toMatchObject({ code: 0, stdout: '' });
   });
 
-  test('every entry point loads, and its declarations pass a strict check', async () => {
-    const { exports } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
-    const names = Object.keys(exports).filter((path) => !path.endsWith('.json'));
+  /** Loads these entry points in `inner`, and returns the errors of a strict check of their declarations. */
+  async function loadAndCheck(inner: string, names: string[]) {
     const source = names.map((path, index) => `export * as entry${index} from '${join('belay-agents', path)}';`);
-    const inner = folder('tarball', '.entries');
     for (const file of ['all.mts', 'all.mjs']) writeFileSync(join(inner, file), source.join('\n'));
     await run(here, inner, ['node', 'all.mjs']);
     const compilerOptions = { module: 'nodenext', target: 'es2023', types: ['node'], strict: true, noEmit: true };
     writeFileSync(join(inner, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['all.mts'] }));
     const { stdout, stderr } = await typeCheck(inner, '--listFiles');
-    expect({ stdout, stderr }).toEqual({
-      stdout: expect.stringContaining('belay-agents/dist/src/index.d.ts'),
-      stderr: '',
-    });
+    expect({ stdout, stderr }).toEqual({ stdout: expect.stringContaining('belay-agents/dist/src/api/'), stderr: '' });
+    return stdout.split('\n').filter((line) => /error TS/.test(line));
+  }
+
+  test('every entry point loads with no framework installed, and its declarations pass a strict check', async () => {
+    const names = Object.keys(manifest.exports).filter(
+      (path) => !path.endsWith('.json') && !FOR_FRAMEWORKS.includes(path),
+    );
+    const errors = await loadAndCheck(folder('tarball', '.entries'), names);
     // The Temporal SDK's own declarations do not pass with every version of @types/node.
-    expect(stdout.split('\n').filter((line) => /error TS/.test(line) && !line.includes('/@temporalio/'))).toEqual([]);
+    expect(errors.filter((line) => !line.includes('/@temporalio/'))).toEqual([]);
+  });
+
+  test("those for frameworks do so beside their frameworks, and need neither Temporal nor Postgres's driver", async () => {
+    // A copy of the package, with none of its dependencies but those that are named here.
+    const inner = folder('frameworks');
+    const packages = [
+      ...FRAMEWORKS,
+      '@types/node',
+      'zod',
+      'eventsource-parser',
+      'fastest-levenshtein',
+      'safe-stable-stringify',
+    ];
+    const versions = { ...manifest.dependencies, ...manifest.devDependencies };
+    await run(here, inner, [...NPM_INSTALL, '--prefix', inner, ...packages.map((name) => `${name}@${versions[name]}`)]);
+    cpSync(join(dir, 'node_modules/belay-agents'), join(inner, 'node_modules/belay-agents'), { recursive: true });
+    const errors = await loadAndCheck(inner, ['./client', ...FOR_FRAMEWORKS]);
+    // What is wrong within a framework's own declarations is not ours to mend.
+    expect(errors.filter((line) => !/^node_modules\/(?!belay-agents\/)/.test(line))).toEqual([]);
   });
 
   runsOnBothNodes(project);

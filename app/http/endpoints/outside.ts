@@ -29,6 +29,7 @@ const query = z.strictObject({
   waitMs: waitMs
     .default(limits.callWaitMs)
     .describe('Wait up to this long for the call to end, or to wait for someone.'),
+  onlyFind: z.stringbool().optional().describe('Make no new call: answer 404 unless this one has been made.'),
 });
 
 /** Stores the call, and reads its run once that has come to rest. */
@@ -37,7 +38,13 @@ async function made(
   kind: StoredCall['kind'],
 ): Promise<TakenCall & { run: DetailedRun }> {
   const { runtime, caller, poller } = call;
-  const request = { ...call.body, kind, key: idFromKey(call), traceContext: callersTrace(call.context) };
+  const request = {
+    ...call.body,
+    kind,
+    key: idFromKey(call),
+    onlyFind: call.query.onlyFind,
+    traceContext: callersTrace(call.context),
+  };
   const taken = await takeCall(runtime, caller, request);
   const wait = { id: taken.runId, waitMs: call.query.waitMs, signal: poller.stopping };
   return {
