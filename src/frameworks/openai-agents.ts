@@ -107,10 +107,10 @@ export async function belayTools<Context = unknown>(
       if (!tool) return;
       const { name: toolName, callId } = rawItem;
       const input = objectIn(rawItem.arguments);
-      // The SDK interrupts for these without asking the tool.
-      if (!input) return state.reject(item, { message: 'Its arguments are not a JSON object. Correct the call.' });
-      const runId = await gate.find(callOf(tool, input, state._context, callId).call);
       const isRejected = state._context.isToolApproved({ toolName, callId }) === false;
+      // The SDK interrupts for broken arguments without asking the tool. Once approved, it tells the model what is wrong.
+      if (!input && !withdraws && !isRejected) return state.approve(item);
+      const runId = input && (await gate.find(callOf(tool, input, state._context, callId).call));
       if (withdraws || isRejected) {
         const isWithdrawn = !runId || (await gate.withdraw(runId));
         if (isWithdrawn) return isRejected ? undefined : state.reject(item, { message: WITHDRAWN });

@@ -328,6 +328,12 @@ describe('LangGraph', () => {
   });
 });
 
+test('the Agents SDK, which interrupts for arguments that are not JSON, tells its model so on resuming', async () => {
+  const [asked, step] = [(await open()).job([{ name: 'refund', input: '{oops' }]), FRAMEWORKS['the OpenAI Agents SDK']];
+  expect(await step(asked, (await step(asked)).saved, 'resume')).toMatchObject({ isInterrupted: false });
+  expect(asked.told).toEqual(told(/JSON/));
+});
+
 test('no framework has sent anything off this machine', () => {
   const hosts = fetching.mock.calls.map(([to]) => new URL(to.url ?? to).hostname);
   expect(hosts.filter((host) => host !== '127.0.0.1')).toEqual([]);

@@ -59,7 +59,7 @@ test("LangChain's summary of a history is not the user's word", () => {
 });
 
 test.each([
-  ['many', 5000, 'x'],
+  ['many', limits.sentMessages + 1, 'x'],
   ['large', 40, '€'.repeat(20_000)],
 ])('of %s messages, the newest are sent whole, and fit in a request', (_, length, text) => {
   const history = Array.from({ length }, (_, index) => user(`${index} ${text}`));
