@@ -1,5 +1,6 @@
 // What a reader of the API may see of one run. The run saw what its actor may see, and a reader may be allowed less.
 
+import type { CallSummary } from '../../src/api/calls.ts';
 import type { ReviewReason } from '../../src/api/resources.ts';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { valuesAt } from '../../src/values/field-path.ts';
@@ -17,6 +18,14 @@ export interface Held {
   before?: Json;
 }
 
+interface Terms {
+  held: Held[];
+  /** Also take secrets out of what people and models wrote. Whoever sent them may read them back. */
+  redactsText: boolean;
+  /** The run is an outside agent's call, so its output is this one's result or receipt. */
+  call?: Pick<CallSummary, 'kind' | 'name'>;
+}
+
 export class Screen {
   readonly #policy: Policy;
   readonly #viewer: Viewer;
@@ -24,12 +33,13 @@ export class Screen {
   /** Each record that the run holds, whole and as the viewer may see it. */
   readonly #records: [Json, unknown][];
   readonly #redactsText: boolean;
+  readonly #call: Terms['call'];
 
-  /** `redactsText`: also take secrets out of what people and models wrote. Whoever sent them may read them back. */
-  constructor(policy: Policy, viewer: Viewer, { held, redactsText }: { held: Held[]; redactsText: boolean }) {
+  constructor(policy: Policy, viewer: Viewer, { held, redactsText, call }: Terms) {
     this.#policy = policy;
     this.#viewer = viewer;
     this.#redactsText = redactsText;
+    this.#call = call;
     this.#records = held.flatMap(({ name, result = null, before = null }): [Json, unknown][] => [
       [result, visibleResult(policy, viewer, name, result)],
       [before, visibleSnapshot(policy, viewer, name, before)],
@@ -66,6 +76,10 @@ export class Screen {
     const { quote, ok, actionId, proposed, merged, output } = record;
     if (typeof quote === 'string')
       return this.#mask.holdsPart(quote) ? { ...record, quote: HIDDEN, context: undefined } : record;
+    if (this.#call && record.status === 'completed' && output != null) {
+      const { kind, name } = this.#call;
+      return { ...record, output: this.#filtered({ name, ok: true, actionId: kind === 'action', output }).output };
+    }
     // A review names its action in `action`, and so does a plan's receipt.
     const name = record.name ?? record.action;
     if (typeof name !== 'string' || BUILT_IN_TOOLS.includes(name)) return record;

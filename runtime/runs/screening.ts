@@ -4,6 +4,7 @@ import { holdsContent } from '../../policies/visibility/fields.ts';
 import { type Held, Screen } from '../../policies/visibility/screen.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { summaryOfCall } from '../../src/record/outside.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import type { Runtime } from '../runtime.ts';
 import { isAnyForeign } from '../store/access/tenants.ts';
@@ -49,7 +50,7 @@ async function screensOf({ db, policy }: Runtime, caller: Caller, ids: string[])
   const governed = [...policy.data.keys()];
   const [runs, held] = await Promise.all([
     db.rows<RunRow>(
-      'SELECT id, actor, input, subject, started_by, proposed_in, conversation FROM belay.runs WHERE id = ANY($1)',
+      'SELECT id, flow, actor, input, subject, started_by, proposed_in, conversation FROM belay.runs WHERE id = ANY($1)',
       [ids],
     ),
     governed.length === 0 ? [] : db.rows<Held & { runId: string }>(HELD, [ids, governed]),
@@ -62,6 +63,7 @@ async function screensOf({ db, policy }: Runtime, caller: Caller, ids: string[])
       const terms = {
         held: held.filter(({ runId }) => [run.id, run.proposedIn, run.conversation].includes(runId)),
         redactsText: !isStarter,
+        call: isStarter ? undefined : summaryOfCall(run),
       };
       return [run.id, new Screen(policy, { actor, runInput: run.input, subject: run.subject }, terms)];
     }),

@@ -113,7 +113,7 @@ test('a watched agent is stopped by nothing that can be tuned, and every screen 
 
 test("an outside agent's call shows with its conversation and its reads, which do not drown the list", async () => {
   const shop = world();
-  const order = { total: 9000, iban: 'DE02120300000000202051' };
+  const order = { total: 9000, iban: 'DE02120300000000202051', pin: 731 };
   const policy = {
     agents: { support: { allow: ['getOrder', 'refund', 'changeAddress'] } },
     data: { getOrder: { fields: { public: ['total'], customer: '*' } } },
@@ -134,7 +134,7 @@ test("an outside agent's call shows with its conversation and its reads, which d
     { role: 'assistant', content: 'I am sorry. Let me look.' },
   ];
   const propose = (call: object, name: string, input: object) => stage.client.actions.propose({ ...call, name, input });
-  await stage.client.read({ ...chat, name: 'getOrder', input: { orderId: 'A1' } });
+  const read = await stage.client.read({ ...chat, name: 'getOrder', input: { orderId: 'A1' } });
   await stage.client.read({ ...chat, actor: { id: 'bo' }, name: 'getOrder', input: { orderId: 'B2' } });
   await propose({ ...chat, messages }, 'changeAddress', { address: 'Lima' });
   const told = await propose({ ...chat, messages }, 'refund', { orderId: 'A1', amount: 9000 });
@@ -175,6 +175,11 @@ test("an outside agent's call shows with its conversation and its reads, which d
   expect(await accessibilityFaults(page)).toEqual([]);
   await others.first().click();
   await sees(page, 'No messages were sent with this call.');
+  // A value this short is not masked, so the result has to be filtered wherever it stands.
+  const clerk = await stage.clientFor('clerk', 'operator');
+  const seen = [await clerk.runs.get(read.runId), await clerk.runs.trace(read.runId)];
+  expect([read.result, seen[0].output]).toEqual([order, { total: 9000 }]);
+  expect(JSON.stringify(seen)).not.toContain('"pin"');
   expect(await accessibilityFaults(page)).toEqual([]);
 
   const [calls, review] = await Promise.all([
