@@ -41,9 +41,11 @@ function typesOf(name, types) {
 }
 
 function usagesOf(command, path) {
-  if (command.commands.length > 0) return command.commands.flatMap((below) => usagesOf(below, [...path, below.name()]));
-  const usage = command.usage().replace('[options]', '').trim();
-  return [[...path, usage, ...command.options.map(({ flags }) => flags)].filter(Boolean).join(' ')];
+  const inner = command.commands.flatMap((below) => usagesOf(below, [...path, below.name()]));
+  // A group with options of its own, such as "belay mcp", is a command too.
+  if (inner.length > 0 && (path.length === 1 || command.options.length === 0)) return inner;
+  const usage = command.usage().replace('[options]', '').replace('[command]', '').trim();
+  return [[...path, usage, ...command.options.map(({ flags }) => flags)].filter(Boolean).join(' '), ...inner];
 }
 
 const entryPoints = Object.entries(JSON.parse(readFileSync('package.json', 'utf8')).exports).filter(
