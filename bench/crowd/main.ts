@@ -35,6 +35,7 @@ async function benchmark(bench: Bench): Promise<Report> {
     for (let warmed = 0; warmed < 20; warmed++) await rig.quietRun();
     const finding = await measure(rig, options.small ? runs / 5 : runs);
     findings.push({ part, ...finding, load: rounded(loadavg()[0] ?? 0) });
+    console.error(JSON.stringify(findings.at(-1)?.figures));
     await rig.stop();
   }
   const passed = findings.every(({ targets }) => targets.every(({ met }) => met));

@@ -129,7 +129,8 @@ export async function inFlight(rig: Rig, runs: number): Promise<Finding> {
   const answeredBefore = counts.answered;
   async function fillAndWatch(): Promise<Finding['figures']> {
     await rig.queue(runs, { calls: 1, ms: 'held' });
-    for (let before = -1; counts.inFlight > before; await sleep(3 * SECOND_MS)) before = counts.inFlight;
+    // A long pause, so that a busy machine is not taken for a full worker.
+    for (let before = -1; counts.inFlight > before; await sleep(15 * SECOND_MS)) before = counts.inFlight;
     const held = counts.inFlight;
     const queued = await rig.queuedRows();
     // Longer than the sweeper's round.
