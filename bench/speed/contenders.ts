@@ -8,6 +8,8 @@ import { type Load, type Timed, timeLoad } from '../support/load.ts';
 export interface Contender {
   /** Of the process that runs the agent. */
   pid: number;
+  /** All of its own, by what they are for. */
+  processes: Record<string, number>;
   run(load: Load): Promise<Timed>;
 }
 
@@ -44,9 +46,14 @@ function belay(label: string, serve: string[], ...workers: string[][]): Contende
   async function start(setup: Setup): Promise<Contender> {
     const deployed = await deploy(setup, { BANK_URL: setup.bankUrl }, setup.node);
     const api = await deployed.start([...serve, '--port', '0']);
-    const [worker = api] = await Promise.all(workers.map((args) => deployed.start(args)));
+    const [worker = api, writer] = await Promise.all(workers.map((args) => deployed.start(args)));
+    const processes = {
+      worker: worker.pid,
+      ...(worker !== api && { api: api.pid }),
+      ...(writer && { writer: writer.pid }),
+    };
     const caller = refundCaller(api.url, deployed.token);
-    return { pid: worker.pid, run: (load) => timeLoad(load, caller) };
+    return { pid: worker.pid, processes, run: (load) => timeLoad(load, caller) };
   }
   return { label, start };
 }
@@ -60,7 +67,7 @@ function program(label: string, path: string): ContenderSpec {
     };
     const child = setup.keep(startChild(new URL(path, import.meta.url), env, setup.node));
     await child.ready;
-    return { pid: child.pid, run: (load) => child.ask(load) };
+    return { pid: child.pid, processes: { worker: child.pid }, run: (load) => child.ask(load) };
   }
   return { label, start };
 }
