@@ -17,7 +17,7 @@ export function listed({ name, kind, description, inputSchema, executes }: Offer
 const text = (words: string): ContentBlock => ({ type: 'text', text: words });
 
 export function notDone(error: unknown): CallToolResult {
-  const problem = error instanceof BelayError ? `${error.message} ${error.fix}` : describeError(error);
+  const problem = error instanceof BelayError ? `${error.message}\n${error.fix}` : describeError(error);
   return { isError: true, content: [text(`This call did nothing. ${problem}`)] };
 }
 

@@ -7,3 +7,6 @@ rules:
     on: write_file
     when: before.content != null
     review: { by: owner, reason: It replaces a file. }
+
+# Belay also holds a write whose path only a tool's text has named. With the same role here, one review covers both reasons.
+escalations: { by: owner }

@@ -5,7 +5,7 @@ import type { Json } from '../values/json.ts';
 import type { ActionRecord, ActionStatus } from './writes.ts';
 
 export interface OutsideCall {
-  /** An allow-list of the policy. A token that is bound to one may leave it out. */
+  /** An allow-list of the policy. Default: the one that the token is bound to, or the only one. */
   agent?: string;
   /** Of the tool or action. */
   name: string;

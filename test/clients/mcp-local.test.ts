@@ -25,6 +25,7 @@ test('an overwrite on the reference filesystem server outlives its clients, and 
 
   const [one, two] = await Promise.all([typescript(settings), typescript(settings)]);
   await Promise.all([one.client.listTools(), two.client.listTools()]);
+  expect(textOf(await one.call('list_directory', { path: '.' }))).toContain('todo.md');
   expect((await one.call('read_text_file', { path: 'todo.md' })).structuredContent).toEqual({ content: original });
   expect(statusOf(await two.call('write_file', { path: 'new.md', content: 'New.\n' }))).toBe('applied');
   expect(readFileSync(join(dir, 'notes/new.md'), 'utf8')).toBe('New.\n');

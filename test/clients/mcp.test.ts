@@ -1,78 +1,21 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { action, readFirst, tool } from 'belay-agents';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { z } from 'zod';
+import { callTool } from '../../app/mcp/calls.ts';
 import { newToken, saveToken } from '../../runtime/store/access/tokens.ts';
+import { createClient } from '../../src/api/client.ts';
 import { limits } from '../../src/limits.ts';
 import { eventually, latch } from '../support/environment.ts';
 import { useStage } from '../support/stage.ts';
 import { command, lacksPython, NO_PYTHON, python, statusOf, textOf, typescript } from './mcp/clients.ts';
+import { bank, config, PNG } from './mcp/shop.ts';
 
 const stage = useStage();
-const PNG = Buffer.from('\x89PNG\r\n\x1a\n and the rest of a picture', 'latin1').toString('base64');
-
-/** A stand-in for the bank. */
-let paid: number[];
-let beforePaying: () => unknown;
 let token: string;
 let orders = 0;
 let orderId: string;
-
-const order = z.object({ orderId: z.string() });
-const config = {
-  tools: [
-    tool({
-      name: 'getOrder',
-      description: 'Reads an order.',
-      inputSchema: order,
-      execute: (input) => ({ ...input, total: 9000 }),
-    }),
-    tool({ name: 'getNote', description: '', inputSchema: order, execute: () => 'Left at the door.' }),
-    tool({
-      name: 'getPhoto',
-      description: '',
-      inputSchema: order,
-      execute: () => [
-        { type: 'file', mediaType: 'image/png', data: PNG },
-        { type: 'text', text: 'The parcel.' },
-      ],
-    }),
-    tool({ name: 'runQuery', description: '', inputSchema: order, class: 'execute', execute: () => [] }),
-    tool({ name: 'getCard', description: '', inputSchema: order, execute: () => 'Not on the list.' }),
-  ],
-  actions: [
-    action({
-      name: 'refund',
-      description: 'Pays money back.',
-      inputSchema: order.extend({ amount: z.number() }),
-      async execute({ amount }) {
-        await beforePaying();
-        return { refundId: `R${paid.push(amount)}` };
-      },
-      undo: { within: '1h', execute: ({ input }) => paid.push(-input.amount) },
-    }),
-    action({
-      name: 'cancel',
-      description: '',
-      inputSchema: order,
-      guards: { read: readFirst({ tool: 'getOrder' }) },
-      execute: () => ({ cancelled: true }),
-      undo: 'never',
-    }),
-  ],
-  policy: {
-    agents: {
-      support: { allow: ['getOrder', 'getNote', 'getPhoto', 'runQuery', 'refund', 'cancel'] },
-      billing: { allow: ['getCard'] },
-    },
-    rules: [
-      { id: 'large', on: 'refund', when: 'input.amount > 5000', review: { by: 'finance' } },
-      { id: 'cap', on: 'refund', when: 'input.amount > 20000', deny: 'That goes through accounts.' },
-    ],
-  },
-};
+let paid: number[];
 
 async function agentsToken(name: string, roles: string[] = []) {
   const made = newToken();
@@ -81,8 +24,8 @@ async function agentsToken(name: string, roles: string[] = []) {
 }
 
 beforeEach(async () => {
-  paid = [];
-  beforePaying = () => {};
+  paid = bank.paid = [];
+  bank.beforePaying = () => {};
   orderId = `A${++orders}`;
   await stage.deploy(config);
   token = await agentsToken(`assistant-${orders}`);
@@ -145,7 +88,7 @@ test.for([
 describe('a write', () => {
   test('is made once for a client that is killed after it proposes, and starts over', async () => {
     const [reached, finish] = [latch(), latch()];
-    beforePaying = () => (reached.open(), finish.opened);
+    bank.beforePaying = () => (reached.open(), finish.opened);
     const settings = overStdio();
     const script = `
       import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -193,7 +136,7 @@ describe('a write', () => {
 
   test('goes on after its connection has dropped', async () => {
     const [reached, finish] = [latch(), latch()];
-    beforePaying = () => (reached.open(), finish.opened);
+    bank.beforePaying = () => (reached.open(), finish.opened);
     const response = await post(refundMessage(1200));
     await reached.opened;
     await response.body?.cancel();
@@ -201,8 +144,27 @@ describe('a write', () => {
     expect(await eventually(() => paid[0])).toBe(1200);
   });
 
+  test('is made once if every answer of Belay is lost, and the model is not told that it failed', async () => {
+    const keys: string[] = [];
+    const secondLoss = new AbortController();
+    // A stand-in for a network that delivers each proposal, and drops its answer.
+    async function lossy(url, init) {
+      const response = await fetch(url, init);
+      if (init.method !== 'POST') return response;
+      if (keys.push(init.headers['idempotency-key']) === 2) secondLoss.abort();
+      throw new Error('Connection reset');
+    }
+    const { url } = stage.api;
+    const gate = { connect: async () => ({ url, client: createClient({ url, token, fetch: lossy }) }), waitMs: 90_000 };
+    const call = { name: 'refund', input: { orderId, amount: 1200 } };
+    const result = await callTool(gate, call, { signal: secondLoss.signal, report() {} });
+    expect([result.isError, textOf(result)]).toEqual([undefined, expect.stringContaining('not known')]);
+    await eventually(() => paid.length > 0);
+    expect([paid, keys]).toEqual([[1200], [keys[0], keys[0]]]);
+  });
+
   test('whose outcome is unknown is no error, and is not sent again', async () => {
-    beforePaying = () => Promise.reject(new Error(`The line went dead after payment ${paid.push(1200)}`));
+    bank.beforePaying = () => Promise.reject(new Error(`The line went dead after payment ${paid.push(1200)}`));
     const { call } = await typescript(overHttp('?wait=1s'));
     const doubt = await eventually(async () => {
       const result = await call('refund', { orderId, amount: 1200 });
@@ -219,7 +181,7 @@ test('the allow-list is offered with true hints, results keep their form, and a 
   const { tools } = await client.listTools();
   expect(Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations?.readOnlyHint]))).toEqual({
     ...{ getOrder: true, getNote: true, getPhoto: true },
-    ...{ runQuery: false, refund: false, cancel: false },
+    ...{ runQuery: false, refund: false, cancel: false, reorder: false },
   });
   expect(tools[0]).toMatchObject({ description: 'Reads an order.', inputSchema: { required: ['orderId'] } });
 
@@ -270,12 +232,22 @@ describe('over HTTP', () => {
     expect(await statusWith({ authorization: '' })).toBe(401);
     expect((await fetch(overHttp().url, { redirect: 'manual' })).status).toBe(401);
     expect(await statusWith({ authorization: `Bearer ${stage.token}` })).toBe(403);
+    expect(await statusWith({ authorization: `Bearer ${await agentsToken('root', ['*'])}` })).toBe(403);
 
     token = await agentsToken('clerk', ['finance']);
     const held = await (await typescript(overHttp())).call('refund', { orderId, amount: 8000 });
     const path = `/v1/reviews/${held._meta['belay/review']}/decision`;
     expect((await stage.http('POST', path, { decision: 'approve' }, overHttp().headers)).status).toBe(403);
     expect([paid, (await reviews())[0]?.status]).toEqual([[], 'open']);
+
+    const asked = await (await typescript(overHttp())).call('reorder', { orderId });
+    const confirm = `/v1/reviews/${asked._meta['belay/review']}/decision`;
+    for (const onBehalfOf of [undefined, 'clerk'])
+      expect((await stage.http('POST', confirm, { decision: 'approve', onBehalfOf }, overHttp().headers)).status).toBe(
+        403,
+      );
+    await (await stage.clientFor('clerk')).reviews.decide(asked._meta['belay/review'], { decision: 'approve' });
+    await eventually(() => paid.length > 0);
   });
 
   test('another origin, another host name and a malformed request are refused', async () => {

@@ -23,7 +23,7 @@ import { shown } from './showing.ts';
 
 const agent = nameSchema
   .optional()
-  .describe('An allow-list of the policy. A token that is bound to one may leave it out.');
+  .describe('An allow-list of the policy. Default: that of the token, or the only one.');
 const body = callSchema.extend({ agent, actor: actorSchema.optional(), subject: idSchema.optional() });
 const query = z.strictObject({
   waitMs: waitMs
