@@ -7,6 +7,7 @@ import { checkRestore } from '../../app/cli/doctor/restore.ts';
 import { scriptedModel } from '../../app/testing/index.ts';
 import { workflowId } from '../../runtime/background/relay.ts';
 import { append, readStrand } from '../../runtime/store/runs/journal.ts';
+import { claimStrand, saveProgress } from '../../runtime/store/runs/strands.ts';
 import { agent, defineConfig, flow } from '../../src/index.ts';
 import { MAIN_STRAND, RUN_WORKFLOW, WAKE_SIGNAL } from '../../src/protocol/activities.ts';
 import { entry } from '../../src/record/entries.ts';
@@ -389,6 +390,32 @@ describe('no false alarm', () => {
     await (await backUp(stage))();
     thinking.open();
     expect(await outcome('fails-over')).toEqual(['ok', 'completed 1']);
+  });
+
+  test('a restart of the server, during which no run moves until it has been surveyed', async () => {
+    await run('restarts', [call('withNeither', 'restarts', 6000)]);
+    // Stands in for a restart, since the server is shared. The lease is that of a worker which is making the survey.
+    const change = (what: string) =>
+      stage.db.rows(`UPDATE belay.incarnation SET ${what}, written_by = pg_current_xact_id()::xid`);
+    await change("server = 'the one before'");
+    await surveyed(stage);
+    await change("is_surveyed = false, leased_until = now() + interval '1 hour'");
+    await stage.client.reviews.decide((await stage.review('restarts')).id, { decision: 'approve' });
+    await eventually(
+      async () => (await stage.db.rows("SELECT FROM belay.strands WHERE run_id = 'restarts' AND epoch > 2"))[0],
+    );
+    expect(paid('restarts')).toEqual([]);
+    await change('leased_until = NULL');
+    expect(await outcome('restarts')).toEqual(['ok', 'completed 1']);
+  });
+
+  test('a worker adds nothing to a journal that has lost the entry which it follows', async () => {
+    await run('follows', [call('withNeither', 'follows', 6000)]);
+    const ref = { runId: 'follows', strand: MAIN_STRAND };
+    const { epoch } = await claimStrand(stage.db, ref, { isRetry: false });
+    const [{ id }] = await readStrand(stage.db, ref.runId, ref.strand);
+    const saves = async (follows: string) => Boolean(await saveProgress(stage.db, { ...ref, epoch, follows }, []));
+    expect([await saves(id), await saves('lost')]).toEqual([true, false]);
   });
 
   test('Temporal is lost, and Postgres is whole', async () => {

@@ -173,7 +173,7 @@ describe('erasure', () => {
       sealing: 'salt secret_check',
       sessions: 'hash name token_id roles expires_at tenant',
       sign_in_codes: 'hash token_id expires_at',
-      tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder tenant',
+      tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder tenant agent',
       totals: 'name measure actions sum per',
       workers: 'identity task_queue since seen_at look_at looks',
     });
