@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { announceReady } from '../support/child.ts';
-import { type BankRequest, LATE_COMMIT_MS } from './bank-client.ts';
+import { type BankRequest, LATE_COMMIT_MS, type Upset } from './bank-client.ts';
 import type { BankForm, Entry, InFlightPoint } from './record.ts';
 
 interface Booked extends Entry {
@@ -17,6 +17,21 @@ interface Booked extends Entry {
 
 const books: Booked[] = [];
 const stalls = new Map<string, InFlightPoint>();
+let nextUpset: { upset: Upset; ms: number; hasHit: () => void } | undefined;
+let downUntil = 0;
+
+function takeUpset(): typeof nextUpset {
+  const taken = nextUpset;
+  nextUpset = undefined;
+  taken?.hasHit();
+  if (taken?.upset === 'down') downUntil = performance.now() + taken.ms;
+  return taken;
+}
+
+/** Whatever is thrown here hangs up on the caller. */
+function requireUp(): void {
+  if (performance.now() < downUntil) throw new Error('The bank is down.');
+}
 
 function hasLanded({ landsAt }: Booked): boolean {
   return landsAt <= performance.now();
@@ -29,7 +44,10 @@ function byReference(form: BankForm, reference: string): Booked | undefined {
 }
 
 async function post(request: Extract<BankRequest, { do: 'post' }>, response: ServerResponse): Promise<object> {
-  const { form, account, kind, reference } = request;
+  const { form, account, kind, amount, reference } = request;
+  requireUp();
+  const { upset, ms = 0 } = takeUpset() ?? {};
+  requireUp();
   const stall = stalls.get(`${account}/${kind}`);
   stalls.delete(`${account}/${kind}`);
   // An interim answer tells the caller that this is the moment to die.
@@ -38,19 +56,21 @@ async function post(request: Extract<BankRequest, { do: 'post' }>, response: Ser
 
   let entry = form === 'keys' && reference !== undefined ? byReference(form, reference) : undefined;
   if (!entry) {
-    const landsAt = performance.now() + (stall ? LATE_COMMIT_MS : 0);
-    entry = { id: books.length + 1, form, account, kind, reference, landsAt };
+    const landsAt = performance.now() + (stall ? LATE_COMMIT_MS : ms);
+    entry = { id: books.length + 1, form, account, kind, amount, reference, landsAt };
     books.push(entry);
   }
   while (!hasLanded(entry)) await sleep(entry.landsAt - performance.now());
+  if (upset === 'reply-lost') throw new Error('The reply is lost.');
   return { entryId: entry.id };
 }
 
-function answer(request: BankRequest, response: ServerResponse): Promise<object> | object | null {
+function answer(request: BankRequest, response: ServerResponse): Promise<unknown> | object | null {
   switch (request.do) {
     case 'post':
       return post(request, response);
     case 'look-up': {
+      requireUp();
       const entry = byReference('look-up', request.reference);
       return entry && hasLanded(entry) ? { entryId: entry.id } : null;
     }
@@ -61,6 +81,11 @@ function answer(request: BankRequest, response: ServerResponse): Promise<object>
     case 'stall-next':
       stalls.set(`${request.account}/${request.kind}`, request.point);
       return null;
+    case 'upset-next':
+      return new Promise<boolean>((resolve) => {
+        nextUpset = { ...request, hasHit: () => resolve(true) };
+        setTimeout(resolve, request.withinMs, false);
+      }).finally(() => (nextUpset = undefined));
     case 'audit':
       return books.filter(({ account }) => account === (request.account ?? account));
   }
@@ -70,7 +95,7 @@ const server = createServer((request, response) => {
   json(request)
     .then((body) => answer(body as BankRequest, response))
     .then((body) => response.end(JSON.stringify(body)))
-    // The caller was killed half-way through its request.
+    // The bank is upset, or the caller was killed half-way through its request.
     .catch(() => response.destroy());
 });
 server.listen(0, '127.0.0.1', () => announceReady(`http://127.0.0.1:${(server.address() as AddressInfo).port}`));

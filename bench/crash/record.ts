@@ -30,6 +30,7 @@ export interface Trial {
 export interface Entry {
   account: string;
   kind: Kind;
+  amount?: number;
   /** A look-up or a retry came for it before it had landed. */
   wasRaced?: boolean;
 }

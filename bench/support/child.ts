@@ -17,6 +17,8 @@ export interface Child {
   exited: Promise<Exit>;
   /** Sends a message, and waits for the next one. */
   ask<Answer>(question: object): Promise<Answer>;
+  /** False if it has ended. */
+  signal(name: NodeJS.Signals): boolean;
   stop(): Promise<void>;
 }
 
@@ -25,13 +27,13 @@ export function isolated(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { TMPDIR: process.env.TMPDIR, BELAY_LOG_LEVEL: process.env.BELAY_LOG_LEVEL ?? 'error', ...env };
 }
 
-export function startChild(program: URL, env: NodeJS.ProcessEnv = {}, node = process.execPath): Child {
+export function startChild(program: URL, env: NodeJS.ProcessEnv = {}, node = process.execPath, output = 2): Child {
   const jiti = join(dirname(createRequire(import.meta.url).resolve('jiti/package.json')), 'lib/jiti-cli.mjs');
   const child = fork(jiti, [fileURLToPath(program)], {
     env: isolated(env),
     execPath: node,
     execArgv: [],
-    stdio: ['ignore', 2, 2, 'ipc'],
+    stdio: ['ignore', output, output, 'ipc'],
   });
   const exited = new Promise<Exit>((resolve) => {
     const end = (how: string): void => resolve({ pid: child.pid ?? 0, how });
@@ -51,6 +53,7 @@ export function startChild(program: URL, env: NodeJS.ProcessEnv = {}, node = pro
       child.send(question);
       return nextMessage();
     },
+    signal: (name) => child.kill(name),
     async stop() {
       child.kill('SIGTERM');
       await exited;
