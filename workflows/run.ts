@@ -32,17 +32,23 @@ import { Branches } from './branches.ts';
 
 /** Every flow runs as this one workflow. It knows no step, prompt or policy, so deploys never break its replay. */
 export function belayRun(main: StrandRef, pace: Pace = USUAL_PACE): Promise<string | undefined> {
-  return drive(main, pace, () => advance(main, pace));
+  return drive(main, pace, (signals) => advance(main, pace, { signals }));
 }
 
-/** Moves a strand until it waits or ends. `mustMove`: at least once, however long the history is. */
-async function advance(ref: StrandRef, pace: Pace, room?: number, mustMove = false): Promise<Wait | Stop> {
+/** How many have come so far. Workflows share this module, so it must keep nothing of one. */
+type Signals = () => number;
+
+/** Moves a strand until it waits or ends. Only the main one has `signals`. `mustMove`: at least once, however long the history is. */
+async function advance(
+  ref: StrandRef,
+  pace: Pace,
+  { signals, room, mustMove = false }: { signals?: Signals; room?: number; mustMove?: boolean },
+): Promise<Wait | Stop> {
   for (let isDue = mustMove; isDue || !historyIsLong(pace); isDue = false) {
-    const signalsBefore = signals;
+    const read = signals?.() ?? 0;
     const next = await think(ref, pace);
     if (next.do === 'act') await act(next, pace);
-    else if (next.do === 'branch' && next.news && ref.strand === MAIN_STRAND)
-      await moveBranches(ref, next, pace, signalsBefore);
+    else if (next.do === 'branch' && next.news && signals) await moveBranches(ref, next, pace, { signals, read });
     else if (next.do === 'branch') await advanceBranches(ref, next, pace, room);
     else if (next.do !== 'again') return next;
   }
@@ -54,17 +60,23 @@ const LONGER_WITH_BRANCHES = 4;
 /** Temporal ends a workflow at 51,200 events. */
 const FULL_HISTORY_EVENTS = 20_000;
 
-function moveBranches({ runId }: StrandRef, branch: Branch, pace: Pace, signalsRead: number): Promise<void> {
+/** `read`: how many signals had come when the main strand read Postgres. */
+function moveBranches(
+  { runId }: StrandRef,
+  branch: Branch,
+  pace: Pace,
+  { signals, read: readAtFirst }: { signals: Signals; read: number },
+): Promise<void> {
   const longer = { ...pace, historyEvents: LONGER_WITH_BRANCHES * (pace.historyEvents ?? HISTORY_EVENTS) };
-  let read = signalsRead;
+  let read = readAtFirst;
   return new Branches({
     think: (strand, withoutLane) => think({ runId, strand, withoutLane }, pace),
     act: (write) => act(write, pace),
     look(within) {
-      read = signals;
+      read = signals();
       return activities(pace).belayLook({ runId, within, epoch: branch.epoch });
     },
-    isSignalled: () => signals > read,
+    isSignalled: () => signals() > read,
     history() {
       if (workflowInfo().historyLength > FULL_HISTORY_EVENTS) return 'full';
       return historyIsLong(longer) ? 'long' : 'short';
@@ -80,7 +92,7 @@ async function advanceBranches(parent: StrandRef, branch: Branch, pace: Pace, ro
     // A new history begins at the main strand. If the way down filled it each time, the deepest branches would never move.
     let mustMove = parent.strand !== MAIN_STRAND;
     for (const strand of queue) {
-      await advance({ runId: parent.runId, strand }, pace, roomOfEach, mustMove);
+      await advance({ runId: parent.runId, strand }, pace, { room: roomOfEach, mustMove });
       mustMove = false;
     }
   }
@@ -101,8 +113,6 @@ export function belaySchedule(schedule: string, pace: Pace = USUAL_PACE): Promis
 }
 
 const wake = defineSignal(WAKE_SIGNAL);
-/** How many have come. Each workflow has its own copy of a module. */
-let signals = 0;
 
 /** A short history keeps replay cheap when another worker takes over. */
 const HISTORY_EVENTS = 1000;
@@ -119,9 +129,10 @@ function historyIsLong({ historyEvents = HISTORY_EVENTS }: Pace): boolean {
 async function drive(
   ref: StrandRef | ActionRef,
   pace: Pace,
-  advance: () => Promise<Wait | Stop>,
+  advance: (signals: Signals) => Promise<Wait | Stop>,
 ): Promise<string | undefined> {
   let woken = false;
+  let signals = 0;
   let status: string | undefined;
   setHandler(wake, () => {
     woken = true;
@@ -131,7 +142,7 @@ async function drive(
     // Cleared before Postgres is read, so that news which comes during the read is not slept through.
     woken = false;
     setCurrentDetails('Running');
-    const next = await advance();
+    const next = await advance(() => signals);
     if (next.do === 'stop') status = next.status ?? status;
     if (next.do === 'stop' && !woken) return status;
     if (historyIsLong(pace)) await continueAsNew(ref, pace);

@@ -95,6 +95,19 @@ describe('a branch beside a sibling in a long model call', () => {
     expect((await stage.closed(id)).status).toBe('completed');
   });
 
+  test("another run's signal leaves no mark in its history, which could then not be replayed", async () => {
+    const { slow, calls, payer } = desk();
+    await deploy({ all: each(payer, { max: 1 }) }, { payer: ['pay'] });
+    const id = await stage.start(items(40, 'slow', 'a'));
+    await eventually(() => calls.isSlowBegun);
+    await stage.decide((await stage.run(items(LARGE, 'b'))).id, 'approve');
+    slow.open();
+    await stage.closed(id);
+    const { events } = await stage.workflow(id).fetchHistory();
+    const activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
+    expect(new Set(activities)).toEqual(new Set(['belayThink']));
+  });
+
   test('an item writes while its workflow waits to begin a new history', async () => {
     const { paid, slow, calls, payer } = desk();
     await deploy({ all: each(payer, { max: 2 }) }, { payer: ['pay'] });
@@ -208,7 +221,7 @@ test('an item of a list of 400 costs what one of a list of 100 does', async () =
   }
   const [short, long] = [await costOfAnItem(100), await costOfAnItem(400)];
   vi.unstubAllGlobals();
-  console.log('COST', short, long);
+  console.log('The cost of an item, of 100 and of 400:', short, long);
   // Background jobs add statements with time, and not with the list.
   expect(Object.entries(long).filter(([key, cost]) => !(cost < 1.25 * short[key]))).toEqual([]);
 }, 300_000);
