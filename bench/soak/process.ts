@@ -45,7 +45,15 @@ process.on('message', (question: Question) => {
 const { env } = process;
 const deployment = await loadDeployment(workload({ bankUrl: env.BANK_URL as string, inFlight: atPoint }));
 const api = env.PORT ? { host: '127.0.0.1', port: Number(env.PORT) } : undefined;
-const belay = await startProcess({ deployment, env, log: createLog('warn'), api, worker: !api, atPoint });
+const belay = await startProcess({
+  deployment,
+  env,
+  log: createLog('warn'),
+  api,
+  worker: !api,
+  atPoint,
+  isOwnProcess: true,
+});
 process.once('SIGTERM', () => void belay.stop().then(() => process.exit(0)));
 announceReady();
 throw await belay.failed;
