@@ -17,9 +17,9 @@ let orders = 0;
 let orderId: string;
 let paid: number[];
 
-async function agentsToken(name: string, roles: string[] = []) {
+async function agentsToken(name: string, roles: string[] = [], can = []) {
   const made = newToken();
-  await saveToken(stage.db, made, { name, roles, can: ['propose'], agent: 'support' });
+  await saveToken(stage.db, made, { name, roles, can: ['propose', ...can], agent: 'support' });
   return made;
 }
 
@@ -232,7 +232,7 @@ describe('over HTTP', () => {
     expect(await statusWith({ authorization: '' })).toBe(401);
     expect((await fetch(overHttp().url, { redirect: 'manual' })).status).toBe(401);
     expect(await statusWith({ authorization: `Bearer ${stage.token}` })).toBe(403);
-    expect(await statusWith({ authorization: `Bearer ${await agentsToken('root', ['*'])}` })).toBe(403);
+    expect(await statusWith({ authorization: `Bearer ${await agentsToken('proxy', [], ['impersonate'])}` })).toBe(403);
 
     token = await agentsToken('clerk', ['finance']);
     const held = await (await typescript(overHttp())).call('refund', { orderId, amount: 8000 });
