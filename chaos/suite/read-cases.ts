@@ -8,6 +8,7 @@ import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { hasData, invalidLine } from '../../src/files/lines.ts';
 import { readTextFile } from '../../src/files/text-file.ts';
 import { limits } from '../../src/limits.ts';
+import { isOutside, outsideFlowName } from '../../src/record/outside.ts';
 import { isRecord } from '../../src/values/json.ts';
 import { suggest } from '../../src/values/text.ts';
 import { compileRules } from '../rules/compile.ts';
@@ -37,7 +38,8 @@ export async function readCases(file: string, catalog: Catalog, defaults: Readin
   if ((await stat(file).catch(cannotRead)).size > limits.caseFileBytes) {
     throw invalidLine(file, 1, `A case file may have ${limits.caseFileBytes} bytes.`, 'Split it.');
   }
-  const [onlyFlow] = catalog.flows.size === 1 ? catalog.flows.keys() : [];
+  const flows = catalog.flows.size > 0 ? [...catalog.flows.keys()] : flowsOf(catalog);
+  const onlyFlow = flows.length === 1 ? flows[0] : undefined;
   const reading: Reading = { file, catalog, defaults: { flow: onlyFlow, ...defaults }, cases: [] };
   const text = await readTextFile(file).catch(cannotRead);
   if (/\.(jsonl|ndjson)$/i.test(file)) {
@@ -117,12 +119,18 @@ function withDefaults(defaults: Record<string, unknown>, own: Record<string, unk
   return { ...defaults, ...own, ...Object.fromEntries(merged) };
 }
 
+function flowsOf({ flows, outsideAgents }: Catalog): string[] {
+  return [...flows.keys(), ...outsideAgents.map(outsideFlowName)];
+}
+
 type Problem = [path: Path, message: string];
 
 /** What makes a well-formed case impossible to run, or unable to fail. */
 function* problemsOf(read: Case, catalog: Catalog): Generator<Problem> {
   const { flow, expect, faults, recorded } = read;
-  const flows = [...catalog.flows.keys()];
+  const flows = flowsOf(catalog);
+  if (isOutside(read) && (read.generate || recorded))
+    yield [[recorded ? 'recorded' : 'generate'], "An outside agent's call is neither generated nor recorded."];
   if (!flows.includes(flow)) {
     yield [['flow'], `${flow ? `There is no flow "${flow}".` : 'The flow is missing.'} ${suggest(flow, flows)}`];
   }

@@ -37,6 +37,10 @@ export async function addCases(named: string[], command: AddCommand): Promise<vo
       printError(`Run ${id} is left out. ${why}`);
       if (named.includes(id)) process.exitCode = 1;
     };
+    if (run.outside) {
+      skip(`It is a call of an outside agent. Write its case by hand, with the flow "${run.flow}".`);
+      continue;
+    }
     if (run.status === 'running' || run.status === 'cancelled' || !catalog.flows.has(run.flow)) {
       skip(
         catalog.flows.has(run.flow)

@@ -11,6 +11,7 @@ import { readCases } from '../../../chaos/suite/read-cases.ts';
 import { buildReport, THRESHOLD_FIELDS } from '../../../chaos/suite/report.ts';
 import { Catalog } from '../../../src/define/catalog.ts';
 import { packageFile } from '../../../src/files/package.ts';
+import { defineConfig } from '../../../src/index.ts';
 import { fingerprint } from '../../../src/values/json.ts';
 import { desk, getOrder, refund, world } from '../../support/desk.ts';
 import { saved } from './support.ts';
@@ -40,6 +41,15 @@ test.each(Object.entries(FORMS))('%s reads the same however it was saved', async
   for (const variant of [text, `\n\n${text}\n\n\n`, windows, Buffer.from(windows, 'utf16le')]) {
     expect(await read(variant, name)).toEqual(wanted);
   }
+});
+
+test("a config with no flow takes an outside agent's calls as its cases", async () => {
+  const outside = new Catalog(defineConfig({ actions: [refund(world())] }), ['support']);
+  const call = { name: 'small', input: { name: 'refund', input: { orderId: 'A1', amount: 5 } } };
+  expect(await readCases(await saved(call), outside)).toMatchObject([{ flow: 'outside:support' }]);
+  await expect(readCases(await saved({ ...call, flow: 'outside:suport' }), outside)).rejects.toThrow(
+    '"outside:support"?',
+  );
 });
 
 test('defaults fill each case, field by field', async () => {
