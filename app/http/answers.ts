@@ -67,7 +67,7 @@ const action = named(
     {
       ...{ before: json, after: json, result: json, error: failure, idempotencyKeys: texts, watched },
       ...{ duplicateOf: text, writeId: text, undoId: text, undoBy: text, undoUntil: time, holdUntil: time },
-      ...{ reviewId: text, edited: z.literal(true) },
+      ...{ reviewId: text, edited: z.literal(true), repeatable: z.literal(true), madeBefore: z.literal(true) },
     },
   ),
 );

@@ -11,7 +11,7 @@ import { SECOND_MS } from '../../src/time/duration.ts';
 import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { type Gate, requireAgentsToken } from './access.ts';
-import { notDone, resultOf, UNANSWERED } from './results.ts';
+import { notDone, resultOf, unanswered } from './results.ts';
 
 interface Waiter {
   /** The client has stopped waiting. That ends no write. */
@@ -49,7 +49,7 @@ export async function callTool(gate: Gate, call: OutsideCall, waiter: Waiter): P
   } catch (error) {
     return notDone(error);
   }
-  if (!record) return UNANSWERED;
+  if (!record) return unanswered(tool);
   // A model that is new to the review should tell its user at once. One that asks again wants the decision.
   if ('createdAt' in record && !hasEnded(record) && record.createdAt < now) record = await outcomeOf(record, attempt);
   const { runId } = record;
@@ -109,10 +109,12 @@ function isRefusal(error: unknown): boolean {
 }
 
 /** As it stands when it has ended, or when the time is up. */
-async function outcomeOf(record: ActionRecord, { client, deadline, signal, report }: Attempt): Promise<ActionRecord> {
+async function outcomeOf(
+  record: ActionRecord,
+  { client, call, idempotencyKey, deadline, signal, report }: Attempt,
+): Promise<ActionRecord> {
   if (record.status === 'in_review') report("Waiting for a person's approval");
-  return client.actions
-    .wait(record.id, { signal, timeoutMs: deadline - Date.now() })
-    .catch(() => client.actions.get(record.id))
-    .catch(() => record);
+  const waited = await client.actions.wait(record.id, { signal, timeoutMs: deadline - Date.now() }).catch(() => record);
+  // Under its key, so that Belay knows that the model has had the outcome.
+  return signal.aborted ? waited : client.actions.propose(call, { idempotencyKey, waitMs: 0 }).catch(() => waited);
 }

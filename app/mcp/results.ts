@@ -1,6 +1,6 @@
 // Puts Belay's tools and outcomes in the forms of MCP.
 import type { CallToolResult, ContentBlock, Tool } from '@modelcontextprotocol/sdk/types.js';
-import { type OfferedTool, type ReadRecord, toldOf } from '../../src/api/outside.ts';
+import { adviceOn, type OfferedTool, type ReadRecord, toldOf } from '../../src/api/outside.ts';
 import type { ActionRecord } from '../../src/api/writes.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import type { FileContent } from '../../src/files/content.ts';
@@ -22,15 +22,13 @@ export function notDone(error: unknown): CallToolResult {
 }
 
 /** It is no error, since a model takes an error for a reason to try something else. */
-export const UNANSWERED: CallToolResult = {
-  content: [
-    text(
-      'It is not known whether this was done: the gate that it passes has not answered. Do not try it another way. ' +
-        'To learn the outcome, make the very same call again later. That is safe, and repeats nothing.',
-    ),
-  ],
-  _meta: { 'belay/status': 'unknown' },
-};
+export function unanswered(tool: OfferedTool): CallToolResult {
+  const doubt = 'It is not known whether this was done: the gate that it passes has not answered.';
+  return {
+    content: [text(`${doubt} Do not try it another way. ${adviceOn(tool)}`)],
+    _meta: { 'belay/status': 'unknown' },
+  };
+}
 
 interface Place {
   /** Of the console. */

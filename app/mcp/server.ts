@@ -13,8 +13,7 @@ const PROGRESS_MS = 2 * SECOND_MS;
 
 const INSTRUCTIONS =
   'A policy checks every call of these tools. It may deny a call, or hold it for a person to review. A call that is held ' +
-  'is not lost: tell the user, and do not try to reach the same end in another way. To learn what came of it, call the ' +
-  'tool again with exactly the same arguments, which does not repeat it.';
+  'is not lost: tell the user, and do not try to reach the same end in another way. Its answer says how to learn what came of it.';
 
 export interface GateServer {
   server: Pick<Server, 'connect' | 'close'>;

@@ -49,7 +49,7 @@ export interface Precedent {
   repeat?: Repeat;
   /** The same write, as it was asked for before the user's message. */
   interrupted?: ActionRow;
-  /** What a reviewer said to it, when an outside agent asked the first time. */
+  /** Why it came to nothing when an outside agent asked the first time. */
   refusal?: Failure;
 }
 

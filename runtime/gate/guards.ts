@@ -63,27 +63,6 @@ export async function runGuards<Call extends object>(
   return results;
 }
 
-/**
- * For an outside agent that has shown Belay nothing. A guard such as "the user never said stop" would pass on that, so one that
- * looks at the evidence and passes asks a person.
- */
-export function lackingEvidence<Call extends { evidence: readonly Evidence[] }>(
-  guards: Record<string, (call: Call) => Awaitable<GuardResult>>,
-): typeof guards {
-  const watched = Object.entries(guards).map(([name, guard]): [string, typeof guard] => [
-    name,
-    async (call) => {
-      let hasLooked = false;
-      const evidence = new Proxy([], { get: (none, key) => ((hasLooked = true), Reflect.get(none, key)) });
-      const answer = await guard({ ...call, evidence });
-      return answer === true && hasLooked
-        ? { review: `The guard "${name}" judges by the conversation, and the caller sent none.` }
-        : answer;
-    },
-  ]);
-  return Object.fromEntries(watched);
-}
-
 const KINDS: EntryKind[] = ['message', 'user-message', 'review-closed', 'reply', 'call-result', 'event'];
 
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */

@@ -14,10 +14,11 @@ import type { RunRow } from '../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { restore } from '../../src/values/kept.ts';
 import type { Scope } from '../invoke/invoke.ts';
+import { waryOfGaps } from '../outside/lacking-evidence.ts';
 import { contextOf } from '../store/runs/runs.ts';
 import { type ActionDraft, isKept, type KeyHolder, keyHolders, lockNameOf } from '../store/writes/ledger.ts';
 import type { WriteShare } from '../store/writes/shares.ts';
-import { driftIn, evidenceAt, type GuardResults, lackingEvidence, runGuards } from './guards.ts';
+import { driftIn, evidenceAt, type GuardResults, runGuards } from './guards.ts';
 import { Records } from './records.ts';
 import { checkSources } from './sources.ts';
 import { measureShares } from './totals.ts';
@@ -167,7 +168,7 @@ async function askGuards(
   const evidence = spec.guards ? await evidenceAt(scope, write) : [];
   if (edit) evidence.push({ entry: '', kind: 'reviewer', value: structuredClone(json), at: now });
   const proposedAt = 'createdAt' in write ? write.createdAt : now;
-  const guards = evidence.length > 0 ? (spec.guards ?? {}) : lackingEvidence(spec.guards ?? {});
+  const guards = isOutside(run) ? waryOfGaps(spec.guards ?? {}) : (spec.guards ?? {});
   const own = await runGuards(scope, guards, () =>
     contextOf(run, {
       ...structuredClone({ now, proposedAt }),

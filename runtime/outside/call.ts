@@ -5,20 +5,24 @@ import type { Caller } from '../../src/api/identity.ts';
 import type { OutsideCall } from '../../src/api/outside.ts';
 import type { Actor } from '../../src/define/context.ts';
 import { BelayError } from '../../src/errors/errors.ts';
-import { saveFiles } from '../../src/files/statements.ts';
+import type { StoredFile } from '../../src/files/content.ts';
+import { fileIdsIn } from '../../src/files/parts.ts';
+import { readFiles, saveFiles } from '../../src/files/statements.ts';
 import { isOpen } from '../../src/record/action-row.ts';
 import { outsideFlowName, type StoredCall } from '../../src/record/outside.ts';
 import type { TraceContext } from '../../src/record/run-row.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import type { Runtime } from '../runtime.ts';
 import { runIdIn } from '../store/access/tenants.ts';
-import { forgetCall, latestSameCall } from '../store/runs/calls.ts';
+import type { Queryable } from '../store/database/database.ts';
+import { latestCallsOf, latestSameCall, moveCall } from '../store/runs/calls.ts';
 import { append } from '../store/runs/journal.ts';
 import { findStart } from '../store/runs/listings.ts';
 import { findRequest, saveRequest } from '../store/runs/requests.ts';
 import { insertRun, lockRun } from '../store/runs/runs.ts';
 import { actionsOfRun, insertAction } from '../store/writes/ledger.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
+import { isMeantAgain } from './asked-before.ts';
 import { draftOfCall, type OpenedCall, openOutsideCall } from './open.ts';
 
 export interface TakenCall {
@@ -63,7 +67,7 @@ export async function takeCall(
     startedBy: caller.name,
   };
   const opened = await openOutsideCall(runtime.catalog, origin, call, kind);
-  const joined = await callToJoin(runtime, opened, onlyFind);
+  const joined = await callToJoin(runtime, opened);
   if (joined) {
     if (key) await saveRequest(db, id, { requestHash, answer: joined }, { runIds: [joined] });
     return { runId: joined, created: false };
@@ -73,13 +77,20 @@ export async function takeCall(
   const created = await startingRun({ runId: id, flow, mode: 'live' }, (context = traceContext) =>
     db.transaction(async (tx) => {
       if (!(await insertRun(tx, { ...opened.run, traceContext: context }))) return false;
-      await saveFiles(tx, id, opened.files);
+      await saveFiles(tx, id, [...opened.files, ...(await filesReferredTo(tx, opened))]);
       // Now, so that the caller has a write to wait for even while no worker is up.
       if (kind === 'action') await insertAction(await lockRun(tx, id), draftOfCall(opened.run));
       return true;
     }),
   );
   return { runId: created ? id : ((await runUnder(runtime, id, requestHash)) as string), created };
+}
+
+/** A model passes on a file that it has read by its reference, and the file is with the run of that read. */
+async function filesReferredTo(db: Queryable, { run, call, files }: OpenedCall): Promise<StoredFile[]> {
+  const ids = fileIdsIn(call.input).filter((id) => !files.some((file) => file.id === id));
+  if (ids.length === 0 || !run.conversation) return [];
+  return readFiles(db, await latestCallsOf(db, run.conversation), ids);
 }
 
 /** The run that an Idempotency-Key has started, or has joined. */
@@ -100,23 +111,18 @@ async function runUnder({ db }: Runtime, id: string, requestHash: string): Promi
  * A model that is told to wait asks again, under a new key. It gets the call that it is waiting for. Once a write has ended, the
  * gate decides what asking again means.
  */
-async function callToJoin(
-  { db, catalog }: Runtime,
-  { run, call }: OpenedCall,
-  onlyFind = false,
-): Promise<string | undefined> {
+async function callToJoin({ db, catalog }: Runtime, { run, call }: OpenedCall): Promise<string | undefined> {
   const same = await latestSameCall(db, run);
   if (!same) return undefined;
   if (call.kind === 'tool') {
     // What a reviewer has let it read is handed over once. Any other read is simply made again.
-    if (same.wasReviewed && same.closedAt && !onlyFind) await forgetCall(db, same.id);
-    return same.wasReviewed ? same.id : undefined;
+    if (!same.wasReviewed || same.toldAt) return undefined;
+    // Its result is evidence where a model has seen it.
+    if (run.conversation && run.conversation !== same.conversation) await moveCall(db, same.id, run.conversation);
+    return same.id;
   }
   const [write] = same.closedAt ? [] : await actionsOfRun(db, same.id);
-  if (!write || !isOpen(write)) return undefined;
-  const isMeantTwice =
-    catalog.find(run.flow, 'action', call.name)?.spec.repeatable && !(same.wasReviewed && call.conversation);
-  if (isMeantTwice) return undefined;
+  if (!write || !isOpen(write) || isMeantAgain(catalog, run, same)) return undefined;
   // Its reviewer and its guards should know what the user has said since.
   if (run.sent && same.conversation === run.conversation) await append(db, same.id, run.sent);
   return same.id;

@@ -1,6 +1,5 @@
 // What Belay knows of what an outside agent knew: the conversation that was sent, and the results of its earlier calls.
 import type { Evidence } from '../../src/define/context.ts';
-import { ofKind } from '../../src/record/entries.ts';
 import type { SentLine } from '../../src/record/outside.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
@@ -29,6 +28,12 @@ export async function sentWith(
 export async function knownTo({ runtime: { db, catalog }, run }: Scope): Promise<Known[]> {
   const [sent, results] = await Promise.all([sentWith(db, run.id), resultsBefore(db, run)]);
   const known: Known[] = [];
+  const unmatched = new Map<string, StoredEntry[]>();
+  for (const result of sent ? results : []) {
+    if (result.kind !== 'call-result') continue;
+    const key = keyOf(result.data);
+    unmatched.set(key, [...(unmatched.get(key) ?? []), result]);
+  }
   let at = sent?.at ?? run.createdAt;
   // From the end, since a line is taken to be as old as the next read that Belay has timed.
   for (const [index, line] of [...(sent?.lines ?? []).entries()].reverse()) {
@@ -39,13 +44,12 @@ export async function knownTo({ runtime: { db, catalog }, run }: Scope): Promise
       continue;
     }
     const { name, input, result: value } = line;
-    const recorded = results.findLastIndex((result) => isResultOf(result, name, input));
-    const [own] = recorded < 0 ? [] : results.splice(recorded, 1);
+    const own = unmatched.get(keyOf(line))?.pop();
     at = own?.at ?? at;
     const { trusted } = catalog.find(run, 'tool', name)?.spec ?? {};
     known.unshift(own ?? { entry, at: UNTIMED, kind: 'tool', name, input, value, ...(trusted && { trusted }) });
   }
-  return [...known, ...results];
+  return [...new Set([...known, ...results])];
 }
 
 /** Nobody knows when such a result was read, so it is never fresh. */
@@ -56,9 +60,9 @@ export async function resultsBefore(db: Queryable, run: RunRow): Promise<StoredE
 }
 
 /** A model may have sent null for a field that it left out. */
-function isResultOf(stored: StoredEntry, name: string, input: Json): boolean {
-  const given = (value: Json): unknown =>
-    isRecord(value) ? Object.fromEntries(Object.entries(value).filter(([, one]) => one !== null)) : value;
-  const [result] = ofKind([stored], 'call-result');
-  return result?.data.name === name && fingerprint(given(result.data.input)) === fingerprint(given(input));
+function keyOf({ name, input }: { name: string; input: Json }): string {
+  return fingerprint([
+    name,
+    isRecord(input) ? Object.fromEntries(Object.entries(input).filter(([, one]) => one !== null)) : input,
+  ]);
 }

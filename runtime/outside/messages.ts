@@ -4,7 +4,7 @@ import { isNotice } from '../../src/api/outside.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { SentLine } from '../../src/record/outside.ts';
-import { asText, isRecord, type Json } from '../../src/values/json.ts';
+import { asText, isRecord, type Json, toJson } from '../../src/values/json.ts';
 import { type LoggedMessage, messagesOf } from '../backtest/log-message.ts';
 import { resultsIn } from '../backtest/log-results.ts';
 
@@ -29,7 +29,9 @@ export function linesOf(catalog: Catalog, messages: readonly unknown[]): SentLin
         : unanswered.findIndex((call) => call.name === (named ?? call.name));
       const [call] = at < 0 ? [] : unanswered.splice(at, 1);
       const name = call?.name ?? named ?? 'a tool';
-      if (isError || isNotice(asText(value)) || catalog.named(name).some(({ kind }) => kind === 'action')) continue;
+      const kinds = catalog.named(name).map(({ kind }) => kind);
+      // Anybody's text may read like a notice, so only one of Belay's own tools can have given one.
+      if (isError || kinds.includes('action') || (kinds.includes('tool') && isNotice(asText(value)))) continue;
       lines.push({ from: 'tool', name, input: parsed(call?.arguments ?? null), result: parsed(value as Json) });
     }
     for (const { role, text } of read) {
@@ -52,7 +54,7 @@ function readMessage(item: unknown, label: string): LoggedMessage[] {
 function parsed(value: Json): Json {
   try {
     const inside: unknown = typeof value === 'string' ? JSON.parse(value) : value;
-    return isRecord(inside) || Array.isArray(inside) ? (inside as Json) : value;
+    return isRecord(inside) || Array.isArray(inside) ? toJson(inside, 'A result') : value;
   } catch {
     return value;
   }

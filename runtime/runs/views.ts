@@ -12,9 +12,9 @@ import type {
 } from '../../src/api/resources.ts';
 import type { RunWrites } from '../../src/api/writes.ts';
 import type { ActionRow } from '../../src/record/action-row.ts';
-import { isOutside, type StoredCall, summaryOfCall } from '../../src/record/outside.ts';
+import { summaryOfCall } from '../../src/record/outside.ts';
 import { withoutTrails } from '../../src/values/carried.ts';
-import { fingerprint, type Json } from '../../src/values/json.ts';
+import type { Json } from '../../src/values/json.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
 import type { StoredEntry } from '../store/runs/journal.ts';
 import type { DetailedRun, ListedRun } from '../store/runs/listings.ts';
@@ -82,13 +82,6 @@ export function actionView(row: ActionRow): ActionRecord {
     createdAt: row.createdAt.toISOString(),
     updatedAt: row.updatedAt.toISOString(),
   };
-}
-
-/** One write by itself, for a reader who may be the outside agent that asked for it. */
-export function askedView(run: Pick<DetailedRun, 'flow' | 'input'>, row: ActionRow): ActionRecord {
-  const isEdited =
-    isOutside(run) && row.kind === 'write' && fingerprint((run.input as StoredCall).input) !== fingerprint(row.input);
-  return { ...actionView(row), edited: isEdited || undefined };
 }
 
 export function relatedView(row: ActionRow): NonNullable<ReviewDetails['related']>[number] {

@@ -29,6 +29,8 @@ export interface OfferedTool {
   inputSchema: Record<string, unknown>;
   /** Of an action. */
   undoable?: boolean;
+  /** Of an action for which the same call twice is two writes. */
+  repeatable?: true;
   /** Of a tool that runs code or commands, and so is not known to be harmless. */
   executes?: true;
 }
@@ -61,9 +63,11 @@ export interface Told {
 }
 
 const ASK_AGAIN = 'To learn the outcome, make the very same call again later. That is safe, and repeats nothing.';
+const ASK_NO_MORE = 'Do not make the call again to learn the outcome, since that would do it a second time.';
+const MADE_BEFORE = 'The same call was made earlier, and that write stands. This one would be a second write.';
 const READ_FAILED = 'It failed. ';
-const UNDER_WAY = `It is under way, and is not done yet. ${ASK_AGAIN}`;
-const IN_REVIEW = `It has NOT been done yet: it waits for a person's approval. Tell the user so. ${ASK_AGAIN}`;
+const UNDER_WAY = 'It is under way, and is not done yet.';
+const IN_REVIEW = "It has NOT been done yet: it waits for a person's approval. Tell the user so.";
 
 const PENDING: Partial<Record<ActionStatus | ReadRecord['status'], string>> = {
   running: UNDER_WAY,
@@ -71,12 +75,18 @@ const PENDING: Partial<Record<ActionStatus | ReadRecord['status'], string>> = {
   approved: UNDER_WAY,
   executing: UNDER_WAY,
   in_review: IN_REVIEW,
-  held: `It has been accepted, and is sent by itself after a short hold. ${ASK_AGAIN}`,
-  unknown: `It was sent, and it is not known yet whether it took effect. That is being checked. Do not try it another way. ${ASK_AGAIN}`,
+  held: 'It has been accepted, and is sent by itself after a short hold.',
+  unknown:
+    'It was sent, and it is not known yet whether it took effect. That is being checked. Do not try it another way.',
 };
 
 export function hasEnded({ status }: Pick<ActionRecord | ReadRecord, 'status'>): boolean {
   return PENDING[status] === undefined;
+}
+
+/** @internal What a model is to do about a call that has not ended. */
+export function adviceOn({ repeatable }: { repeatable?: true }): string {
+  return repeatable ? ASK_NO_MORE : ASK_AGAIN;
 }
 
 /** Whether a tool's result in a conversation is Belay's own word that there is none. */
@@ -86,9 +96,16 @@ export function isNotice(text: string): boolean {
 
 /** Every way in tells a model the same, and only what the record says. */
 export function toldOf(record: ActionRecord | ReadRecord): Told {
+  const told = toldOfItself(record);
+  // A model that only wanted to know how the first one ended must not conclude that it never happened.
+  return 'input' in record && record.madeBefore ? { ...told, text: `${MADE_BEFORE} ${told.text}` } : told;
+}
+
+function toldOfItself(record: ActionRecord | ReadRecord): Told {
   const { status, result = null, error } = record;
   const pending = PENDING[status];
-  if (pending) return { isError: false, isPending: true, text: pending };
+  if (pending)
+    return { isError: false, isPending: true, text: `${pending} ${adviceOn('input' in record ? record : {})}` };
   const ended = (text: string): Told => ({ isError: false, isPending: false, text, result });
   const failed = (text: string): Told => ({ isError: true, isPending: false, text: text.trim() });
   const shown = typeof result === 'string' ? result : JSON.stringify(result);

@@ -38,6 +38,10 @@ export interface ActionRecord {
   reviewId?: string;
   /** `input` is not what an outside agent asked for, since a reviewer has changed it. Lists leave this out. */
   edited?: true;
+  /** It is open, and the same call of an outside agent under a new key would be a second write. Lists leave this out. */
+  repeatable?: true;
+  /** It has not been made, but the same call of an outside agent has been within a day, and stands. Lists leave this out. */
+  madeBefore?: true;
   duplicateOf?: string;
   writeId?: string;
   /** The row of its undo, once one has been asked for, and who asked. */

@@ -78,7 +78,8 @@ export async function belayTools<Context = unknown>(options: AiSdkOptions<Contex
       async ({ approvalId, call, response }): Promise<ToolApprovalResponse[]> => {
         const tool = offered.find(({ name }) => name === call.toolName);
         if (!tool) return [];
-        const runId = await gate.find(callOf(tool, call.input, { toolCallId: call.toolCallId, messages, context }));
+        const made = callOf(tool, call.input, { toolCallId: call.toolCallId, messages, context });
+        const runId = await gate.find(made);
         // To approve only lets the tool run, which tells the model what Belay did.
         const approval = { type: 'tool-approval-response', approvalId, approved: true } as const;
         const denial = (reason: string): ToolApprovalResponse => ({
@@ -88,7 +89,7 @@ export async function belayTools<Context = unknown>(options: AiSdkOptions<Contex
         });
         if (!runId) return response && !withdraws ? [] : [denial(NOT_FOUND)];
         if (withdraws || response?.approved === false)
-          return [(await gate.withdraw(runId)) ? denial(WITHDRAWN) : approval];
+          return [(await gate.withdraw(runId, made)) ? denial(WITHDRAWN) : approval];
         await gate.decided(runId, { signal });
         return [approval];
       },

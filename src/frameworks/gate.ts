@@ -83,7 +83,10 @@ export class Gate {
       if (isBelays(error, ...BAD_CALLS)) return { told: { isError: true, isPending: false, text: error.message } };
       if (!isBelays(error, 'unavailable', 'internal_error')) throw error;
       // A framework may show this to its model, which must not take it for a refusal.
-      const doubt = `It is not known whether "${call.tool.name}" took effect. The very same call is safe to make again.`;
+      const advice = call.tool.repeatable
+        ? 'Making it again may repeat it.'
+        : 'The very same call is safe to make again.';
+      const doubt = `It is not known whether "${call.tool.name}" took effect. ${advice}`;
       throw new BelayError(error.code, `${doubt} ${error.message}`, { cause: error });
     }
   }
@@ -106,8 +109,10 @@ export class Gate {
   }
 
   /** Closes the call's review. False if that came too late, so that the model has to be told what did happen. */
-  async withdraw(runId: string): Promise<boolean> {
+  async withdraw(runId: string, call?: ModelCall): Promise<boolean> {
     await this.#client.runs.cancel(runId);
+    // The tool will not run. So that Belay takes the same call later for a new one, the outcome is fetched here.
+    if (call) await this.find(call);
     const { actions } = await this.#client.runs.get(runId);
     return actions.every(({ status }) => status === 'cancelled');
   }

@@ -110,9 +110,10 @@ export async function belayTools<Context = unknown>(
       const isRejected = state._context.isToolApproved({ toolName, callId }) === false;
       // The SDK interrupts for broken arguments without asking the tool. Once approved, it tells the model what is wrong.
       if (!input && !withdraws && !isRejected) return state.approve(item);
-      const runId = input && (await gate.find(callOf(tool, input, state._context, callId).call));
+      const made = input && callOf(tool, input, state._context, callId).call;
+      const runId = made && (await gate.find(made));
       if (withdraws || isRejected) {
-        const isWithdrawn = !runId || (await gate.withdraw(runId));
+        const isWithdrawn = !runId || (await gate.withdraw(runId, made));
         if (isWithdrawn) return isRejected ? undefined : state.reject(item, { message: WITHDRAWN });
       } else if (runId) await gate.decided(runId, { signal });
       // To approve only lets the tool run, which tells the model what Belay did.

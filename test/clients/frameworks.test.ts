@@ -99,6 +99,9 @@ describe.each(Object.entries(FRAMEWORKS))('%s', (name, step) => {
       code: 'superseded',
     });
     expect(amounts(shop)).toEqual([]);
+    const { actor, input } = await stage.client.runs.get(review.runId);
+    const again = await stage.client.actions.propose({ name: input.name, input: input.input, actor });
+    expect(again.status).toBe('in_review');
   });
 
   test('a rejection that comes after the payment is not passed on to the model', async () => {

@@ -1,8 +1,9 @@
 import { readerOf } from '../../../policies/access.ts';
+import { askedView } from '../../../runtime/outside/answer.ts';
 import { readWhenIdle } from '../../../runtime/runs/idle.ts';
 import { screenAll } from '../../../runtime/runs/screening.ts';
 import { found } from '../../../runtime/runs/search.ts';
-import { actionView, askedView } from '../../../runtime/runs/views.ts';
+import { actionView } from '../../../runtime/runs/views.ts';
 import { listActions, readableRun } from '../../../runtime/store/runs/listings.ts';
 import { getAction } from '../../../runtime/store/writes/ledger.ts';
 import { undoAction, undoRun, undoSubject } from '../../../runtime/writes/undo.ts';
@@ -49,7 +50,11 @@ export const actionEndpoints = [
         return { row, status: isOpen(row) ? 'running' : row.status };
       };
       const wait = query.waitMs && isOpen(first) && { id: run.id, waitMs: query.waitMs, signal: poller.stopping };
-      return shown(call, run.id, askedView(run, wait ? (await readWhenIdle(runtime, wait, read)).row : first));
+      return shown(
+        call,
+        run.id,
+        await askedView(runtime, run, wait ? (await readWhenIdle(runtime, wait, read)).row : first),
+      );
     },
   }),
   endpoint({

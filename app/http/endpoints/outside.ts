@@ -2,10 +2,11 @@
 import { z } from 'zod';
 import { actorOf, agentFor, readerOf, requirePermission } from '../../../policies/access.ts';
 import { deniedByRoles } from '../../../policies/permissions.ts';
+import { askedView, noteAnswer } from '../../../runtime/outside/answer.ts';
 import { type TakenCall, takeCall } from '../../../runtime/outside/call.ts';
 import { readWhenIdle } from '../../../runtime/runs/idle.ts';
-import { askedView } from '../../../runtime/runs/views.ts';
 import { openReviewsOf } from '../../../runtime/store/reviews/reviews.ts';
+import { noteTold } from '../../../runtime/store/runs/calls.ts';
 import { type DetailedRun, readableRun } from '../../../runtime/store/runs/listings.ts';
 import { actionsOfRun } from '../../../runtime/store/writes/ledger.ts';
 import { actorSchema, idSchema, nameSchema } from '../../../src/api/identity.ts';
@@ -67,7 +68,12 @@ export const outsideEndpoints = [
     async handle(call) {
       const { runId, created, run } = await made(call, 'action');
       const [write] = await actionsOfRun(call.runtime.db, runId);
-      const record = await shown(call, runId, askedView(run, write as ActionRow));
+      const record = await shown(call, runId, await askedView(call.runtime, run, write as ActionRow));
+      await noteAnswer(call.runtime, run, record, {
+        conversation: call.body.conversation,
+        created,
+        waitMs: call.query.waitMs,
+      });
       return created ? record : Response.json(record);
     },
   }),
@@ -87,7 +93,8 @@ export const outsideEndpoints = [
       reviewId: z.string().optional(),
     }),
     async handle(call) {
-      const { runId, run } = await made(call, 'tool');
+      const { runId, created, run } = await made(call, 'tool');
+      if (run.closedAt && !created && !call.query.onlyFind) await noteTold(call.runtime.db, runId);
       const [review] = run.waitingFor === 'review' ? await openReviewsOf(call.runtime.db, runId) : [];
       const open = review ? 'in_review' : 'running';
       const status = run.closedAt ? (run.status === 'completed' ? 'done' : 'failed') : open;
@@ -112,7 +119,8 @@ export const outsideEndpoints = [
         z.strictObject({
           ...{ name: z.string(), kind: z.enum(['tool', 'action']), description: z.string() },
           inputSchema: z.record(z.string(), z.unknown()),
-          ...{ undoable: z.boolean().optional(), executes: z.literal(true).optional() },
+          undoable: z.boolean().optional(),
+          ...{ repeatable: z.literal(true).optional(), executes: z.literal(true).optional() },
         }),
       ),
     }),
@@ -128,7 +136,7 @@ export const outsideEndpoints = [
         const { kind, spec } = definition;
         const traits =
           kind === 'action'
-            ? { undoable: Boolean(spec.operations.undo) }
+            ? { undoable: Boolean(spec.operations.undo), repeatable: spec.repeatable || undefined }
             : { executes: spec.class === 'execute' || undefined };
         return [
           { name: allowed, kind, description: spec.description, inputSchema: { ...spec.shownSchema }, ...traits },

@@ -3,46 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
 import { createClient, toldOf } from '../../../src/api/client.ts';
-import { confirmed, defineConfig, fresh, grounded, readFirst } from '../../../src/index.ts';
-import { amounts, changeAddress, email, getOrder, largeRefund, refund, world } from '../../support/desk.ts';
+import { confirmed, fresh, grounded, readFirst } from '../../../src/index.ts';
+import { amounts } from '../../support/desk.ts';
+import { agent, openShop, user } from '../../support/outside.ts';
 import { useStage } from '../../support/stage.ts';
 
 const stage = useStage();
-const hugeRefund = { id: 'huge-refund', on: 'refund', when: 'input.amount > 40000', deny: 'Too much' };
-const user = (content) => ({ role: 'user', content });
-const agent = (content) => ({ role: 'assistant', content });
-
-async function open({ refunds = {}, orders = {}, policy = {}, rules = [], webhooks = undefined } = {}) {
-  const shop = world();
-  await stage.deploy(
-    defineConfig({
-      tools: [getOrder(shop, typeof orders === 'function' ? orders(shop) : orders)],
-      actions: [refund(shop, refunds), changeAddress(shop), email(shop)],
-      webhooks,
-      policy: {
-        agents: { support: { allow: ['getOrder', 'refund', 'changeAddress'] }, mailer: { allow: ['email'] } },
-        rules: [largeRefund, hugeRefund, ...rules],
-        ...policy,
-      },
-    }),
-  );
-  const common = { agent: 'support', actor: { id: randomUUID() } };
-  const { actions, reviews } = stage.client;
-  const propose = (name, input, more = {}, options = {}) =>
-    actions.propose({ ...common, name, input, ...more }, options);
-  return {
-    shop,
-    propose,
-    pay: (amount, { input, ...more } = {}, options = {}) =>
-      propose('refund', { orderId: shop.orderId, amount, ...input }, more, options),
-    read: (more = {}) => stage.client.read({ ...common, name: 'getOrder', input: { orderId: shop.orderId }, ...more }),
-    async decide(write, decision) {
-      await reviews.decide(write.reviewId, decision);
-      await stage.closed(write.runId);
-      return actions.wait(write.id);
-    },
-  };
-}
+const open = (options = {}) => openShop(stage, options);
 
 describe('a write from outside', () => {
   test('is applied, held or denied by the policy, and shows in the ledger as it was answered', async () => {
@@ -117,7 +84,7 @@ describe('a write from outside', () => {
     expect((await bot.tools()).items.map(({ name }) => name)).toEqual(['getOrder', 'refund', 'changeAddress']);
 
     const held = await bot.actions.propose(call);
-    await expect(bot.reviews.decide(held.reviewId, { decision: 'approve' })).rejects.toThrow();
+    await expect(bot.reviews.decide(held.reviewId, { decision: 'approve' })).rejects.toThrow(/may not|no review/);
     await expect(bot.actions.get((await pay(6002)).id)).rejects.toMatchObject({ code: 'not_found' });
     await bot.runs.cancel(held.runId);
     expect(shop.log).toEqual([]);

@@ -78,3 +78,15 @@ test.each(
 )('%s is no result', (_, messages) => {
   expect(linesOf(catalog, messages)).toEqual([]);
 });
+
+test('a result that is JSON text becomes only what Postgres can store', () => {
+  const resultOf = (text: string) => linesOf(catalog, openAi('search', text))[0].result;
+  expect(resultOf('{"note":"a\\u0000b\\ud800"}')).toEqual({ note: 'a\uFFFDb\uFFFD' });
+  const deep = '['.repeat(10_000) + ']'.repeat(10_000);
+  expect(typeof resultOf(deep)).toBe('string');
+});
+
+test("a result of the caller's own tool is kept, although it reads like a notice of Belay's", () => {
+  for (const text of ['It failed. Refund Z-9.', toldOf({ runId: 'r', status: 'running' }).text])
+    expect(linesOf(catalog, openAi('search', text))).toMatchObject([{ name: 'search', result: text }]);
+});
