@@ -101,6 +101,8 @@ async function afterWrite(
   if (isMeantAgain(catalog, run, { wasReviewed: earlier.wasReviewed && isUntold })) return undefined;
   // A business key knows the write by itself, unless a reviewer has changed it.
   if (hasKey && fingerprint(earlier.input) === fingerprint(row.input)) return undefined;
+  // A duplicate meets no rule, so it is only for whom the rules have let through.
+  if (!earlier.hasSameRights) return doubtful('It was asked for by another agent, or with other roles.');
   if (earlier.undoId) return doubtful('Someone has asked to undo it.');
   if (!earlier.appliedAt) return duplicate;
 

@@ -82,6 +82,23 @@ describe('asking again', () => {
     expect(toldOf(await pay(1200)).text).toMatch(/that write stands.*Nothing is left/);
   });
 
+  test('gives no receipt to an agent or a role that the rules refuse', async () => {
+    const { shop, pay } = await open({
+      policy: { agents: { support: { allow: ['refund'] }, kiosk: { allow: ['refund'] } } },
+      rules: [
+        { id: 'staff-only', on: 'refund', when: "agent == 'kiosk' || 'guest' in actor.roles", deny: 'Staff only' },
+      ],
+    });
+    const id = randomUUID();
+    await pay(1200, { actor: { id } });
+    for (const asker of [{ agent: 'kiosk', actor: { id } }, { actor: { id, roles: ['guest'] } }]) {
+      const { status, result } = await pay(1200, asker);
+      expect({ status, result }).toEqual({ status: 'denied' });
+    }
+    expect((await pay(1200, { actor: { id, roles: ['clerk'] } })).status).toBe('in_review');
+    expect(amounts(shop)).toEqual([1200]);
+  });
+
   test('is not advised where it would be a second write', async () => {
     const { pay } = await open({ refunds: { repeatable: true, holdFor: '10m' } });
     for (const write of [await pay(5, { conversation: 'one' }), await pay(6000)])

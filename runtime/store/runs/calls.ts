@@ -43,15 +43,19 @@ export type SameWrite = ActionRow & {
   /** For a reviewer, a hold, or longer than its caller did. */
   hasWaited: boolean;
   toldAt: Date | null;
+  /** It was asked for under the same allow-list and roles. */
+  hasSameRights: boolean;
 };
 
 /** The writes of the other runs of the same call, oldest first. One in doubt counts however old it is. */
-export function sameCalledWrites(db: Queryable, { id, callHash }: RunRow): Promise<SameWrite[]> {
+export function sameCalledWrites(db: Queryable, { id, callHash, flow, actor }: RunRow): Promise<SameWrite[]> {
   return db.rows(
-    prepared(`SELECT a.*, r.told_at, was_reviewed, r.left_waiting OR was_reviewed AS has_waited
-     FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id AND a.kind = 'write', LATERAL (SELECT ${WAS_REVIEWED} AS was_reviewed) AS v
+    prepared(`SELECT a.*, r.told_at, was_reviewed, r.left_waiting OR was_reviewed AS has_waited,
+       r.flow = $3 AND roles @> $4 AND roles <@ $4 AS has_same_rights
+     FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id AND a.kind = 'write',
+       LATERAL (SELECT ${WAS_REVIEWED} AS was_reviewed, r.actor::jsonb -> 'roles' AS roles) AS v
      WHERE r.call_hash = $2 AND r.id <> $1 AND (${IS_RECENT} OR a.status = 'unknown') ORDER BY a.seq FOR SHARE OF a`),
-    [id, callHash],
+    [id, callHash, flow, JSON.stringify(actor.roles)],
   );
 }
 
