@@ -37,6 +37,10 @@ test(`the table keeps every invariant in ${histories} histories (seed ${seed})`,
       'expired: in_review -> expired',
       'cancelled: held -> cancelled',
       'approved: in_review -> cancelled',
+      'attempt-lost: proposed -> unknown',
+      'attempt-lost: in_review -> unknown',
+      'attempt-lost: held -> unknown',
+      'attempt-lost: executing -> unknown',
       'undone: applied -> undone',
       'undo-refused: applied -> undo_failed',
     ]),
@@ -81,6 +85,11 @@ test.each([
   ],
   ["a write goes out past the user's message", changing('send', 0, { when: () => false }), 'unread message'],
   ['a late failure overwrites a receipt', changing('answered', 4, { to: 'refused' }), 'agrees|has a clause'],
+  [
+    'a restore is taken to have lost no attempt',
+    changing('attempt-lost', 0, { to: undefined, set: undefined, effects: undefined }),
+    'at most one effect|agrees',
+  ],
   ['an undo leaves its write standing', changing('undone', 0, { to: 'applied' }), 'agrees'],
 ])('the check finds the planted fault that %s', (_, table, invariant) => {
   expect(check(table).violation?.split('\n')[0]).toMatch(new RegExp(invariant));

@@ -1,4 +1,4 @@
-// A world in memory around the write engine's pure core: one write and its undo, a bank, reviewers, workers and a clock.
+// A world in memory around the write engine's pure core: one write and its undo, a bank, reviewers, workers, backups and a clock.
 // The gate, the store and the effects are stand-ins. Every choice of a status is the table's.
 import { eventOfApproval } from '../../../runtime/gate/approval.ts';
 import type { WriteEvent } from '../../../runtime/writes/events.ts';
@@ -62,6 +62,9 @@ export class Model {
   #signed = new Set<string>();
   #inFlight: { rowId: string; key: string; attempt: number; sentAt: number; hasLanded?: boolean; isLost?: boolean }[] =
     [];
+  /** Each row as it was when it was last sent, which Temporal remembers through a restore. */
+  #sent = new Map<string, ActionRow>();
+  #backup;
   #random: () => number;
   #table: Table;
   #setup: { target: keyof typeof RECOVERIES; roles: string[]; isHeld: boolean };
@@ -163,6 +166,7 @@ export class Model {
       this.#check(wasInDoubt || !this.#run.isCancelled, 'no effect after a cancel, unless it was sent already');
       this.#check(wasInDoubt || this.#run.messages === 0, 'no effect past an unread message');
     }
+    this.#sent.set(rowId, { ...row });
     this.#inFlight.push({ rowId, key: currentKey(row), attempt: row.attempts, sentAt: this.#now });
   }
 
@@ -253,8 +257,25 @@ export class Model {
     this.#apply('undo', { is: 'undo-requested' });
   }
 
+  /** Takes a backup, or goes back to it. The bank, and the requests on their way to it, stay as they are. */
+  restore() {
+    const backup = this.#backup;
+    this.#backup = backup ? undefined : structuredClone({ rows: this.#rows, run: this.#run, reviews: this.#reviews });
+    // A write that is lost together with its undo is left to a person, who is not modelled.
+    if (!backup || (this.#sent.has('undo') && isOpen(backup.rows.get('write')))) return;
+    this.log.push('the record is restored');
+    [this.#rows, this.#run, this.#reviews] = [backup.rows, backup.run, backup.reviews];
+    if (this.#sent.has('undo')) this.undo();
+    for (const [id, { attempts, keyChanges, firstAttemptAt, attemptEndsAt, input }] of this.#sent) {
+      const row = this.#rows.get(id);
+      if (row.attempts >= attempts) continue;
+      const attempt = { attempts, keyChanges, firstAttemptAt, attemptEndsAt, error };
+      this.#apply(id, { is: 'attempt-lost', attempt, ask: input === row.input ? undefined : 'It had been edited.' });
+    }
+  }
+
   play(steps: number) {
-    const weights = { work: 8, network: 6, decide: 5, clock: 3, undo: 2 };
+    const weights = { work: 8, network: 6, decide: 5, clock: 3, undo: 2, restore: 2 };
     const choices = Object.entries(weights).flatMap(([name, weight]) => Array<string>(weight).fill(name));
     for (let index = 0; index < steps; index++) {
       this[this.#chance(0.03) ? this.#pick(['cancel', 'cancel', 'message']) : this.#pick(choices)]();
