@@ -5,13 +5,20 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { inject } from 'vitest';
+import { findPostgres } from '../../app/local/find-postgres.ts';
 import { Database } from '../../runtime/store/database/database.ts';
 import { isSurveyed } from '../../runtime/store/restores/incarnation.ts';
 import { refund, type World } from '../support/desk.ts';
 import { eventually } from '../support/environment.ts';
 import type { Stage } from '../support/stage.ts';
 
-const run = promisify(execFile);
+let binDir: Promise<string> | undefined;
+
+/** From beside the server that the tests use, since an older pg_dump refuses a newer server, and PATH may have none. */
+async function run(program: string, args: string[]) {
+  binDir ??= findPostgres({}, { env: process.env, progress() {}, signal: new AbortController().signal });
+  await promisify(execFile)(join(await binDir, program), args);
+}
 
 /** Returns what restores it. The dump is loaded beside the database and then takes its name, so processes may stay up. */
 export async function backUp({ env }: Stage) {

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { badShop, named } from '../support/bad-shop.ts';
 import { eventually } from '../support/environment.ts';
+
+// These start a dozen workers between them, which takes long on a busy machine.
+vi.setConfig({ testTimeout: 300_000 });
 
 test.concurrent('a guard that blocks the event loop goes to a person, and calls in flight beside it lose nothing', async (context) => {
   const shop = await badShop(context);

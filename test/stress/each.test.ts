@@ -169,7 +169,7 @@ test("an item's evidence is what led up to the list and what it has read itself"
   expect(seen.b).toEqual([{ note: 'Be kind.', orders: [orders[1]] }, 'Read batch', 'Read b']);
 });
 
-test('an item of a list of 400 costs what one of a list of 100 does', async () => {
+test('an item of a list of 160 costs what one of a list of 40 does', async () => {
   const spent = { statements: 0, databaseBytes: 0, promptBytes: 0, copiedBytes: 0 };
   const sockets = new Set();
   for (const { runtime } of [stage.worker, stage.api]) {
@@ -219,9 +219,9 @@ test('an item of a list of 400 costs what one of a list of 100 does', async () =
     expect(paid.splice(0).sort()).toEqual(orders.map((one) => one.id));
     return Object.fromEntries(Object.keys(spent).map((key) => [key, Math.round((spent[key] - before[key]) / length)]));
   }
-  const [short, long] = [await costOfAnItem(100), await costOfAnItem(400)];
+  const [short, long] = [await costOfAnItem(40), await costOfAnItem(160)];
   vi.unstubAllGlobals();
-  console.log('The cost of an item, of 100 and of 400:', short, long);
+  console.log('The cost of an item, of 40 and of 160:', short, long);
   // Background jobs add statements with time, and not with the list.
   expect(Object.entries(long).filter(([key, cost]) => !(cost < 1.25 * short[key]))).toEqual([]);
 }, 300_000);

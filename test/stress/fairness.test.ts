@@ -45,16 +45,18 @@ async function deployCrowd(stage: Stage) {
 const queueOf = (stage: Stage) =>
   stage.db.rows('SELECT run_id, xmin::text FROM belay.strands WHERE queued_at IS NOT NULL ORDER BY queued_at');
 
-/** Temporal's development server with neither priority nor fairness. */
-async function startPlainTemporal() {
+/** Temporal's development server, as it is or with neither priority nor fairness. */
+async function startTemporal(isPlain: boolean) {
   const dataDir = await mkdtemp(join(tmpdir(), 'belay-plain-'));
   const { signal } = new AbortController();
   const spec = await prepareTemporal(dataDir, { env: process.env, progress() {}, signal });
   function prepare(port) {
     const command = spec.prepare(port);
-    const args = command.args.map((arg) => arg.replace('enableFairness=true', 'useNewMatcher=false'));
-    expect(args).not.toEqual(command.args);
-    return { ...command, args };
+    const plain = command.args.map((arg) => arg.replace('enableFairness=true', 'useNewMatcher=false'));
+    expect(plain).not.toEqual(command.args);
+    // Each partition of a queue keeps an order of its own, and tasks and polls are dealt to them by lot.
+    const undivided = ['Read', 'Write'].map((use) => `--dynamic-config-value=matching.numTaskqueue${use}Partitions=1`);
+    return { ...command, args: [...(isPlain ? plain : command.args), ...undivided] };
   }
   const server = new Supervisor({ ...spec, prepare }, dataDir);
   const stop = () => server.close().then(() => rm(dataDir, { recursive: true, force: true }));
@@ -63,12 +65,12 @@ async function startPlainTemporal() {
 
 describe.each(['with', 'without'])("%s the server's fairness", (kind) => {
   const stage = new Stage();
-  let plain;
+  let server;
   beforeAll(async () => {
-    if (kind === 'without') plain = await startPlainTemporal();
-    await stage.open({ ...(await freshEnvironment({ ...inject('servers'), ...plain })), BELAY_CONCURRENCY: PLACES });
+    server = await startTemporal(kind === 'without');
+    await stage.open({ ...(await freshEnvironment({ ...inject('servers'), ...server })), BELAY_CONCURRENCY: PLACES });
   });
-  afterAll(() => stage.close().finally(() => plain?.stop()));
+  afterAll(() => stage.close().finally(() => server.stop()));
 
   test('a backlog that fills the worker holds up nobody else, costs nothing while it waits, and loses nothing', async () => {
     const { held, asked, start, startMany, allClosed } = await deployCrowd(stage);
