@@ -4,7 +4,7 @@ import { writeSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
 import pg from 'pg';
 import { driverUrl, newClient } from '../../runtime/store/database/connection.ts';
-import { type Lease, renewLease, saveBlame } from '../../runtime/store/workers/leases.ts';
+import { type Lease, RENEWAL_LIMIT_MS, renewLease, saveBlame } from '../../runtime/store/workers/leases.ts';
 import type { Culprit } from '../../src/callbacks/callback.ts';
 import { LoopState, TICK_MS } from '../../src/callbacks/loop-state.ts';
 import { formatDuration, SECOND_MS } from '../../src/time/duration.ts';
@@ -24,7 +24,8 @@ export interface LastWords {
   stored: Int32Array;
 }
 
-export type Report = { is: 'ready' | 'worker-lost' } | ({ is: 'blocked'; ms: number } & Partial<Culprit>);
+export type Report =
+  { is: 'ready' | 'worker-lost' | 'renewal-late' } | ({ is: 'blocked'; ms: number } & Partial<Culprit>);
 
 const RENEWALS_PER_LEASE = 6;
 /** A loop that has missed this many ticks is blocked. Shorter blocks than the second are not logged. */
@@ -39,8 +40,8 @@ const pool = new pg.Pool({
   connectionString: driverUrl(databaseUrl),
   application_name: 'belay',
   max: 1,
-  connectionTimeoutMillis: 5 * SECOND_MS,
-  query_timeout: 5 * SECOND_MS,
+  connectionTimeoutMillis: RENEWAL_LIMIT_MS,
+  query_timeout: RENEWAL_LIMIT_MS,
   Client: newClient as unknown as typeof pg.Client,
 });
 pool.on('error', () => {});
@@ -93,9 +94,13 @@ async function blame({ runId, place, callback }: Culprit, problem: string): Prom
 }
 
 async function renew(held: Lease): Promise<void> {
-  // The worker itself meets an outage of Postgres, and logs it.
-  if (!hasGivenUp && (await renewLease(db, held).catch(() => false))) report({ is: 'worker-lost' });
-  setTimeout(() => void renew(held), Math.min(held.ms / RENEWALS_PER_LEASE, SECOND_MS));
+  const everyMs = Math.min(held.ms / RENEWALS_PER_LEASE, SECOND_MS);
+  // This one connection can hang or be refused while the worker's own work well. The worker then renews over those.
+  const askWorker = (): void => report({ is: 'renewal-late' });
+  const asking = setInterval(askWorker, everyMs);
+  if (!hasGivenUp && (await renewLease(db, held).catch(askWorker))) report({ is: 'worker-lost' });
+  clearInterval(asking);
+  setTimeout(() => void renew(held), everyMs);
 }
 
 parentPort?.on('message', ({ culprit, stored }: LastWords) => {

@@ -1,12 +1,12 @@
 // Keeps one run's code from harming the others in its process. `watchdog-thread.ts` does the part that needs no event loop.
-import { once } from 'node:events';
+import { on } from 'node:events';
 import { url as inspectorUrl } from 'node:inspector';
 import { Worker } from 'node:worker_threads';
 import type { Temporal } from '../../runtime/background/relay.ts';
 import { failureLog } from '../../runtime/background/repeat.ts';
 import { takeOver } from '../../runtime/background/takeover.ts';
 import type { Logger, Runtime } from '../../runtime/runtime.ts';
-import { endLease } from '../../runtime/store/workers/leases.ts';
+import { endLease, renewLease } from '../../runtime/store/workers/leases.ts';
 import { errorFields } from '../../runtime/telemetry/error-text.ts';
 import { currentCallback, followCallbacks, loop } from '../../src/callbacks/callback.ts';
 import { TICK_MS } from '../../src/callbacks/loop-state.ts';
@@ -33,14 +33,21 @@ export async function startWatchdog(
   const workerData: ThreadData = { ...options, blockLimitMs, memory: loop.memory };
   const thread = new Worker(packageFile('dist/app/process/watchdog-thread.js'), { workerData, execArgv: [] });
   const ticking = setInterval(() => loop.tick(), TICK_MS).unref();
-  await once(thread, 'message');
+  for await (const [{ is }] of on(thread, 'message') as AsyncIterable<[Report]>) if (is === 'ready') break;
   thread.on('error', (error) => log.error(errorFields(error), 'The watchdog failed'));
 
   const stopping = new AbortController();
   const logged = failureLog('takeover of lost workers', log);
   let takingOver: Promise<void> | undefined;
+  let renewing: Promise<unknown> | undefined;
   thread.on('message', ({ is, ...about }: Report) => {
     if (is === 'blocked') log.warn(about, 'The event loop was blocked');
+    if (is === 'renewal-late' && lease) {
+      // The worker's own work meets an outage of Postgres, and logs it.
+      renewing ??= renewLease(db, lease)
+        .catch(() => {})
+        .finally(() => (renewing = undefined));
+    }
     if (is !== 'worker-lost' || !lease) return;
     takingOver ??= takeOver(runtime, temporal, lease, stopping.signal)
       .then(logged.worked, (error: unknown) => logged.failed(error))

@@ -5,7 +5,7 @@ import { ApplicationFailure } from '@temporalio/common';
 import { limits } from '../../src/limits.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import type { Runtime } from '../runtime.ts';
-import { type Lease, type LostWorker, takeLostWorkers, workflowsAtWork } from '../store/workers/leases.ts';
+import { isBack, type Lease, type LostWorker, takeLostWorkers, workflowsAtWork } from '../store/workers/leases.ts';
 import { type Temporal, workflowId } from './relay.ts';
 
 /** Of Temporal's `PendingActivityState`. */
@@ -23,7 +23,7 @@ export async function takeOver(runtime: Runtime, temporal: Temporal, own: Lease,
   async function lane(): Promise<void> {
     for (const ref of queue) {
       if (stopping.aborted) return;
-      const failing = () => failActivities(temporal, workflowId(temporal.taskQueue, ref), lost);
+      const failing = () => failActivities(runtime, temporal, workflowId(temporal.taskQueue, ref), lost);
       const failed = await temporal.client.withDeadline(Date.now() + CALL_MS, failing).catch(unlessGone);
       activities += failed;
     }
@@ -38,7 +38,7 @@ export async function takeOver(runtime: Runtime, temporal: Temporal, own: Lease,
   for (const ended of lanes) if (ended.status === 'rejected') throw ended.reason;
 }
 
-async function failActivities({ client }: Temporal, id: string, lost: LostWorker[]): Promise<number> {
+async function failActivities({ db }: Runtime, { client }: Temporal, id: string, lost: LostWorker[]): Promise<number> {
   const { runId, raw } = await client.workflow.getHandle(id).describe();
   // One that waits for its retry still bears the name of its last worker.
   const left = (raw.pendingActivities ?? []).filter(
@@ -50,12 +50,15 @@ async function failActivities({ client }: Temporal, id: string, lost: LostWorker
     type: 'worker_lost',
     nextRetryDelay: 1,
   });
-  await Promise.all(
-    left.map(({ activityId }) =>
-      client.activity.fail({ workflowId: id, runId, activityId: activityId ?? '' }, failure).catch(unlessGone),
-    ),
+  const failed = await Promise.all(
+    left.map(async ({ activityId, lastWorkerIdentity }) => {
+      // A look can take long. A worker that has come back meanwhile is at work on this, and may have begun it since.
+      if (await isBack(db, lastWorkerIdentity ?? '')) return false;
+      await client.activity.fail({ workflowId: id, runId, activityId: activityId ?? '' }, failure).catch(unlessGone);
+      return true;
+    }),
   );
-  return left.length;
+  return failed.filter(Boolean).length;
 }
 
 function unlessGone(error: unknown): 0 {

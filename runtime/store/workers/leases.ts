@@ -15,21 +15,26 @@ export interface Lease {
 const LOOKS = 3;
 const BETWEEN_LOOKS = "interval '8 seconds'";
 
-/**
- * Returns whether another worker's lease has run out. After an outage of Postgres all of them have, so a worker says so
- * only once its own renewals have worked for half a lease, in which the others have had time for theirs.
- */
+/** How long a renewal can hang, on a connection that an outage has left dead. */
+export const RENEWAL_LIMIT_MS = 5000;
+
+const LEASE = "($3 * interval '1 millisecond')";
+/** After an outage of Postgres every lease has run out. So a worker judges others only while its own renewals work. */
+const MAY_JUDGE = `now() - own.seen_at <= ${LEASE} / 2 AND now() - own.since >= ${LEASE} / 2`;
+
+/** Returns whether another worker's lease has run out. */
 export async function renewLease(db: Sql, { identity, taskQueue, ms }: Lease): Promise<boolean> {
   const found = await db.rows(
-    `WITH given AS (SELECT $3 * interval '1 millisecond' AS lease), own AS (
+    `WITH own AS (
        INSERT INTO belay.workers AS w (identity, task_queue, since, seen_at, look_at)
-       SELECT $1, $2, now(), now(), now() + lease FROM given
+       VALUES ($1, $2, now(), now(), now() + ${LEASE})
        ON CONFLICT (identity) DO UPDATE SET seen_at = now(), look_at = excluded.look_at, looks = 0,
-         since = CASE WHEN now() - w.seen_at > (TABLE given) / 2 THEN now() ELSE w.since END
-       RETURNING since
+         since = CASE
+           WHEN now() - w.seen_at > ${LEASE} THEN now() + interval '${RENEWAL_LIMIT_MS} milliseconds'
+           WHEN now() - w.seen_at > ${LEASE} / 2 THEN greatest(w.since, now()) ELSE w.since END
+       RETURNING since, seen_at
      )
-     SELECT FROM belay.workers, own, given
-     WHERE task_queue = $2 AND identity <> $1 AND look_at <= now() AND now() - own.since >= lease / 2 LIMIT 1`,
+     SELECT FROM belay.workers, own WHERE task_queue = $2 AND identity <> $1 AND look_at <= now() AND ${MAY_JUDGE} LIMIT 1`,
     [identity, taskQueue, ms],
   );
   return found.length > 0;
@@ -47,15 +52,21 @@ export interface LostWorker {
 }
 
 /** Each is given to one caller for each look. */
-export async function takeLostWorkers(db: Sql, { identity, taskQueue }: Lease): Promise<LostWorker[]> {
+export async function takeLostWorkers(db: Sql, { identity, taskQueue, ms }: Lease): Promise<LostWorker[]> {
   const lost = await db.rows<LostWorker>(
     `UPDATE belay.workers SET looks = looks + 1, look_at = now() + ${BETWEEN_LOOKS}
      WHERE task_queue = $2 AND identity <> $1 AND look_at <= now()
+       AND EXISTS (SELECT FROM belay.workers own WHERE own.identity = $1 AND ${MAY_JUDGE})
      RETURNING identity, looks, (extract(epoch FROM now() - seen_at) * 1000)::float8 AS silent_ms`,
-    [identity, taskQueue],
+    [identity, taskQueue, ms],
   );
   await db.rows(`DELETE FROM belay.workers WHERE looks >= ${LOOKS} OR look_at < now() - interval '1 day'`);
   return lost;
+}
+
+/** Whether a worker that was taken for lost has renewed its lease since. */
+export async function isBack(db: Sql, identity: string): Promise<boolean> {
+  return (await db.rows('SELECT FROM belay.workers WHERE identity = $1 AND looks = 0', [identity])).length > 0;
 }
 
 /**
