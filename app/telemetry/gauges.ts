@@ -34,6 +34,7 @@ export function gaugesOf(read: Gauges | undefined): Registry {
   shared('failed_undos', 'Failed undos that nobody has retried or resolved.', failedUndos);
   shared('restore_open', '1 from when a restore is noticed until an operator closes it.', restores.length);
   shared('lost_writes', 'Writes that were sent before a restore, and that the ledger lacks.', restores[0]?.count ?? 0);
+  shared('comparison_due', '1 while runs wait for the record to be compared with Temporal.', +read.isComparisonDue);
   shared('ready_runs', 'Live runs that can move, and that no worker has taken up.', readyRuns);
   shared('outbox_rows', 'Starts and wake-ups that Temporal has yet to be told of.', outbox.count);
   shared('outbox_lag_seconds', 'Age of the oldest of them.', outbox.oldestSeconds);

@@ -10,6 +10,9 @@ tests:
       - { series: 'belay_postgres_up{instance="api"}', values: 1x20 0 1x39 }
       - { series: belay_unknown_outcome_age_seconds, values: 0+60x10 0x50 }
       - { series: belay_failed_undos, values: 0x60 }
+      - { series: belay_comparison_due, values: 0x20 1 1 0x38 }
+      - { series: belay_restore_open, values: 0x60 }
+      - { series: belay_lost_writes, values: 0x60 }
       - { series: belay_outbox_lag_seconds, values: 0x20 90 0x39 }
       - { series: belay_ready_runs, values: 40x60 }
       - { series: 'belay_breaker_open{model="m"}', values: 1x16 stale }
@@ -101,6 +104,28 @@ tests:
           - { labels: '{alertname="BelayRunsNotMoving",environment="production"}', value: 1 }
           - { labels: '{alertname="BelayOutboxLagging",environment="production"}', value: 1 }
           - { labels: '{alertname="BelayPostgresUnreachable",environment="production"}', value: 1 }
+
+  - name: a restore is critical while runs wait or writes are missing, and a warning until it is closed
+    interval: 1m
+    input_series:
+      - { series: belay_info, values: 1x30 }
+      - { series: belay_comparison_due, values: 1x5 0x24 }
+      - { series: belay_restore_open, values: 0x5 1x24 }
+      - { series: belay_lost_writes, values: 0x5 3x9 0x14 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="BelayComparisonDue"}', value: 1 }
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="BelayWritesLost"}', value: 1 }
+          - { labels: '{alertname="BelayRestoreOpen"}', value: 1 }
+      - expr: *firing
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="BelayRestoreOpen"}', value: 1 }
 
   - name: silence is an alert
     interval: 1m

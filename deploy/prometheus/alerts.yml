@@ -19,6 +19,22 @@ groups:
           summary: "{{ $value }} write(s) still stand that were to be undone."
           description: Run "belay reviews list --kind undo_failed", then retry or resolve each.
 
+      - alert: BelayWritesLost
+        expr: max by (environment) (belay_lost_writes) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The database has gone back in time, and the ledger lacks {{ $value }} write(s) that were sent.
+          description: Run "belay restore status", and find each in the target system by its key.
+
+      - alert: BelayRestoreOpen
+        expr: max by (environment) (belay_restore_open) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: The database has gone back in time, by a restore or a failover.
+          description: Run "belay restore status", see to what it lists, and then run "belay restore close".
+
       - alert: BelayReviewWaiting
         expr: max by (environment, role) (belay_open_review_age_seconds{kind=~"approval|escalation"}) > 24 * 3600
         for: 5m
@@ -104,6 +120,14 @@ groups:
         annotations:
           summary: "{{ $value }} run(s) are ready, and no worker is finishing any work."
           description: Check that a worker is up, is scraped, and has the same BELAY_TASK_QUEUE as the API.
+
+      - alert: BelayComparisonDue
+        expr: max by (environment) (belay_comparison_due) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: Postgres has been restarted or restored, and no run moves until a worker has compared it with Temporal.
+          description: Check that a worker is up, and that Temporal can list workflows. Search the worker's log for "comparison".
 
       - alert: BelayActivitiesFailing
         expr: sum by (environment) (increase(belay_activity_duration_seconds_count{outcome="failed"}[5m])) >= 20

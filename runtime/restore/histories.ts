@@ -4,6 +4,7 @@ import { defaultPayloadConverter, type Payload } from '@temporalio/common';
 import { RUN_WORKFLOW, UNDO_WORKFLOW } from '../../src/protocol/activities.ts';
 import type { Testimony } from '../../src/protocol/testimony.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { runOfWorkflow, type Temporal } from '../background/relay.ts';
 
 /** Without `executionId`, the latest one. */
@@ -27,13 +28,17 @@ const PAGE = 200;
 const NOT_FOUND = 5;
 const STARTED = 2;
 
-function inTime<T>({ client }: Temporal, call: () => Promise<T>): Promise<T> {
-  return client.withDeadline(Date.now() + 10 * SECOND_MS, call);
+/** With how long one call may take, and what ends it sooner. */
+export type Timed = Temporal & { callMs?: number; signal?: AbortSignal };
+
+function inTime<T>({ client, callMs = 10 * SECOND_MS, signal }: Timed, call: () => Promise<T>): Promise<T> {
+  // The SDK never takes its listener off a signal, so each call gets one of its own.
+  return withTimeLimit({ label: 'Temporal', ms: callMs, signal }, (own) => client.withAbortSignal(own, call));
 }
 
 /** Pages of the executions that have started or closed since then, and with `andOpen` of all that are open too. */
 export async function* executionsSince(
-  temporal: Temporal,
+  temporal: Timed,
   since: Date,
   { andOpen }: { andOpen: boolean },
 ): AsyncGenerator<Execution[]> {
@@ -55,7 +60,7 @@ export async function* executionsSince(
   } while (nextPageToken?.length);
 }
 
-export async function hear(temporal: Temporal, execution: Execution): Promise<Heard | undefined> {
+export async function hear(temporal: Timed, execution: Execution): Promise<Heard | undefined> {
   try {
     return await inTime(temporal, () => read(temporal, execution));
   } catch (error) {

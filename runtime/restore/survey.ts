@@ -2,10 +2,11 @@
 //
 // Most new incarnations are mere restarts, so a survey first reads only the workflows that have lately been at work. At
 // the first loss it starts over with every open one too. If it finds none, each older run reads its own when it next moves.
+import { setMaxListeners } from 'node:events';
 import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { Testimony } from '../../src/protocol/testimony.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { after, SECOND_MS } from '../../src/time/duration.ts';
+import { after, MINUTE_MS, SECOND_MS } from '../../src/time/duration.ts';
 import { runOfWorkflow, type Temporal, workflowId } from '../background/relay.ts';
 import { type Repeating, repeat } from '../background/repeat.ts';
 import type { Runtime } from '../runtime.ts';
@@ -17,6 +18,7 @@ import {
   noteWhole,
   surveyedFor,
   takeSurvey,
+  wasCleanRestart,
 } from '../store/restores/incarnation.ts';
 import { type Loss, noteRestore, notInRecord, openRestore, saveLosses, standingOf } from '../store/restores/losses.ts';
 import { findRemovedRun } from '../store/retention/remains.ts';
@@ -30,6 +32,9 @@ import { testimonySoFar } from './testimony.ts';
 /** How far the clocks of Postgres, Temporal and the workers may be apart. */
 const SKEW_MS = 30 * SECOND_MS;
 const AT_ONCE = 16;
+/** A survey that fails starts over, so with a short limit a slow Temporal would never let one end. */
+const CALL_MS = MINUTE_MS;
+const RENEWAL_MS = 5 * SECOND_MS;
 
 /** How long a run waits before it asks again whether the survey is done. */
 export const SURVEY_WAIT_MS = SECOND_MS;
@@ -38,14 +43,18 @@ export const SURVEY_WAIT_MS = SECOND_MS;
 export function startSurveys(runtime: Runtime, temporal: Temporal): Pick<Repeating, 'stop'> {
   const { db, log } = runtime;
   const stopping = new AbortController();
+  setMaxListeners(AT_ONCE, stopping.signal);
   const watch = repeat({ name: 'comparison of the record with Temporal', everyMs: SECOND_MS, log }, async () => {
     const incarnation = (await noteWhole(db)) ? undefined : await takeSurvey(db);
     if (!incarnation) return;
+    const lease = repeat({ name: 'lease of the comparison', everyMs: RENEWAL_MS, log }, () =>
+      noteSurvey(db, incarnation, 'goes-on'),
+    );
     try {
       await survey(runtime, temporal, incarnation, stopping.signal);
-    } catch (error) {
-      await noteSurvey(db, incarnation, 'gives-up');
-      throw error;
+    } finally {
+      await lease.stop();
+      await noteSurvey(db, incarnation, 'lets-go');
     }
   });
   return {
@@ -65,13 +74,21 @@ async function survey(
   const { db, log } = runtime;
   const since = after(incarnation.since, -SKEW_MS);
   const isWide = (await openRestore(db)) !== undefined;
+  const patient = { ...temporal, callMs: CALL_MS, signal };
+  // Only a listing finds runs that the record has lost whole. A clean restart loses none, and need not wait for one.
+  const needsListing = isWide || !(await wasCleanRestart(db));
   async function* pages(): AsyncGenerator<Execution[]> {
-    yield* executionsSince(temporal, since, { andOpen: isWide });
+    try {
+      yield* executionsSince(needsListing ? patient : { ...temporal, signal }, since, { andOpen: isWide });
+    } catch (error) {
+      if (needsListing || signal.aborted) throw error;
+      log.warn(errorFields(error), 'Temporal cannot list workflows, so the comparison reads only those of known runs');
+    }
     if (!isWide)
       yield (await activeRuns(db)).map((runId) => ({ workflowId: workflowId(temporal.taskQueue, { runId }) }));
   }
   async function examine(execution: Execution): Promise<boolean> {
-    const heard = await hear(temporal, execution);
+    const heard = await hear(patient, execution);
     return heard !== undefined && compare(runtime, incarnation, heard, runOfWorkflow(execution.workflowId).runId);
   }
 
@@ -82,7 +99,6 @@ async function survey(
       signal.throwIfAborted();
       const found = await Promise.all(page.splice(0, AT_ONCE).map(examine));
       if (!isWide && found.includes(true)) return survey(runtime, temporal, incarnation, signal);
-      await noteSurvey(db, incarnation, 'goes-on');
     }
   }
   await noteSurvey(db, incarnation, 'is-done');

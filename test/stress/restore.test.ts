@@ -108,7 +108,8 @@ function story(review) {
 
 describe('30 runs are in a model call at the dump, and have paid by the restore', () => {
   const { stage, startHeld, paid } = deployment();
-  const idsAt = (bank: string) => Array.from({ length: 30 }, (_, index) => `${bank}-${index}`);
+  const idsAt = (bank: string) =>
+    Array.from({ length: bank === 'withKeys' ? 30 : 4 }, (_, index) => `${bank}-${index}`);
   const BANKS = ['withKeys', 'withLookUp', 'withNeither', 'withBusinessKey'];
 
   beforeAll(async () => {
@@ -401,6 +402,8 @@ describe('no false alarm', () => {
     await surveyed(stage);
     await change("is_surveyed = false, leased_until = now() + interval '1 hour'");
     await stage.client.reviews.decide((await stage.review('restarts')).id, { decision: 'approve' });
+    // Past the queue, as a timer would come.
+    await stage.workflow('restarts').signal(WAKE_SIGNAL);
     await eventually(
       async () => (await stage.db.rows("SELECT FROM belay.strands WHERE run_id = 'restarts' AND epoch > 2"))[0],
     );

@@ -43,14 +43,24 @@ export async function takeSurvey(db: Queryable): Promise<Incarnation | undefined
 
 const STEPS = {
   'goes-on': LEASED,
-  'gives-up': `leased_until = NULL, ${SIGNED}`,
+  'lets-go': `leased_until = NULL, ${SIGNED}`,
   'is-done': `is_surveyed = true, leased_until = NULL, seen_at = now(), ${SIGNED}`,
   'is-due-again': `is_surveyed = false, seen_at = since, ${SIGNED}`,
 };
 
 /** Changes nothing if yet another incarnation has begun. */
 export async function noteSurvey(db: Queryable, { number }: Incarnation, step: keyof typeof STEPS): Promise<void> {
-  await db.rows(`UPDATE belay.incarnation SET ${STEPS[step]} WHERE number = $1 AND NOT ${IS_ANOTHER}`, [number]);
+  await db.rows(
+    `WITH noted AS (UPDATE belay.incarnation SET ${STEPS[step]} WHERE number = $1 AND NOT ${IS_ANOTHER} RETURNING is_surveyed)
+     INSERT INTO belay.unbroken SELECT FROM noted WHERE is_surveyed ON CONFLICT DO NOTHING`,
+    [number],
+  );
+}
+
+/** The server was stopped in order and soon started again. Only files that were copied while it was down could look so too. */
+export async function wasCleanRestart(db: Queryable): Promise<boolean> {
+  const sql = `SELECT FROM belay.incarnation, belay.unbroken WHERE NOT is_copy AND began_at < since + interval '5 minutes'`;
+  return (await db.rows(sql)).length > 0;
 }
 
 /** On an operator's word. */

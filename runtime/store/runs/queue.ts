@@ -53,7 +53,10 @@ const LEASE = `
     ) head WINDOW party AS (PARTITION BY ${PARTY} ORDER BY is_new, queued_at)
   ), chosen AS (
     -- Equals are drawn by lot. By age, a newcomer would come after every backlog.
-    SELECT run_id FROM heads WHERE place <= share ORDER BY place::float8 / weight, random() LIMIT $1
+    SELECT run_id FROM heads WHERE place <= share
+      -- No run can move during a survey. A backlog that was let out would only slow that down, by asking every second.
+      AND EXISTS (SELECT FROM belay.surveyed)
+    ORDER BY place::float8 / weight, random() LIMIT $1
   ), admitted AS (
     UPDATE belay.strands SET queued_at = NULL, admitted_at = belay.now(), sweep_at = ${NEXT_SWEEP}
     WHERE name = 'main' AND run_id = ANY(ARRAY(

@@ -3,6 +3,7 @@
 import type { ReviewKind } from '../../../src/api/resources.ts';
 import { limits } from '../../../src/limits.ts';
 import { only, type Queryable } from '../database/database.ts';
+import { isSurveyed } from '../restores/incarnation.ts';
 import { LOST_WRITES } from '../restores/losses.ts';
 
 export interface Backlog {
@@ -17,6 +18,8 @@ export interface Gauges {
   outbox: Backlog;
   /** The writes that an open restore has lost. Empty if none is open. */
   restores: { count: number }[];
+  /** No run moves until a worker has compared the record with Temporal. */
+  isComparisonDue: boolean;
   readyRuns: number;
   deliveries: { webhook: string; status: 'pending' | 'failed'; count: number }[];
   breakers: { model: string }[];
@@ -52,18 +55,19 @@ export const GAUGE_QUERIES = {
     ) open GROUP BY throttle`,
 };
 
-export function readGauge<Row>(db: Queryable, name: keyof Gauges): Promise<Row[]> {
+export function readGauge<Row>(db: Queryable, name: keyof typeof GAUGE_QUERIES): Promise<Row[]> {
   return db.rows<Row>(GAUGE_QUERIES[name], [limits.gaugeRows]);
 }
 
 /** One statement after another, so that a scrape holds one connection at most. */
 export async function readGauges(db: Queryable): Promise<Gauges> {
-  const read = <Row>(name: keyof Gauges): Promise<Row[]> => readGauge(db, name);
+  const read = <Row>(name: keyof typeof GAUGE_QUERIES): Promise<Row[]> => readGauge(db, name);
   return {
     reviews: await read('reviews'),
     unknownOutcomes: only(await read<Backlog>('unknownOutcomes')),
     outbox: only(await read<Backlog>('outbox')),
     restores: await read('restores'),
+    isComparisonDue: !(await isSurveyed(db)),
     readyRuns: only(await read<Backlog>('readyRuns')).count,
     deliveries: await read('deliveries'),
     breakers: await read('breakers'),

@@ -175,6 +175,7 @@ describe('erasure', () => {
       sign_in_codes: 'hash token_id expires_at',
       tokens: 'hash name roles created_at id can expires_at revoked_at last_used_at holder tenant agent',
       totals: 'name measure actions sum per',
+      unbroken: 'is_so',
       workers: 'identity task_queue since seen_at look_at looks',
     });
   });
