@@ -129,18 +129,23 @@ export class Origins {
     if (folded === '' || value.length > limits.linkChars) return undefined;
     const holders = this.#readings.filter((reading) => this.#foldedText(reading).includes(folded));
     if (holders.length === 0) return undefined;
-    const [pattern, loosePattern] = [patternOf(value), loosePatternOf(folded)];
+    const find = finderOf(value);
+    let loosePattern: RegExp | undefined;
     let planted: Planted | undefined;
     for (const reading of holders) {
       const { source } = reading;
-      const isEcho = !isByPerson(source) && argumentsOf(source).some((part) => pattern.test(plain(part.value)));
+      const isEcho = !isByPerson(source) && argumentsOf(source).some((part) => find(plain(part.value)));
       // Looking a planted id up does not make it any less planted.
       if (isEcho && planted) continue;
       for (const part of reading.parts()) {
         const text = plain(part.value);
-        const exact = pattern.exec(text);
+        const exact = find(text);
         // It takes the very value to vouch for it. To plant it, anything will do that a model could read it out of.
-        const match = exact ?? (isProse(part, text) ? loosePattern.exec(text) : null);
+        const match =
+          exact ??
+          (isProse(part, text) && fold(text).includes(folded)
+            ? (loosePattern ??= loosePatternOf(folded)).exec(text)
+            : null);
         if (!match) continue;
         const isItself = part.names === 'itself' && fold(text) === folded;
         const isItsId = part.idsOf !== undefined && isIdOf(field, part.idsOf);
@@ -201,13 +206,28 @@ const GAP = String.raw`[\s,()-]`;
 /** From this length on, a value is the same however it is grouped, as an IBAN is. */
 const GROUPED_CHARS = 8;
 
+// Apart from each value's own pattern, since scripts take a millisecond to compile.
+const WORD_START = new RegExp(`(?<!${LETTER}[-.@]?|_)`, 'iuy');
+const WORD_END = new RegExp(`(?![-.@]?${LETTER}|_)`, 'iuy');
+
 /** As a whole word, in any case: "A100" is not in "A1001" or "A100-2". */
-function patternOf(value: string): RegExp {
+function finderOf(value: string): (text: string) => RegExpExecArray | null {
   const text = plain(value).trim().replace(/^[#+]/, '');
   const isGrouped = fold(text).length >= GROUPED_CHARS && /\d/.test(text) && !text.includes('@');
   const pieces = text.match(isGrouped ? /[^\s,()-]/gu : /\d+|[^\d\s,()-]+/gu) ?? [];
   const body = pieces.map((piece) => piece.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')).join(`${GAP}{0,4}`);
-  return new RegExp(`(?<!${LETTER}[-.@]?|_)(?:www\\.)?${body}(?![-.@]?${LETTER}|_)`, 'iu');
+  const pattern = new RegExp(`(?:www\\.)?${body}`, 'giu');
+  const holdsAt = (edge: RegExp, searched: string, index: number): boolean =>
+    Object.assign(edge, { lastIndex: index }).test(searched);
+  return (searched) => {
+    pattern.lastIndex = 0;
+    for (let match = pattern.exec(searched); match; match = pattern.exec(searched)) {
+      const { index, 0: found } = match;
+      if (holdsAt(WORD_START, searched, index) && holdsAt(WORD_END, searched, index + found.length)) return match;
+      pattern.lastIndex = index + ((searched.codePointAt(index) ?? 0) > 0xffff ? 2 : 1);
+    }
+    return null;
+  };
 }
 
 /** Its letters and digits, whatever marks stand around or between them. A long number may follow a country's code. */

@@ -106,6 +106,11 @@ export class Database implements Queryable {
     return this.#repeating(() => this.#attempt(work));
   }
 
+  /** The same, with a first statement that shares the trip of the BEGIN, and so can take no parameters. */
+  transactionFrom<Row, T>(first: string, work: (tx: Tx, rows: Row[]) => Promise<T>): Promise<T> {
+    return this.#repeating(() => this.#attempt(work, first));
+  }
+
   async #repeating<T>(work: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
@@ -118,17 +123,17 @@ export class Database implements Queryable {
     }
   }
 
-  async #attempt<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
+  async #attempt<Row, T>(work: (tx: Tx, rows: Row[]) => Promise<T>, first = ''): Promise<T> {
     const client = await this.pool.connect().catch((error: unknown) => Promise.reject(unavailable(error)));
     const facts: Fact[] = [];
     let announced = false;
     let reusable = true;
     try {
-      await this.#query(
+      const rows = await this.#query<Row>(
         client,
-        `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${IDLE_IN_TRANSACTION_MS}`,
+        `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${IDLE_IN_TRANSACTION_MS}; ${first}`,
       );
-      const result = await work({
+      const tx: Tx = {
         client,
         locks: new Locks(),
         rows: (sql, values) => this.#query(client, sql, values),
@@ -137,7 +142,8 @@ export class Database implements Queryable {
         announce: () => {
           announced = true;
         },
-      });
+      };
+      const result = await work(tx, rows);
       await this.#query(client, 'COMMIT');
       if (announced) this.announce();
       for (const fact of facts) this.report(fact);
@@ -157,9 +163,8 @@ export class Database implements Queryable {
     try {
       const result = await source.query<unknown[]>({ text, name, values, rowMode: 'array' });
       // Several statements in one text give a list of results.
-      const { rows, fields } = Array.isArray(result) ? { rows: [], fields: [] } : result;
-      const keys = fields.map((field) => camelCase(field.name));
-      return rows.map((row) => named(keys, row) as Row);
+      const { rows, fields } = Array.isArray(result) ? (result.at(-1) as typeof result) : result;
+      return rows.length > 0 ? named(fields, rows) : [];
     } catch (error) {
       if (name) this.#names.learn(error);
       const isAnswer = error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
@@ -191,10 +196,13 @@ export function isUuid(text: string): boolean {
   return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 }
 
-function named(keys: string[], values: unknown[]): object {
-  const row: Record<string, unknown> = {};
-  for (let index = 0; index < keys.length; index++) row[keys[index] as string] = values[index];
-  return row;
+function named<Row>(fields: pg.FieldDef[], rows: unknown[][]): Row[] {
+  const keys = fields.map((field) => camelCase(field.name));
+  return rows.map((values) => {
+    const row: Record<string, unknown> = {};
+    for (let index = 0; index < keys.length; index++) row[keys[index] as string] = values[index];
+    return row as Row;
+  });
 }
 
 export function snakeCase(field: string): string {

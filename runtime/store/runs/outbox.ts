@@ -2,6 +2,7 @@ import { URGENCY } from '../../../policies/fairness.ts';
 import { lineageOf } from '../../../src/record/branches.ts';
 import type { CallingWorkflow } from '../../../src/record/run-row.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 
 /** How long a workflow may be missing before the sweeper starts it again. */
 export const NEXT_SWEEP = "belay.now() + interval '10 seconds'";
@@ -80,7 +81,7 @@ export async function wakeAction(
 }
 
 export async function removeFromOutbox(db: Queryable, ids: string[]): Promise<void> {
-  await db.rows('DELETE FROM belay.outbox WHERE id = ANY($1)', [ids]);
+  await db.rows(prepared('DELETE FROM belay.outbox WHERE id = ANY($1)'), [ids]);
 }
 
 /**

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import pg from 'pg';
 import { URGENCY } from '../../../policies/fairness.ts';
 import type { RunMode } from '../../../src/api/resources.ts';
 import { STABLE } from '../../../src/define/candidate.ts';
@@ -147,19 +148,24 @@ export async function getRun(db: Queryable, id: string): Promise<RunRow> {
   return run ?? noSuchRun(id);
 }
 
+type Locked = Omit<RunTx, keyof Tx | 'runId'>;
+
+function lockOf(id: string): string {
+  return `SELECT status, cancel, messages, overruled, mode, flow, variant, request_hash, created_at, trace_context, belay.now()
+    FROM belay.runs WHERE id = ${id} FOR NO KEY UPDATE`;
+}
+
 export async function lockRun(tx: Tx, runId: string): Promise<RunTx> {
   tx.locks.takeRun(runId);
-  const [state] = await tx.rows<Omit<RunTx, keyof Tx | 'runId'>>(
-    prepared(`SELECT status, cancel, messages, overruled, mode, flow, variant, request_hash, created_at, trace_context,
-       belay.now()
-     FROM belay.runs WHERE id = $1 FOR NO KEY UPDATE`),
-    [runId],
-  );
+  const [state] = await tx.rows<Locked>(prepared(lockOf('$1')), [runId]);
   return { ...tx, ...(state ?? noSuchRun(runId)), runId };
 }
 
 export function withRun<T>(db: Database, runId: string, work: (tx: RunTx) => Promise<T>): Promise<T> {
-  return db.transaction(async (tx) => work(await lockRun(tx, runId)));
+  return db.transactionFrom<Locked, T>(lockOf(pg.escapeLiteral(runId)), async (tx, [state]) => {
+    tx.locks.takeRun(runId);
+    return work({ ...tx, ...(state ?? noSuchRun(runId)), runId });
+  });
 }
 
 export async function flagCancel(tx: RunTx, cancel: NonNullable<RunState['cancel']>): Promise<void> {

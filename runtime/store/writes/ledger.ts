@@ -1,4 +1,5 @@
 // The ledger's rows, and their reservations of business keys and totals.
+import { isDeepStrictEqual } from 'node:util';
 import { ACTION_STATUSES, type ActionStatus } from '../../../src/api/resources.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
@@ -67,7 +68,10 @@ export function amend(tx: RunTx, row: ActionRow, change: Omit<Change, 'status'>)
 /** Stores what the write engine's table has made of a row, and journals it if the row has moved. */
 export async function saveTransition(tx: RunTx, row: ActionRow, change: Change, note: Note = {}): Promise<ActionRow> {
   const { status } = change;
-  if (!status) return Object.keys(change).length > 0 ? update(tx, row, change) : row;
+  // Most rechecks find a row as it is.
+  const isNews = ([field, value]: [string, unknown]): boolean =>
+    value !== undefined && !isDeepStrictEqual(value, row[field as keyof Change]);
+  if (!status) return Object.entries(change).some(isNews) ? update(tx, row, change) : row;
   return update(tx, row, change, {
     id: row.id,
     kind: row.kind,
