@@ -17,6 +17,7 @@ import { dropBlame } from '../../runtime/store/workers/leases.ts';
 import { getAction } from '../../runtime/store/writes/ledger.ts';
 import { act } from '../../runtime/writes/act.ts';
 import { expireOverdue } from '../../runtime/writes/decide.ts';
+import { noteParty } from '../../src/callbacks/callback.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import type { Next, Thought } from '../../src/protocol/activities.ts';
@@ -48,6 +49,7 @@ export async function think(runtime: Runtime, ref: Thought, attempt: Attempt): P
         const strand = await Strand.claim(runtime, ref, { isRetry, epoch, draining, withoutLane, signal });
         if (!strand) return { do: isFirst ? 'stop' : 'again' };
         epoch = strand.claim.epoch;
+        noteParty(strand.run);
         return work(strand);
       });
     } finally {

@@ -67,7 +67,7 @@ function createMetrics(runtime: Runtime, registry: Registry): Metrics {
     name: 'belay_postgres_waiting_queries',
     help: "Queries that wait for a connection of this process's pool.",
     registers,
-    collect: () => waiting.set(runtime.db.pool.waitingCount),
+    collect: () => waiting.set(runtime.db.turns.waiting),
   });
   return {
     count: (fact) => countFact(meters, runtime.catalog, fact),

@@ -1,6 +1,7 @@
 // Moves an approved row towards its end: the hold, the throttle, the resource, the gate once more, and then the target.
 // After an attempt in doubt it retries, looks up or asks, as the action allows.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { noteParty } from '../../src/callbacks/callback.ts';
 import type { Operation } from '../../src/define/action.ts';
 import { throttleKey } from '../../src/define/throttle.ts';
 import { BelayError, failure } from '../../src/errors/errors.ts';
@@ -90,6 +91,7 @@ async function answerBlame(target: Target, row: ActionRow): Promise<ActionRow> {
 }
 
 async function moveOn(target: Target, start: ActionRow, signal: AbortSignal): Promise<ActionRow> {
+  noteParty(target.run);
   let row = start;
   // From here on, `executing` is a newer attempt that has taken over from this one.
   while (row.status !== 'executing' && needOf(row, target.now)?.do === 'act') {

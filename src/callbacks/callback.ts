@@ -12,6 +12,8 @@ export interface Account {
   runId: string;
   /** The strand or the ledger row that is being worked on. */
   place?: string;
+  /** The run's tenant and flow, once they are known. Connections to Postgres are given out by it. */
+  party?: string;
   /** Aborts when the work is no longer wanted. */
   signal?: AbortSignal;
   /** One of them has blocked the loop for longer than it may take in all. */
@@ -61,6 +63,11 @@ export function currentCallback(): Callback | undefined {
 
 export function currentAccount(): Account | undefined {
   return context.getStore()?.account;
+}
+
+export function noteParty({ tenant, flow }: { tenant: string; flow: string }): void {
+  const account = currentAccount();
+  if (account) account.party = `${flow} ${tenant}`;
 }
 
 // Who has the loop. Nothing counts as blocked unless a thread watches.

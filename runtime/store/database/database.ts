@@ -1,12 +1,14 @@
 import pg from 'pg';
+import { currentAccount } from '../../../src/callbacks/callback.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
-import { SECOND_MS } from '../../../src/time/duration.ts';
+import { formatDuration, SECOND_MS } from '../../../src/time/duration.ts';
 import type { Fact } from '../telemetry/facts.ts';
 import { connectionProblem, driverUrl, newClient } from './connection.ts';
 import { Locks } from './locks.ts';
 import { Notices } from './notices.ts';
 import { type Prepared, StatementNames } from './prepared.ts';
 import { readSeal, type Seal } from './seals.ts';
+import { Turns } from './turns.ts';
 import { ownTypes } from './type-parsers.ts';
 
 /** Rows come back with camelCase keys. A lost connection throws `unavailable`. */
@@ -46,6 +48,8 @@ export async function untilCurrent<T>(readAndChange: () => Promise<T>): Promise<
 
 const DEADLOCK = '40P01';
 const ATTEMPTS = 5;
+const CONNECTIONS = 20;
+const CONNECT_MS = 15 * SECOND_MS;
 /** A stalled process must not keep its locks for ever. */
 const IDLE_IN_TRANSACTION_MS = 10 * SECOND_MS;
 /** SQLSTATE classes for connections, resources and shutdowns; a read-only standby; the idle time-out above. */
@@ -53,6 +57,7 @@ const OUTAGE = /^(08|53|57|25006|25P03)/;
 
 export class Database implements Queryable {
   readonly pool: pg.Pool;
+  readonly turns = new Turns(CONNECTIONS, CONNECT_MS);
   readonly notices: Notices;
   readonly outboxListeners = new Set<() => void>();
   readonly factListeners = new Set<(fact: Fact) => void>();
@@ -71,10 +76,10 @@ export class Database implements Queryable {
       types: ownTypes,
       application_name: 'belay',
       keepAlive: true,
-      connectionTimeoutMillis: 15 * SECOND_MS,
+      connectionTimeoutMillis: CONNECT_MS,
       query_timeout: 60 * SECOND_MS,
     };
-    this.pool = new pg.Pool({ ...config, max: 20, Client: newClient as unknown as typeof pg.Client });
+    this.pool = new pg.Pool({ ...config, max: CONNECTIONS, Client: newClient as unknown as typeof pg.Client });
     this.notices = new Notices(config);
     // A broken connection also fails its query. Unheard, the event would end the process.
     this.pool.on('error', () => {});
@@ -114,7 +119,7 @@ export class Database implements Queryable {
   async #repeating<T>(work: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await work();
+        return await this.turns.take(currentAccount()?.party ?? '', work, noConnection);
       } catch (error) {
         const isDeadlock = (error as pg.DatabaseError | undefined)?.code === DEADLOCK;
         if (isDeadlock) for (const listener of this.deadlockListeners) listener((error as pg.DatabaseError).where);
@@ -218,6 +223,10 @@ function camelCase(column: string): string {
       column.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
     );
   return camelCased.get(column) as string;
+}
+
+function noConnection(): BelayError {
+  return unavailable(new Error(`No connection came free within ${formatDuration(CONNECT_MS)}`));
 }
 
 /** Also for a certificate that has gone bad: a process that is running sits that out like any outage. */
