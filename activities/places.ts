@@ -11,7 +11,7 @@ const PATIENCE_MS = 30 * SECOND_MS;
 const RETURN = { apartMs: 50, soonestMs: SECOND_MS, latestMs: 60 * SECOND_MS };
 const NO_PARTY: Party = { tenant: '', flow: '', urgency: URGENCY.batch };
 
-export type Entrance = { release(): void } | { comeBackMs: number };
+export type Entrance = { release: () => void } | { comeBackMs: number };
 
 interface Holder {
   runId: string;

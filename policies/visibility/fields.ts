@@ -18,6 +18,7 @@ const OWN = words(`
   actorId undoBy
   branch spentTokens remembers history heard tools
   watched checks
+  index length
   forgets fate prospect closesReviews
 `);
 
@@ -38,7 +39,7 @@ const PARTS = words(`
 const CONTENT = words(`
   input output runInput stepInput payload result lateResult before after expected live shadow values attributes metadata
   text arguments readAs reply feedback title message fix reason quote outdated fields files stack
-  latestWrite conversation
+  latestWrite path conversation
   ~trail ~inputTrail ~item ~parsed ~instructions extras event
 `);
 

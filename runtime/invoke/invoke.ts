@@ -135,9 +135,20 @@ async function once<Returned, Value>(
       return call.read ? call.read(returned as Returned, signal) : (returned as Value);
     });
     return { ok: true, value };
-  } catch (thrown) {
+  } catch (caught) {
     outer?.throwIfAborted();
+    const thrown = readable(caught);
     return { ok: false, error: failureOf(thrown), wasCalled: true, thrown };
+  }
+}
+
+/** Anything can be thrown. What throws again when it is looked at would pass for a crash of the worker. */
+function readable(thrown: unknown): unknown {
+  try {
+    void (thrown as Error | undefined)?.name;
+    return thrown;
+  } catch {
+    return new Error('It threw a value that cannot be read.');
   }
 }
 

@@ -48,9 +48,11 @@ test('the lines are under twenty, pay a small refund once, and hold a large one 
 
   const secret = `whsec_${Buffer.alloc(32, 1).toString('base64')}`;
   const heard = [];
-  const receiver = createServer(async (request, response) => {
-    heard.push(new Webhook(secret).verify(await text(request), request.headers).data.details);
-    response.end();
+  const receiver = createServer((request, response) => {
+    void text(request).then((body) => {
+      heard.push(new Webhook(secret).verify(body, request.headers).data.details);
+      return response.end();
+    });
   }).listen(0, '127.0.0.1');
   onTestFinished(() => receiver.close());
   await once(receiver, 'listening');

@@ -236,12 +236,12 @@ describe('over HTTP', () => {
 
     token = await agentsToken('clerk', ['finance']);
     const held = await (await typescript(overHttp())).call('refund', { orderId, amount: 8000 });
-    const path = `/v1/reviews/${held._meta['belay/review']}/decision`;
+    const path = `/v1/reviews/${String(held._meta['belay/review'])}/decision`;
     expect((await stage.http('POST', path, { decision: 'approve' }, overHttp().headers)).status).toBe(403);
     expect([paid, (await reviews())[0]?.status]).toEqual([[], 'open']);
 
     const asked = await (await typescript(overHttp())).call('reorder', { orderId });
-    const confirm = `/v1/reviews/${asked._meta['belay/review']}/decision`;
+    const confirm = `/v1/reviews/${String(asked._meta['belay/review'])}/decision`;
     for (const onBehalfOf of [undefined, 'clerk'])
       expect((await stage.http('POST', confirm, { decision: 'approve', onBehalfOf }, overHttp().headers)).status).toBe(
         403,

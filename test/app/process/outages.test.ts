@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type LocalServers, startLocalServers } from '../../../app/local/servers.ts';
 import { amounts, desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
-import { freshEnvironment, latch } from '../../support/environment.ts';
+import { eventually, freshEnvironment, latch } from '../../support/environment.ts';
 import { Stage } from '../../support/stage.ts';
 import { scrape } from '../telemetry/support.ts';
 
@@ -74,8 +74,11 @@ test('Temporal crashes, and what was acknowledged meanwhile happens when it is b
   const started = await stage.start(ticket(2));
   await stage.client.reviews.decide((await stage.review(waiting)).id, { decision: 'approve' });
   expect(await readiness()).toEqual(['200 ready', '503 no_temporal']);
-  const lagging = await scrape(stage.api.metricsUrl);
-  expect(lagging.sum('belay_outbox_rows')).toBeGreaterThanOrEqual(2);
+  // A run stays in the queue until the relay takes it up, and the relay may still be trying the one before.
+  const lagging = await eventually(async () => {
+    const scraped = await scrape(stage.api.metricsUrl);
+    return scraped.sum('belay_outbox_rows') >= 2 && scraped;
+  });
   expect(lagging.sum('belay_outbox_lag_seconds')).toBeGreaterThan(0);
   await servers.temporal.start();
 

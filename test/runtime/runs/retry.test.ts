@@ -293,7 +293,7 @@ test("a starter may retry its own run, and it takes control for another's or for
   expect((await stage.trace(id, 'retry')).map(({ data }) => data.by)).toEqual(['app']);
 });
 
-const failed = { id: 'r', status: 'failed', mode: 'live' };
+const failed = { id: 'r', flow: 'desk', status: 'failed', mode: 'live' };
 
 test.each([
   [{ status: 'running' }, 'has not ended'],
@@ -302,6 +302,7 @@ test.each([
   [{ mode: 'drill:1' }, 'drill'],
   [{ mode: 'shadow:1' }, 'shadow'],
   [{ caller: { workflowId: 'own' } }, 'has been told'],
+  [{ flow: 'outside:support' }, 'its caller has been told'],
 ])('a run with %j is refused', (fields, reason) => {
   expect(obstacleInRun({ ...failed, ...fields })).toMatchObject(refusal(reason));
 });
