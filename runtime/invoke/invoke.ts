@@ -145,7 +145,7 @@ async function once<Returned, Value>(
 /** Anything can be thrown. What throws again when it is looked at would pass for a crash of the worker. */
 function readable(thrown: unknown): unknown {
   try {
-    void (thrown as Error | undefined)?.name;
+    Reflect.get(Object(thrown), 'name');
     return thrown;
   } catch {
     return new Error('It threw a value that cannot be read.');

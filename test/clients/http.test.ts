@@ -100,6 +100,6 @@ test('a drill takes calls as its inputs, and its faults reach their writes', asy
     ...['--runs', '2', '--json'],
   ];
   const { code, stdout, stderr } = await user.belay(drill);
-  expect(code, stderr).toBe(0);
+  expect([code, stderr]).toEqual([0, expect.any(String)]);
   expect(JSON.parse(stdout).verdicts).toMatchObject({ silently_wrong: 0, escalated: 2 });
 });
