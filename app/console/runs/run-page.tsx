@@ -75,8 +75,9 @@ function LiveRun({ first }: { first: Run }): VNode {
       <Why run={run} />
       <div class="run-columns">
         <div class="run-summary">
-          {live && !run.outside && (
-            <dl class="sheet figures">
+          {!run.outside && (
+            // It keeps its room while the journal loads, or the Undo button below would move from under the pointer.
+            <dl class="sheet figures" style={live ? undefined : { visibility: 'hidden' }}>
               {Object.entries(figures).map(([name, figure]) => (
                 <div key={name} class={name === 'Injected faults' ? 'warn' : undefined}>
                   <dt>{name}</dt>
