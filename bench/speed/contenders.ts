@@ -76,7 +76,7 @@ function program(label: string, path: string): ContenderSpec {
  * Starts a run and waits for it, with the two requests that `createClient` would make. Its `fetch` takes about 2 ms
  * a request, which here would come out of the cores that are being measured.
  */
-export function refundCaller(url: string, token: string): (orderId: string) => Promise<void> {
+function refundCaller(url: string, token: string): (orderId: string) => Promise<void> {
   // Under the server's own limit, so that it never closes a connection just as it is used again.
   const agent = new Agent({ keepAlive: true, timeout: 30_000 });
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
