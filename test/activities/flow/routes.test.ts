@@ -172,9 +172,7 @@ test('each runs at most `max` items at a time, and yields every result in order'
 test('branches wait for their own reviews, and hold no other branch up', async () => {
   const shop = world();
   const script: Script = ({ prompt }, turn) =>
-    turn > 0
-      ? 'Done.'
-      : { call: 'refund', input: { orderId: 'A1', amount: Number(prompt[1].content[0].text) } };
+    turn > 0 ? 'Done.' : { call: 'refund', input: { orderId: 'A1', amount: Number(prompt[1].content[0].text) } };
   const worker = member('worker', script, { tools: [refund(shop)], inputSchema: z.number() });
   await deploy(
     { steps: { all: each(worker.step, { max: 1 }) }, start: 'all' },
