@@ -85,7 +85,6 @@ export interface DrillReport extends Figures {
 
 interface Gathered {
   judged: Judged[];
-  baselines: Outcome[];
   rules: FaultRule[];
   skipped: string[];
   shrunk?: RuleSource[];
@@ -102,7 +101,8 @@ const faultsOf = ({ outcome }: Judged): RunResult['faults'] =>
 
 export function buildReport(
   drill: DrillRecord,
-  { baselines, rules, skipped, shrunk, ...gathered }: Gathered,
+  baselines: Outcome[],
+  { rules, skipped, shrunk, ...gathered }: Gathered,
 ): DrillReport {
   const { id, name, flow, seed, createdAt } = drill;
   const judged = gathered.judged.toSorted((a, b) => a.number - b.number);

@@ -13,10 +13,12 @@ import { compileRules } from '../rules/compile.ts';
 import { PACK_NAMES, packRules } from '../rules/packs.ts';
 import type { Drill } from './definition.ts';
 import { problemOf } from './effects.ts';
+import type { DrillOptions } from './options.ts';
 import { buildReport, type DrillReport, storedForm } from './report.ts';
-import { type Compiled, type DrillOptions, Runner } from './runner.ts';
+import { type Compiled, Runner } from './runner.ts';
 import { Session } from './session.ts';
 import { compileThresholds, failuresOf } from './thresholds.ts';
+import { Trials } from './trials.ts';
 
 export function rulesOf(drill: Drill, faults: readonly Fault[] = []): Compiled {
   const packs = drill.packs ?? (drill.rules ? [] : PACK_NAMES);
@@ -54,7 +56,9 @@ export async function runDrill(
   options.signal?.addEventListener('abort', interrupt);
   const watching = watch(check, over.signal).then(abort);
 
-  const runner = new Runner(drill, session, rules, { ...options, seed, signal: over.signal });
+  const given = { ...options, seed, signal: over.signal };
+  const trials = new Trials(drill, session, given);
+  const runner = new Runner(trials, rules, given);
   try {
     await runner.run();
     await abort(await check());
@@ -69,7 +73,7 @@ export async function runDrill(
     await watching;
   }
 
-  const measured = buildReport(session.record, runner);
+  const measured = buildReport(session.record, trials.baselines, runner);
   const failures = failuresOf(measured, {
     thresholds,
     aborted,

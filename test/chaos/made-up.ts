@@ -22,5 +22,5 @@ export function madeUpReport(runs: object[], name = 'desk') {
     outcome: outcome([['fault', { rule: fault, fault, target, detail: 'acme/large' }], ...replies(calls), ...later]),
   }));
   const drill = { id: 'drill-1', name, flow: 'desk', seed: 7, createdAt: new Date(START).toISOString() };
-  return buildReport(drill, { judged, baselines: [baseline], rules: [], skipped: [] });
+  return buildReport(drill, [baseline], { judged, rules: [], skipped: [] });
 }

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
+import type { DrillOptions } from '../../../chaos/drill/options.ts';
 import type { DrillReport } from '../../../chaos/drill/report.ts';
 import { rulesOf, runDrill } from '../../../chaos/drill/run-drill.ts';
-import type { DrillOptions } from '../../../chaos/drill/runner.ts';
 import { resultsCsv } from '../../../chaos/reports/csv.ts';
 import { drillPage } from '../../../chaos/reports/html/drill-page.ts';
 import { drillJunit } from '../../../chaos/reports/junit.ts';

@@ -1,0 +1,26 @@
+import type { ClientOptions } from '../../src/api/client.ts';
+import type { Fault } from '../../src/define/fault.ts';
+import type { DrillReport } from './report.ts';
+
+export interface DrillOptions extends ClientOptions {
+  /** Default 1. */
+  seed?: number;
+  /** Default: one for each rule of the packs, and 20 for the drill's own rules. */
+  runs?: number;
+  /** Default 5. */
+  concurrency?: number;
+  /** CEL over the report, such as `success_rate > 0.9`. */
+  thresholds?: readonly string[];
+  /** An earlier report, against which this one must not have regressed. */
+  baseline?: DrillReport;
+  /** Only the run of this number. */
+  replay?: number;
+  /** With `replay`: also find the fewest faults that still break it. */
+  shrink?: boolean;
+  /** Default one hour. */
+  expiresInMs?: number;
+  /** The config's own faults. */
+  faults?: readonly Fault[];
+  signal?: AbortSignal;
+  onProgress?(progress: { phase: 'baseline' | 'faults' | 'shrink'; done: number; total: number; bad: number }): void;
+}
