@@ -34,6 +34,8 @@ export interface ModelReply extends Priced {
   tokens: Tokens;
   /** The provider left a count out, so it comes from the length of the text. */
   tokensEstimated?: true;
+  /** It came from a recording, and the model was not asked. Its tokens are those of that day, and its cost is 0. */
+  replayed?: true;
   durationMs: number;
   /** What else it held, which Belay does not act on: a search that the provider ran, a source, a file that it made. */
   extras?: Json[];
@@ -54,6 +56,8 @@ export interface ModelFailure extends FailureCharge {
   maxTokens?: number;
   /** What this model's requests go without from now on, since the provider has refused it. */
   without?: RequestOption[];
+  /** A recording stood in for the model, which was not asked. */
+  replayed?: true;
   durationMs: number;
 }
 
