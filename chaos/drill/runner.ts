@@ -52,6 +52,7 @@ export class Runner {
     if (replay !== undefined) return this.#replay(planned, replay);
 
     const kills = ({ packRule }: Planned): boolean => packRule?.fault.kills === true;
+    const hitsAll = ({ packRule }: Planned): boolean => packRule?.fault.hitsAll === true;
     let done = 0;
     const work = async (next: Planned): Promise<void> => {
       const judged = await this.#untilFired(next);
@@ -63,11 +64,12 @@ export class Runner {
       this.#options.onProgress?.({ phase: 'faults', done: ++done, total: planned.length, bad });
     };
     await inLanes(
-      planned.filter((next) => !kills(next)),
+      planned.filter((next) => !kills(next) && !hitsAll(next)),
       concurrency,
       work,
     );
     await inLanes(planned.filter(kills), Math.min(concurrency, KILL_LANES), work);
+    await inLanes(planned.filter(hitsAll), 1, work);
   }
 
   async #untilFired(planned: Planned): Promise<Judged> {

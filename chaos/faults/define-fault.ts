@@ -11,6 +11,7 @@ const OPTIONS = [
   'around',
   'alter',
   'kills',
+  'hitsAll',
   'lingersMs',
 ];
 

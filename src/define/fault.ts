@@ -44,6 +44,8 @@ export interface Fault<Params = unknown> {
   alter?(reply: unknown, context: FaultContext<Params>): unknown;
   /** It ends the process, so a worker has to allow that too. */
   kills?: boolean;
+  /** It hits every run that is under way, as an outage does. So a run of a pack's rule with it has none beside it. */
+  hitsAll?: boolean;
   /** How long after it fires it may still change the world. */
   lingersMs?(params: Params): number;
 }
