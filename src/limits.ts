@@ -151,9 +151,11 @@ export const limits = {
   drillRuns: 10_000,
   /** Calls that the chaos proxy or interceptor remembers. Beyond them, the runs that were idle longest start afresh. */
   chaosCallsKept: 50_000,
-  /** Of a chat request to the chaos proxy, and of a reply that it holds back. */
+  /** Of a request for a model through the chaos proxy, and of a reply that it holds back. */
   proxyBodyBytes: 32 * 1024 * 1024,
   proxyConnections: 500,
+  /** Of the Responses API's conversations, which the chaos proxy keeps a copy of. */
+  proxyMemoryBytes: 256 * 1024 * 1024,
   /** That the chaos proxy waits for its upstream to say anything. */
   proxySilenceMs: 30 * MINUTE_MS,
   /** To reach an MCP server and list its tools, and to list them again. Together less than a call's default time-out. */

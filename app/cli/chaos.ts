@@ -19,7 +19,7 @@ export function addChaosCommands(program: Command): void {
     .command('chaos')
     .description('inject faults into agents that are not on Belay')
     .command('proxy')
-    .description('stand between any client and an OpenAI-compatible API, and break chat completions')
+    .description("break any client's calls of the Chat Completions, Responses or Messages API")
     .requiredOption('--upstream <url>', 'the base URL that the client uses now')
     .requiredOption('--rule-file <file>', 'fault rules')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
@@ -41,6 +41,7 @@ function proxy({ ruleFile, config, json, ...options }: ProxyCommand): Promise<vo
       ...options,
       rules: await loadRules(ruleFile, deployment?.catalog.faults),
       onFiring: ({ rule, site }) => printError(`Rule "${rule.id}" injects ${rule.fault.name} at turn ${site.turn}.`),
+      onWarning: printError,
     });
     const { url, unused } = running;
     if (unused.length > 0) printError(`A proxy has no place for these rules: ${unused.join(', ')}.`);
@@ -56,8 +57,10 @@ function proxy({ ruleFile, config, json, ...options }: ProxyCommand): Promise<vo
   });
 }
 
-function printCounts({ requests, rules }: ProxyCounts): void {
-  print(`Chat completions: ${requests.chat}. Other requests: ${requests.other}.`);
+function printCounts({ requests, passed_through, rules }: ProxyCounts): void {
+  const { chat, responses, messages, other } = requests;
+  print(`Chat completions: ${chat}. Responses: ${responses}. Messages: ${messages}. Other requests: ${other}.`);
+  for (const [request, count] of Object.entries(passed_through)) print(`No rule was tried on ${request}: ${count}.`);
   printTable(
     ['RULE', 'FIRED', 'MATCHED', 'LACKED A VARIABLE'],
     Object.entries(rules).map(([id, count]) => [id, count.fired, count.matched, count.missing_variable].map(String)),

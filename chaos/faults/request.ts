@@ -34,11 +34,17 @@ export const requestFaults = [
   defineFault({
     type: 'request_fault',
     name: 'server_error',
-    description: 'HTTP 500 or another status, such as 503 or 529, after latency_ms.',
+    description:
+      'HTTP 500 or another status, such as 503 or 529, after latency_ms. With mid_stream, once the model has answered.',
     targets: ['llm_request'],
-    params: z.strictObject({ status: z.int().min(500).max(599).default(500), latency_ms: latency.default(0) }),
-    async around(_, { params, wait }) {
+    params: z.strictObject({
+      status: z.int().min(500).max(599).default(500),
+      latency_ms: latency.default(0),
+      mid_stream: z.boolean().optional(),
+    }),
+    async around(proceed, { params, wait }) {
       await wait(params.latency_ms);
+      if (params.mid_stream) await proceed();
       throw providerError(params.status, { message: 'The server could not answer.', code: 'server_error' });
     },
   }),

@@ -1,4 +1,4 @@
-// An OpenAI-compatible proxy that injects faults into chat completions. It holds no key, and logs no request.
+// A proxy that injects faults into calls of a model. It holds no key, and logs no request's headers, query or body.
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -6,13 +6,17 @@ import { pipeline } from 'node:stream/promises';
 import type { Matches } from '../../src/api/drills.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { providerError } from '../faults/request.ts';
+import { parseJson } from '../faults/replies.ts';
 import type { Firing } from '../inject/injection.ts';
 import { MatchStore } from '../inject/memory-host.ts';
 import { type FaultRule, usableRules } from '../rules/rule.ts';
-import { readChatRequest } from './chat-request.ts';
-import { begin, type Exchange, exchangeChat, type Faults } from './exchange.ts';
-import { ask, proxyError, readBody, upstreamUrl } from './upstream.ts';
+import type { Api } from './api.ts';
+import { chatApi } from './apis/chat.ts';
+import { messagesApi } from './apis/messages.ts';
+import { responsesApi } from './apis/responses.ts';
+import { answerError, JSON_TYPE, proxyError } from './errors.ts';
+import { begin, exchangeWithFaults, type Faults } from './exchange.ts';
+import { ask, readBody, upstreamUrl } from './upstream.ts';
 
 interface ProxyOptions {
   upstream: string;
@@ -21,11 +25,15 @@ interface ProxyOptions {
   port: number;
   seed: number;
   onFiring(this: void, firing: Firing): void;
+  /** Is told of what the proxy could not inject into, once for each message. */
+  onWarning(this: void, message: string): void;
 }
 
 export interface ProxyCounts {
-  /** Chat completions, and the requests that were passed through with no rule tried. */
-  requests: { chat: number; other: number };
+  /** The calls of each API, and the requests that were passed through with no rule tried. */
+  requests: Record<Api['name'] | 'other', number>;
+  /** Those others, by method and path. */
+  passed_through: Record<string, number>;
   rules: Matches;
 }
 
@@ -39,10 +47,14 @@ export interface ChaosProxy {
 }
 
 const COUNTS_PATH = '/_belay/counts';
-const JSON_TYPE = { 'content-type': 'application/json' };
+const PASSED_HEADER = 'x-belay-passed-through';
+/** Paths may hold ids, so there is no end to them. */
+const PATHS_NAMED = 100;
+const OTHER_PATH = 'Faults act on a POST to /chat/completions, /responses or /messages.';
+const UNREADABLE = 'Its body is compressed, or is no request of that API.';
 
 export async function startProxy(options: ProxyOptions): Promise<ChaosProxy> {
-  const { host, port, seed, onFiring } = options;
+  const { host, port, seed, onFiring, onWarning } = options;
   const upstream = upstreamUrl(options.upstream);
   const base = upstream.pathname.replace(/\/+$/, '');
   const { usable: rules, unused } = usableRules(
@@ -50,31 +62,53 @@ export async function startProxy(options: ProxyOptions): Promise<ChaosProxy> {
     ({ target, fault }) => target.startsWith('llm_') && !fault.kills,
     'A proxy takes the targets llm_request and llm_output.',
   );
-  const faults: Faults = { rules, store: new MatchStore(rules, { seed }), onFiring };
-  const requests = { chat: 0, other: 0 };
-  const counts = (): ProxyCounts => ({ requests: { ...requests }, rules: faults.store.counts() });
+  const apis = [chatApi, responsesApi(), messagesApi];
+  const warned = new Set<string>();
+  function warn(message: string): void {
+    if (warned.has(message) || warned.size >= 2 * PATHS_NAMED) return;
+    warned.add(message);
+    onWarning(message);
+  }
+  const faults: Faults = { rules, store: new MatchStore(rules, { seed }), onFiring, warn };
+  const requests = { chat: 0, responses: 0, messages: 0, other: 0 };
+  const passed = new Map<string, number>();
+  const counts = (): ProxyCounts => ({
+    requests: { ...requests },
+    passed_through: Object.fromEntries(passed),
+    rules: faults.store.counts(),
+  });
 
-  async function handle(caller: IncomingMessage, response: ServerResponse, signal: AbortSignal): Promise<void> {
+  /** A test whose calls all went past the rules would pass, and show nothing. */
+  function notePassed(request: string, response: ServerResponse, reason: string): void {
+    const name = passed.has(request) || passed.size < PATHS_NAMED ? request : 'Any other path';
+    passed.set(name, (passed.get(name) ?? 0) + 1);
+    response.setHeader(PASSED_HEADER, reason);
+    warn(`${name} is passed through with no rule tried. ${reason}`);
+  }
+
+  async function handle(caller: IncomingMessage, response: ServerResponse, api: Api | undefined): Promise<void> {
     if (caller.url === COUNTS_PATH) return void response.writeHead(200, JSON_TYPE).end(JSON.stringify(counts()));
     // Joined as text, so that no request can name another host.
     const url = caller.url?.startsWith('/') ? new URL(upstream.origin + caller.url) : undefined;
     if (!url || !`${url.pathname}/`.startsWith(`${base}/`))
       throw proxyError(404, `Only paths under ${base}/ are passed on. End the client's base URL with that.`);
+    const gone = new AbortController();
+    response.on('close', () => gone.abort());
 
-    const exchange: Exchange = { url, caller, response, signal };
-    const body =
-      caller.method === 'POST' && /\/chat\/completions\/?$/.test(url.pathname) ? await bodyOf(caller) : undefined;
-    const chat = body && readChatRequest(body);
-    requests[chat ? 'chat' : 'other']++;
-    if (chat) return exchangeChat(exchange, chat, faults);
-    const from = await ask(url, caller, signal, body);
+    const bytes = api && (await bodyOf(caller));
+    const call = bytes && api.readRequest(parseJson(bytes.toString()));
+    requests[call ? api.name : 'other']++;
+    if (call?.warning) warn(call.warning);
+    if (call) return exchangeWithFaults({ api, call, bytes, url, caller, response, signal: gone.signal }, faults);
+    notePassed(`${caller.method} ${url.pathname}`, response, api ? UNREADABLE : OTHER_PATH);
+    const from = await ask(url, caller, gone.signal, bytes);
     await pipeline(from, begin(response, from));
   }
 
   const server = createServer((caller, response) => {
-    const gone = new AbortController();
-    response.on('close', () => gone.abort());
-    handle(caller, response, gone.signal).catch((error: unknown) => answerError(response, error));
+    const [path = ''] = caller.url?.split('?') ?? [];
+    const api = caller.method === 'POST' ? apis.find((one) => one.path.test(path)) : undefined;
+    handle(caller, response, api).catch((error: unknown) => answerError(response, error, api ?? chatApi));
   });
   server.maxConnections = limits.proxyConnections;
   await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
@@ -98,25 +132,4 @@ async function bodyOf(caller: IncomingMessage): Promise<Buffer> {
   const body = await readBody(caller);
   if (!body) throw proxyError(413, `The request is over the limit of ${limits.proxyBodyBytes} bytes.`);
   return body;
-}
-
-/** Faults throw what a provider package would. */
-type Thrown = Partial<{ statusCode: number; responseHeaders: object; responseBody: string }>;
-
-function answerError(response: ServerResponse, error: unknown): void {
-  if (response.headersSent) return void response.destroy();
-  const message = describeError(error);
-  const isTimeOut = error instanceof BelayError && error.code === 'call_timeout';
-  const described = isTimeOut ? providerError(504, { message, code: 'timeout' }) : proxyError(500, message);
-  const {
-    statusCode = 500,
-    responseHeaders,
-    responseBody,
-  } = ((error as Thrown)?.statusCode ? error : described) as Thrown;
-  try {
-    response.writeHead(statusCode, { ...JSON_TYPE, ...responseHeaders }).end(responseBody);
-  } catch {
-    // A user's fault has made a status or a header that HTTP cannot carry.
-    response.destroy();
-  }
 }

@@ -4,7 +4,7 @@ import { request as httpsRequest } from 'node:https';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
-import { providerError } from '../faults/request.ts';
+import { proxyError } from './errors.ts';
 
 export const RUN_HEADER = 'x-belay-run';
 
@@ -22,11 +22,6 @@ export function upstreamUrl(text: string): URL {
 
 export function passedOn(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED_ON.includes(name)));
-}
-
-/** A failure of the proxy itself, which its code keeps apart from an injected one. */
-export function proxyError(status: number, message: string): Error {
-  return providerError(status, { message: `Belay's chaos proxy: ${message}`, code: 'belay_proxy_error' });
 }
 
 /** Passes the caller's request on, with `body` in place of one that has been read. It follows no redirect. */

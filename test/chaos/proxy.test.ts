@@ -24,6 +24,7 @@ const noBracket = (rest = {}) => rule('syntax_fault', 'missing_closing_bracket',
 
 async function proxied(rules: object[], { seed = 1, ...behaviour } = {}) {
   const { url, requests } = await upstream(behaviour);
+  const warnings = [];
   const proxy = await startProxy({
     upstream: url,
     rules: compileRules(rules),
@@ -31,12 +32,13 @@ async function proxied(rules: object[], { seed = 1, ...behaviour } = {}) {
     port: 0,
     seed,
     onFiring() {},
+    onWarning: (message) => warnings.push(message),
   });
   onTestFinished(proxy.stop);
   const openai = new OpenAI({ baseURL: proxy.url, apiKey, maxRetries: 0 });
   const post = (body: unknown, headers = {}, path = '/chat/completions') =>
     fetch(proxy.url + path, { method: 'POST', headers, body: typeof body === 'string' ? body : JSON.stringify(body) });
-  return { proxy, requests, openai, post, upstreamUrl: url };
+  return { proxy, requests, openai, post, warnings };
 }
 
 describe.each([
@@ -116,7 +118,7 @@ test('LangChain sees invalid calls, faulty streams and errors', async () => {
   };
   expect(await streamed('Stream')).toEqual(['<html><body><h1>502 Bad Gateway</h1></body></html>', 18]);
   expect(await streamed('Hello')).toEqual([WORDS, 18]);
-  await expect(model.invoke('Long')).rejects.toThrow('exceeds the context length');
+  await expect(model.invoke('Long')).rejects.toMatchObject({ name: 'ContextOverflowError' });
 });
 
 test('a stream that no fault can touch flows as it comes', async () => {
@@ -203,15 +205,20 @@ test("every fault of the model pack that fires gives a reply or a provider's err
   expect(fired).toEqual(expect.arrayContaining(['previous_reply', 'stale_argument', 'wrong_id', 'content_filter']));
 });
 
-test('other paths and other bodies pass through, and nothing goes outside the base URL', async () => {
+test('other paths and other bodies pass through and are told of, and nothing goes outside the base URL', async () => {
   const answer = (request, response) => response.writeHead(418, { 'x-seen': request.url }).end('As it is');
-  const { post, proxy, requests } = await proxied([rule('request_fault', 'server_error')], { answer });
+  const { post, proxy, requests, warnings } = await proxied([rule('request_fault', 'server_error')], { answer });
   for (const response of [
     await post('{"input":"x"}', {}, '/embeddings?v=2'),
     await post('{"messages": 7'),
     await fetch(`${proxy.url}/models`),
+    await fetch(`${proxy.url}/models`),
   ])
-    expect([response.status, await response.text()]).toEqual([418, 'As it is']);
+    expect([response.status, await response.text(), response.headers.has('x-belay-passed-through')]).toEqual([
+      418,
+      'As it is',
+      true,
+    ]);
   for (const path of ['/admin', '/v1/../admin', '/v1x']) {
     const [response] = await once(get(proxy.url, { path }), 'response');
     expect(response.resume().statusCode).toBe(404);
@@ -220,8 +227,17 @@ test('other paths and other bodies pass through, and nothing goes outside the ba
     '/v1/embeddings?v=2 {"input":"x"}',
     '/v1/chat/completions {"messages": 7',
     '/v1/models ',
+    '/v1/models ',
   ]);
-  expect(proxy.counts().requests).toEqual({ chat: 0, other: 3 });
+  expect(proxy.counts()).toMatchObject({
+    requests: { chat: 0, responses: 0, messages: 0, other: 4 },
+    passed_through: { 'POST /v1/embeddings': 1, 'POST /v1/chat/completions': 1, 'GET /v1/models': 2 },
+  });
+  expect(warnings).toEqual([
+    expect.stringMatching(/^POST \/v1\/embeddings is passed through with no rule tried. Faults act on/),
+    expect.stringMatching(/^POST \/v1\/chat\/completions is passed .* no request of that API/),
+    expect.stringMatching(/^GET \/v1\/models is passed/),
+  ]);
 });
 
 test("a body over the limit and an upstream that fails are the proxy's own errors", async () => {
