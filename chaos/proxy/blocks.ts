@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { asText } from '../../src/values/json.ts';
 import type { Part } from '../faults/replies.ts';
+import type { Reply } from './api.ts';
 
 export interface Block {
   /** What faults see of it, if anything. */
@@ -34,6 +35,22 @@ export function merge<B extends Block>(blocks: readonly B[], parts: readonly Par
   });
   const inPlace = blocks.flatMap((block) => (removed.has(block) ? [] : block.part ? merged.splice(0, 1) : [{ block }]));
   return [...inPlace, ...merged];
+}
+
+/**
+ * A fault gives whatever it changes the usual finish reason. But a reply that has only been edited still ends as it did:
+ * a refusal that is cut short is still a refusal.
+ */
+export function finishReasonOf(changed: Reply, before: Reply | undefined): string {
+  const { finishReason = 'stop' } = changed;
+  if (!before?.finishReason || !['stop', 'tool-calls'].includes(finishReason)) return finishReason;
+  const blocks = before.content.map((part) => ({ part }));
+  const merged = merge(blocks, changed.content, '');
+  const isEdited =
+    merged.some(({ change }) => change) &&
+    merged.every(({ block, change }) => block && (change?.type !== 'text' || change.isSameStart)) &&
+    blocks.every((block) => block.part.type === 'text' || merged.some((one) => one.block === block));
+  return isEdited ? before.finishReason : finishReason;
 }
 
 /** Faults join a reply's text into one part. The blocks with which it still begins are parted from it again. */

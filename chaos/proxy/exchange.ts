@@ -8,6 +8,7 @@ import { type Firing, Injection } from '../inject/injection.ts';
 import type { MatchStore } from '../inject/memory-host.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import type { Api, ModelCall, Reading, Reply } from './api.ts';
+import { finishReasonOf } from './blocks.ts';
 import { failureOf, JSON_TYPE, proxyError } from './errors.ts';
 import { readEvents, writeStream } from './events.ts';
 import { userTextIn } from './prompt.ts';
@@ -98,8 +99,8 @@ function sendChanged(exchange: Exchange, reply: unknown, answer: Answer | undefi
   const { api, call } = exchange;
   const answered = answer?.reading ? answer.events : api.emptyReply(call.model, call.isStream);
   const reading = answer?.reading ?? api.readReply(answered, call.isStream);
-  const { finishReason = 'stop' } = (reply ?? {}) as Partial<Reply>;
-  const events = reading?.write({ content: partsOf(reply), finishReason }) ?? [];
+  const changed: Reply = { ...(reply as object), content: partsOf(reply) };
+  const events = reading?.write({ ...changed, finishReason: finishReasonOf(changed, reading.reply) }) ?? [];
   call.remember?.(answered, events);
   send(exchange, answer, call.isStream ? writeStream(events, api.streamEnd) : JSON.stringify(events[0]));
 }

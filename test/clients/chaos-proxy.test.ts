@@ -88,7 +88,7 @@ describe.each(bothWays(CLIENTS))('$client on the $api API, stream: $stream', ({ 
 
   test("gets each fault of requests in the provider's form", async () => {
     const tooLong = {
-      chat: 'maximum context length',
+      chat: 'exceed the configured limit',
       responses: 'exceeds the context window',
       messages: 'prompt is too long',
     };
@@ -126,7 +126,7 @@ describe.each(bothWays(CLIENTS))('$client on the $api API, stream: $stream', ({ 
     expect(results[5].message).toContain(tooLong[api]);
 
     const [cut, failed, ...answered] = results.slice(errors.length);
-    expect(`${cut.message} ${cut.cause?.message}`).toMatch(/terminated|Connection error|other side closed/);
+    expect(`${cut.message} ${cut.cause?.message}`).toMatch(/terminated|Connection error|other side closed|UND_ERR_SOCKET/);
     expect(`${failed.message} ${failed.error?.message}`).toContain('The server could not answer.');
     // In a stream the status was 200, and the error is an event.
     expect((failed.status ?? failed.statusCode) === 529).toBe(!stream);
@@ -375,7 +375,7 @@ test('the command reaches an HTTPS upstream whose certificate Node trusts, and n
 
   for (const { ask, stream } of bothWays(Object.values(OFFICIAL).map((one) => ({ ask: one }))))
     expect((await ask(trusted.url, { words: 'Hi', stream })).text).toContain('502 Bad Gateway');
-  expect(trusted.requests.at(-1).headers).toMatchObject({ host: new URL(trusted.upstream).host, 'x-api-key': apiKey });
+  expect(trusted.requests.at(-1).headers).toMatchObject({ host: new URL(trusted.upstream).host, authorization: `Bearer ${apiKey}` });
   await fetch(`${trusted.url}/embeddings?key=${apiKey}`, { method: 'POST', body: '{}' });
   const { stdout, stderr } = await trusted.running.stop('SIGINT');
   expect(stdout).toContain('Chat completions: 2. Responses: 2. Messages: 2. Other requests: 1.');

@@ -104,7 +104,8 @@ function responsesContext(body, stored) {
   for (const [at, { type, id, call_id }] of items.entries()) {
     if (type === 'function_call_output' && count('function_call', call_id) !== 1) refuse('No tool call found.');
     if (type === 'function_call' && count('function_call_output', call_id) !== 1) refuse('No tool output found.');
-    if (type === 'reasoning' && !items[at + 1]?.id?.endsWith(id.slice(2)))
+    const next = items[at + 1]?.id ?? items[at + 1]?.call_id;
+    if (type === 'reasoning' && next?.split('_')[1] !== id.split('_')[1])
       refuse('Reasoning lacks its following item.');
   }
   return items;

@@ -32,7 +32,7 @@ const bodySchema = z.looseObject({
 });
 
 const OVERFLOW = {
-  message: "This model's maximum context length is 128000 tokens. However, your messages resulted in 128001 tokens.",
+  message: 'Input tokens exceed the configured limit of 128000 tokens. Your messages resulted in 128001 tokens.',
   param: 'messages',
 };
 
