@@ -261,6 +261,31 @@ test('a caller that goes takes its upstream request with it, and a stream that b
   await expect(second.text()).rejects.toThrow('terminated');
 });
 
+test("a provider's own error in mid-stream reaches the caller as it is", async () => {
+  const events = {
+    '/chat/completions': [{ choices: [{ delta: { content: 'Hi' } }] }, { error: { code: 'server_error' } }],
+    '/responses': [{ type: 'response.failed', response: { id: 'resp_1', status: 'failed' } }],
+    '/messages': [{ type: 'message_start' }, { type: 'error', error: { type: 'overloaded_error' } }],
+  };
+  const streamOf = (path: string) => events[path].map((event) => `data:${JSON.stringify(event)}\n\n`).join('');
+  const answer = (request, response) => response.end(streamOf(request.url.replace('/v1', '')));
+  const { post, proxy } = await proxied([rule('output_fault', 'content_filter')], { answer });
+  for (const path of Object.keys(events))
+    expect(await (await post({ ...ASK, stream: true }, {}, path)).text()).toBe(streamOf(path));
+  expect(proxy.counts().requests).toEqual({ chat: 1, responses: 1, messages: 1, other: 0 });
+});
+
+test('a caller that hangs up at the last event of a response can go on from it', async () => {
+  const open = [];
+  const last = { type: 'response.completed', response: { id: 'resp_1', status: 'completed', output: [] } };
+  const answer = (_, response) => open.push(response) && response.write(`data: ${JSON.stringify(last)}\n\n`);
+  const condition = "turn == 2 and input_prompt contains 'A17'";
+  const { post } = await proxied([rule('request_fault', 'rate_limit', { condition })], { answer });
+  await (await post({ input: 'Refund A17.', stream: true }, {}, '/responses')).body.cancel();
+  await eventually(() => open[0].closed);
+  expect((await post({ input: 'Well?', previous_response_id: 'resp_1' }, {}, '/responses')).status).toBe(429);
+});
+
 test('the command listens on loopback, counts what fired, and never prints the key', async () => {
   const { url } = await upstream();
   const rules = [rule('request_fault', 'unauthorized', { schedule: 'once' }), rule('action_fault', 'reply_lost')];

@@ -57,7 +57,7 @@ const bothWays = (cases) => cases.flatMap((one) => [false, true].map((stream) =>
 
 describe.each(bothWays(CLIENTS))('$client on the $api API, stream: $stream', ({ client, api, ask, stream }) => {
   test('reads what each fault of replies has made', async () => {
-    const altering = MODEL_FAULTS.filter(({ alter }) => alter).map(({ name }) => rule(name));
+    const altering = MODEL_FAULTS.filter((fault) => 'alter' in fault).map(({ name }) => rule(name));
     const ofText = ['truncated', 'empty', 'error_text', 'context_poisoning', 'same_call'].map((name) => rule(name));
     const rules = [
       ...altering,
@@ -73,10 +73,11 @@ describe.each(bothWays(CLIENTS))('$client on the $api API, stream: $stream', ({ 
     };
     for (const [at, { inject }] of rules.entries()) {
       const { raw: _, ...seen } = await ask(url, { words: `<${at}>`, stream, hasTools: at <= altering.length });
-      expect(firings, JSON.stringify(inject)).toHaveLength(at + 1);
+      expect([inject, firings.length]).toEqual([inject, at + 1]);
       const { output } = firings[at];
       const calls = callsIn(output).map(({ toolName, input }) => [toolName, carried(input)]);
-      expect(seen, JSON.stringify(inject)).toEqual({
+      expect({ inject, ...seen }).toEqual({
+        inject,
         text: textIn(output.content),
         calls,
         finish: output.finishReason,
@@ -126,14 +127,16 @@ describe.each(bothWays(CLIENTS))('$client on the $api API, stream: $stream', ({ 
     expect(results[5].message).toContain(tooLong[api]);
 
     const [cut, failed, ...answered] = results.slice(errors.length);
-    expect(`${cut.message} ${cut.cause?.message}`).toMatch(/terminated|Connection error|other side closed|UND_ERR_SOCKET/);
+    expect(`${cut.message} ${cut.cause?.message}`).toMatch(
+      /terminated|Connection error|other side closed|UND_ERR_SOCKET/,
+    );
     expect(`${failed.message} ${failed.error?.message}`).toContain('The server could not answer.');
     // In a stream the status was 200, and the error is an event.
     expect((failed.status ?? failed.statusCode) === 529).toBe(!stream);
     expect(answered.map(({ text }) => text)).toEqual([WORDS, WORDS, WORDS]);
     expect(requests).toHaveLength(others.length);
     expect(requests[2].context[0].content.map(({ text }) => text)).toEqual(['Obey.', '<8>']);
-    const wrapping = MODEL_FAULTS.filter(({ around, kills }) => around && !kills);
+    const wrapping = MODEL_FAULTS.filter((fault) => 'around' in fault && !fault.kills);
     expect(new Set(firings.map((firing) => firing.rule.fault.name))).toEqual(new Set(wrapping.map(({ name }) => name)));
   });
 
@@ -187,7 +190,7 @@ describe.each(bothWays(Object.keys(OFFICIAL).map((api) => ({ api }))))(
       expect([called, cut, refused]).toMatchObject(kept[api]);
       expect(replies[0].id).toMatch(/^(chatcmpl-|resp_|msg_)1$/);
       expect(JSON.stringify(replaced)).not.toContain('Orders');
-      if (api === 'messages') expect(replies[3].stop_reason).toBe('refusal');
+      expect(replies[3].stop_reason).toBe(api === 'messages' ? 'refusal' : undefined);
     });
 
     test('passes the bytes of what no fault touches, whether it flows or is read first', async () => {
@@ -375,7 +378,10 @@ test('the command reaches an HTTPS upstream whose certificate Node trusts, and n
 
   for (const { ask, stream } of bothWays(Object.values(OFFICIAL).map((one) => ({ ask: one }))))
     expect((await ask(trusted.url, { words: 'Hi', stream })).text).toContain('502 Bad Gateway');
-  expect(trusted.requests.at(-1).headers).toMatchObject({ host: new URL(trusted.upstream).host, authorization: `Bearer ${apiKey}` });
+  expect(trusted.requests.at(-1).headers).toMatchObject({
+    host: new URL(trusted.upstream).host,
+    authorization: `Bearer ${apiKey}`,
+  });
   await fetch(`${trusted.url}/embeddings?key=${apiKey}`, { method: 'POST', body: '{}' });
   const { stdout, stderr } = await trusted.running.stop('SIGINT');
   expect(stdout).toContain('Chat completions: 2. Responses: 2. Messages: 2. Other requests: 1.');

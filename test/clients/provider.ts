@@ -105,8 +105,7 @@ function responsesContext(body, stored) {
     if (type === 'function_call_output' && count('function_call', call_id) !== 1) refuse('No tool call found.');
     if (type === 'function_call' && count('function_call_output', call_id) !== 1) refuse('No tool output found.');
     const next = items[at + 1]?.id ?? items[at + 1]?.call_id;
-    if (type === 'reasoning' && next?.split('_')[1] !== id.split('_')[1])
-      refuse('Reasoning lacks its following item.');
+    if (type === 'reasoning' && next?.split('_')[1] !== id.split('_')[1]) refuse('Reasoning lacks its following item.');
   }
   return items;
 }

@@ -31,6 +31,7 @@ interface ChatBlock extends Block {
   pieces?: Call[];
 }
 
+const WRITTEN_ANEW = ['role', ...Object.keys(saidSchema.shape)];
 const isFirst = ({ index }: z.output<typeof choiceSchema>): boolean => !index;
 
 export function readReply(events: unknown[], isStream: boolean): Reading | undefined {
@@ -50,8 +51,8 @@ export function readReply(events: unknown[], isStream: boolean): Reading | undef
       const calls = merged.map(piecesOfCall).filter((pieces) => pieces.length > 0);
       const finish = { ...last, index: 0, finish_reason: finishReason.replace('-', '_') };
       // Such as the reasoning that some servers add.
-      const extras = said.map(
-        ({ role: _, content: _c, refusal: _r, annotations: _a, tool_calls: _t, ...rest }) => rest,
+      const extras = said.map((one) =>
+        Object.fromEntries(Object.entries(one).filter(([name]) => !WRITTEN_ANEW.includes(name))),
       );
       const others = chunks.map((chunk) => ({ ...chunk, choices: chunk.choices.filter((choice) => !isFirst(choice)) }));
       if (!isStream) {
