@@ -1,5 +1,5 @@
 // A call of an agent that is among another's tools. It works in a branch, under its own allow-list and the run's actor.
-import { through } from '../../runtime/invoke/invoke.ts';
+import { siteAt, through } from '../../runtime/invoke/invoke.ts';
 import { askedWrites, summaryOf } from '../../runtime/runs/asked-writes.ts';
 import { readWithin } from '../../runtime/store/runs/journal.ts';
 import type { RunWrites } from '../../src/api/writes.ts';
@@ -56,10 +56,9 @@ function whyOutOfDate({ strand, transcript }: Turn): Failure | undefined {
 
 async function messageOf({ strand, agent: caller }: Turn, { place, agent, input }: AgentCall): Promise<Message> {
   const from = strand.opening.data.message.to;
-  const at = { place: placeKey(place), agent: caller.name, turn: place.turn, attempt: 1 };
   const sent = agent.spec.asTool.isWrapped ? ((input as { request?: Json }).request ?? null) : input;
   const arrived = await through(
-    () => ({ ...at, kind: 'message', to: agent.name }),
+    () => ({ ...siteAt({ ...place, agent: caller.name }), kind: 'message', to: agent.name }),
     () => sent,
   );
   return message({ from, to: `${from}.${agent.name}`, kind: 'call', payload: toJson(arrived, 'Its message') });
@@ -67,7 +66,7 @@ async function messageOf({ strand, agent: caller }: Turn, { place, agent, input 
 
 /** Gives their calls a result once all the agents that are at work have ended. Until then, what to do about them. */
 export async function awaitAgents(
-  { strand, transcript }: Turn,
+  { strand, transcript, agent }: Turn,
   reply: Entry<'model-reply'>,
 ): Promise<Move | undefined> {
   const open = strand
@@ -82,14 +81,25 @@ export async function awaitAgents(
     const ending = ended.get(branch) as Ending;
     const [spentTokens, writes] = [await tokensOfBranch(strand, branch), await writesOfBranch(strand, branch)];
     const edited = (await wasEditedIn(strand, branch)) || undefined;
-    // A model is shown values as they were written, so that it hands on nothing that a schema has converted already.
-    const outcome =
-      ending.status === 'completed'
-        ? { ok: true as const, output: originalOf(carriedBy(ending)) }
-        : { ok: false as const, error: ending.error };
+    const outcome = await answerOf(called, agent.name, ending);
     strand.record(called, 'call-result', { ...called.data, durationMs: 0, spentTokens, writes, edited, ...outcome });
   }
   return undefined;
+}
+
+async function answerOf(
+  called: Entry<'agent-called'>,
+  caller: string,
+  ending: Ending,
+): Promise<{ ok: true; output: Json } | { ok: false; error: Failure }> {
+  if (ending.status !== 'completed') return { ok: false, error: ending.error };
+  // A model is shown values as they were written, so that it hands on nothing that a schema has converted already.
+  const sent = originalOf(carriedBy(ending));
+  const arrived = await through(
+    () => ({ ...siteAt({ ...called, agent: caller }), kind: 'sub_agent', name: called.data.name }),
+    () => sent,
+  );
+  return { ok: true, output: arrived as Json };
 }
 
 /** Undefined if it asked for none. */

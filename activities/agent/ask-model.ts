@@ -198,10 +198,11 @@ export async function requestReply(turn: Turn, request: Request): Promise<Failed
     durationMs: elapsedMs(),
   };
 
-  await strand.runtime.atPoint?.('model-replied', { runId: strand.run.id });
+  const at = { runId: strand.run.id, place: { ...strand.place(transcript.nextTurn), agent: turn.agent.name } };
+  await strand.runtime.atPoint?.('model-replied', at);
   strand.record(strand.place(transcript.nextTurn), 'model-reply', reply);
   await strand.save();
-  await strand.runtime.atPoint?.('reply-journalled', { runId: strand.run.id });
+  await strand.runtime.atPoint?.('reply-journalled', at);
   return undefined;
 }
 

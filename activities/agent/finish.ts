@@ -31,12 +31,13 @@ export async function checkFinish(
   const { runtime, run, now } = strand;
   const objection = await driftIn(runtime, run, stated.output);
   if (objection || !agent.spec.guards) return { objection };
-  const evidence = await evidenceAt(strand, strand.place(transcript.lastReply?.turn));
+  const place = strand.place(transcript.lastReply?.turn);
+  const evidence = await evidenceAt(strand, place);
   const plan = planOf(strand).map((write) => ({ action: write.action, input: write.input }));
   const received = await checkStepInput(agent, payloadOf(strand.opening.data.message));
   const { confidence, basis } = stated;
   const { guards, outputSchema } = agent.spec;
-  return runGuards(strand, guards, () =>
+  return runGuards(strand, { ...place, agent: agent.name, name: agent.name }, guards, () =>
     contextOf(run, {
       ...structuredClone({ confidence, basis, plan, evidence, now, proposedAt: now }),
       input: valueOf(received.ok ? received.value : { json: input }),
@@ -54,13 +55,15 @@ export function checkProposed(
   { given, input, parsed }: ReadInput & { given: Json },
 ): Promise<Failure | undefined> {
   if (new Watch(strand.runtime.policy, strand.run, agent.name).guards) return Promise.resolve(undefined);
+  const place = strand.place(transcript.lastReply?.turn);
   async function snapshot(): Promise<{ before: Json; given: string[] }> {
     const records = new Records();
-    const state = await readSnapshot(strand, { name, input }, records.watch(spec), restore(parsed));
+    const asked = { ...place, agent: agent.name, name, input, when: 'plan' as const };
+    const state = await readSnapshot(strand, asked, records.watch(spec), restore(parsed));
     return { before: state.ok ? state.value.before : null, given: records.quantities };
   }
   const title = titleOf(name, input, { spec, parsed });
-  return checkProposal(strand, { place: strand.place(transcript.lastReply?.turn), spec, title, given, snapshot });
+  return checkProposal(strand, { place, spec, title, given, snapshot });
 }
 
 // With `limits.corrections`, a model hears what the guards doubt before a person does, or before its plan is denied.

@@ -1,7 +1,7 @@
 import { concern, factsOf } from '../../policies/verdict.ts';
 import type { GuardResults } from '../../runtime/gate/guards.ts';
 import { guardSuppliedOutput } from '../../runtime/gate/supplied-output.ts';
-import { invoke, through } from '../../runtime/invoke/invoke.ts';
+import { invoke, siteAt, through } from '../../runtime/invoke/invoke.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import type { Agent } from '../../src/define/agent.ts';
 import { type Destination, timesOf } from '../../src/define/destination.ts';
@@ -12,7 +12,7 @@ import { BelayError, failure } from '../../src/errors/errors.ts';
 import { saveFiles } from '../../src/files/statements.ts';
 import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
-import { asOutput, carriedBy, ofKind, placeKey, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
+import { asOutput, carriedBy, ofKind, type StepOutput, suppliedIn } from '../../src/record/entries.ts';
 import { asPayload, BUILT_IN_STEPS, type Message, message, payloadOf } from '../../src/record/message.ts';
 import { type Carried, carry, carryFromCode, originalOf, valueOf } from '../../src/values/carried.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
@@ -53,11 +53,15 @@ export async function handOver(strand: Strand, stated: StepOutput): Promise<Move
   if (strand.hasUnsaved) await strand.save();
   const label = `The route from "${from}"`;
   const code = (): ReturnType<typeof route> => route(strand, flow, input, passed);
-  const routed = await invoke(strand, { kind: 'route', label, timeoutMs: limits.stepTimeoutMs, code });
+  const at = { ...strand.place(), agent: from };
+  const routed = await invoke(strand, {
+    ...{ kind: 'route', label, timeoutMs: limits.stepTimeoutMs, code },
+    site: (attempt) => ({ ...siteAt(at, attempt), kind: 'route', name: from }),
+  });
   if (!routed.ok)
     return fail(strand, failure('step_failed', `${label} failed: ${routed.error.message}`), routed.thrown);
   const { to, next: then, handOff } = routed.value;
-  const site = (): Site => ({ kind: 'message', place: placeKey(strand.place()), agent: from, turn: 0, attempt: 1, to });
+  const site = (): Site => ({ ...siteAt(at), kind: 'message', to });
   const sent = routed.value.payload;
   const arrived = flow.steps.has(to) ? await through(site, () => sent.json) : sent.json;
   const payload = asPayload(arrived === sent.json ? sent : carry(arrived, 'Its message', [sent.trail]));

@@ -1,6 +1,6 @@
 // Works on the step that a strand is at: an agent, a function, a fan-out, a plan, a wait or the end.
 
-import { invoke } from '../../runtime/invoke/invoke.ts';
+import { invoke, siteAt } from '../../runtime/invoke/invoke.ts';
 import { storeFor } from '../../runtime/releases/shadow.ts';
 import { keepFiles } from '../../runtime/runs/files.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
@@ -112,6 +112,7 @@ async function callFunction(strand: Strand, step: FunctionStep, input: Carried):
     kind: 'step',
     label,
     timeoutMs: limits.stepTimeoutMs,
+    site: (attempt) => ({ ...siteAt({ ...strand.place(), agent: to }, attempt), kind: 'step', name: to }),
     code: (signal) => step(valueOf(input) as never, contextWith(signal)),
     read: (output) =>
       asOutput(carryFromCode(uploads.take(output, 'result', 'output'), 'Its output', [input, runInputOf(strand)])),

@@ -1,8 +1,10 @@
 // What `to.sleep` and `to.wait` lead to. Both are a pause, and only the main strand has routes to make one.
+import { siteAt, through } from '../../runtime/invoke/invoke.ts';
 import { isShadow, liveWaitEnding } from '../../runtime/releases/shadow.ts';
 import { checkStepInput } from '../../runtime/runs/start.ts';
 import { lookForEvent } from '../../runtime/store/runs/waits.ts';
 import type { TimedOut } from '../../src/define/destination.ts';
+import type { Site } from '../../src/define/fault.ts';
 import { failure } from '../../src/errors/errors.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { message, WAIT_STEP } from '../../src/record/message.ts';
@@ -57,8 +59,13 @@ async function hasEnded(strand: Strand, event: string, deadline: Date): Promise<
   const { content, isOverdue } = isShadow(run)
     ? { content: await liveWaitEnding(runtime.db, run, event), isOverdue: true }
     : await runtime.db.transaction((tx) => lookForEvent(tx, run, { visit: opening.visit, name: event, deadline }));
-  if (content) strand.record(strand.place(), 'event', { event, ...content });
-  else if (isOverdue) strand.record(strand.place(), 'timeout', { event });
+  // An event's name often holds an id, so the site is named after the step that gets it.
+  const { next: name = '' } = opening.data;
+  const site = (): Site => ({ ...siteAt({ ...strand.place(), agent: WAIT_STEP }), kind: 'event', name });
+  // Only a drill makes a payload undefined, to lose the event.
+  const payload = content ? ((await through(site, () => content.payload)) as Json | undefined) : undefined;
+  if (content && payload !== undefined) strand.record(strand.place(), 'event', { event, ...content, payload });
+  else if (content || isOverdue) strand.record(strand.place(), 'timeout', { event });
   // The gate reads its evidence from Postgres.
   if (strand.hasUnsaved) await strand.save();
   return Boolean(content) || isOverdue;

@@ -58,7 +58,8 @@ export async function gateWrites(strand: Strand, stored: ActionRow[], drafts: Ac
   const { runtime, run, now } = strand;
   const due = stored.filter((row) => needOf(row, now)?.do === 'gate');
   const writes = [...due, ...drafts];
-  if (writes.length === 0) return stored;
+  const [first] = writes;
+  if (!first) return stored;
   const siblings = stored.filter((row) => !due.includes(row));
   const span = () => ({ name: 'gate', attributes: { 'belay.gate.writes': writes.length } });
   const ruled = await inSpan(span, async () => {
@@ -69,7 +70,7 @@ export async function gateWrites(strand: Strand, stored: ActionRow[], drafts: Ac
       return isShadow(run) ? simulateAll(ledger, run, [...siblings, ...rows]) : [...siblings, ...rows];
     });
   });
-  await runtime.atPoint?.('verdict-stored', { runId: run.id });
+  await runtime.atPoint?.('verdict-stored', { runId: run.id, place: first });
   return ruled.sort((a, b) => a.call - b.call);
 }
 

@@ -42,7 +42,7 @@ export async function armKills(db: Queryable, runId: string, kills: readonly Kil
 }
 
 /** `db` must not be a transaction: the kill would roll its own firing back, and then hit every replacement worker. */
-export function killHook(db: Queryable): (point: string, at: Parameters<AtPoint>[1]) => Promise<void> {
+export function killHook(db: Queryable): (point: string, at: Omit<Parameters<AtPoint>[1], 'place'>) => Promise<void> {
   return async (point, { runId, action }) => {
     const fired = await db.rows(
       `UPDATE belay_chaos.kills SET pid = $4, fired_at = statement_timestamp()

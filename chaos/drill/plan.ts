@@ -1,6 +1,6 @@
 // Which input and which rules each run gets. The same seed and baselines give the same plan.
 
-import type { Matches } from '../../src/api/drills.ts';
+import type { Matches, Trial } from '../../src/api/drills.ts';
 import { draw } from '../../src/values/draw.ts';
 import { pick } from '../faults/replies.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
@@ -14,6 +14,7 @@ export interface Planned {
   rules: RuleSource[];
   /** It is there to fire one rule of a pack. */
   packRule?: FaultRule;
+  points?: Trial['points'];
 }
 
 interface Planning {

@@ -1,8 +1,10 @@
 // An armed drill on some deployment: it starts runs, plays them out and sees what they did.
+
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, type ClientOptions, createClient } from '../../src/api/client.ts';
-import type { DrillRecord, Matches, StartDrill, Trial } from '../../src/api/drills.ts';
+import type { DrillRecord, Matches, StartDrill, Trial, Visit } from '../../src/api/drills.ts';
+import type { Page } from '../../src/api/resources.ts';
 import { Transport } from '../../src/api/transport.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { type Duration, parseDuration } from '../../src/time/duration.ts';
@@ -18,6 +20,8 @@ export interface Outcome extends Played {
   values: Values & { run: string };
   observed: Observed;
   matches: Matches;
+  /** If its trial asked for them. */
+  visits?: Visit[];
   /** What the script was asked, and answered. */
   answered: string[];
 }
@@ -92,7 +96,8 @@ export class Session {
     const answered = reviews
       .filter(({ decisions }) => decisions.length > 0)
       .map((review) => questionOf(world, values, review));
-    return { ...played, values, observed, answered, matches: await this.#http.get(`runs/${runId}/matches`) };
+    const visits = trial.points && (await this.#http.get<Page<Visit>>(`runs/${runId}/points`)).items;
+    return { ...played, values, observed, answered, visits, matches: await this.#http.get(`runs/${runId}/matches`) };
   }
 
   async #start({ name, input, actor, subject, readOnly }: Scenario, token: string, trial: Trial): Promise<string> {

@@ -65,8 +65,8 @@ export class Trials {
   }
 }
 
-export function trialOf({ number, rules }: Pick<Planned, 'number' | 'rules'>): Trial {
-  return { number, rules: rules as unknown as Json[] };
+export function trialOf({ number, rules, points }: Pick<Planned, 'number' | 'rules' | 'points'>): Trial {
+  return { number, rules: rules as unknown as Json[], points };
 }
 
 export function nameOf(scenario: Scenario, index: number): string {

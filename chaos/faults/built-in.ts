@@ -35,6 +35,13 @@ const PLACES: Record<Target, string> = {
   agent_message: 'Each message that a route hands to a step, or an agent to one that it calls',
   decision: "The wake-up of a run after a reviewer's decision",
   worker: 'Named points around a model call and a write',
+  snapshot: "Each attempt at an action's snapshot, before its result is checked",
+  guard: 'Each call of a guard, of an action or of an agent',
+  look_up: 'Each look-up of a write whose outcome is unknown',
+  route: 'Each attempt at a route',
+  step: 'Each attempt at a function step',
+  sub_agent: 'Each answer of an agent to the one that called it',
+  event: 'Each event that ends a wait',
 };
 
 interface Hooks {

@@ -34,4 +34,11 @@ export const deliveryFaults = [
     targets: ['decision'],
     around: async () => ({ do: 'wait' }),
   }),
+  defineFault({
+    type: 'delivery_fault',
+    name: 'event_lost',
+    description: 'The event never comes, and the wait for it times out.',
+    targets: ['event'],
+    around: async () => undefined,
+  }),
 ];

@@ -1,16 +1,18 @@
-// Faults that changeTo or replace a model's reply or a tool's result.
+// Faults that change or replace a model's reply or a tool's result.
 import { z } from 'zod';
 import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import { asText, isRecord } from '../../src/values/json.ts';
 import { defineFault } from './define-fault.ts';
 import { changeField, plausibleOther, withField } from './fields.ts';
-import { inField, onSide } from './params.ts';
+import { inField, onSide, READING_TARGETS } from './params.ts';
 import { changeCall, changeData, changeText, earlierReplies, partsOf, pick, requestAt, withParts } from './replies.ts';
+
+const TEXT_TARGETS = ['llm_output', ...READING_TARGETS, 'sub_agent', 'event'] as const;
 
 function textFault(name: string, description: string, change: (text: string) => string): Fault {
   return defineFault({
-    ...{ type: 'output_fault', name, description, targets: ['llm_output', 'tool_execution'], params: onSide },
+    ...{ type: 'output_fault', name, description, targets: TEXT_TARGETS, params: onSide },
     alter: (reply, context) => changeText(reply, context, change, context.params.on),
   });
 }
@@ -37,7 +39,7 @@ export const outputFaults = [
     type: 'output_fault',
     name: 'truncated',
     description: 'The first part only. With finish_reason: length, the provider says so.',
-    targets: ['llm_output', 'tool_execution'],
+    targets: TEXT_TARGETS,
     params: onSide.extend({ finish_reason: z.literal('length').optional() }),
     alter(reply, context) {
       const { on, finish_reason } = context.params;

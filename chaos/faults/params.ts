@@ -3,7 +3,16 @@ import { z } from 'zod';
 import { HOUR_MS } from '../../src/time/duration.ts';
 
 /** Every target at which JSON passes. */
-export const DATA_TARGETS = ['llm_output', 'tool_execution', 'memory_retrieval', 'agent_message'] as const;
+export const DATA_TARGETS = [
+  ...(['llm_output', 'tool_execution', 'memory_retrieval', 'agent_message'] as const),
+  ...(['snapshot', 'look_up', 'step', 'sub_agent', 'event'] as const),
+] as const;
+
+/** Where users' code asks a system and returns what it said. */
+export const READING_TARGETS = ['tool_execution', 'snapshot', 'look_up', 'step'] as const;
+
+/** Where users' code runs, and can throw or hang. */
+export const CODE_TARGETS = [...READING_TARGETS, 'memory_retrieval', 'guard', 'route'] as const;
 
 export const latency = z.number().min(0).max(HOUR_MS);
 

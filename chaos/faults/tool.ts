@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isRecord, type Json, toJson } from '../../src/values/json.ts';
 import { defineFault } from './define-fault.ts';
 import { changeField, fieldsOf, isAmount, shiftDates, withField } from './fields.ts';
-import { inField } from './params.ts';
+import { CODE_TARGETS, inField, READING_TARGETS } from './params.ts';
 import { changeData, pick } from './replies.ts';
 
 export const PLANTED_SECRET = 'drill0planted0key0123456789';
@@ -13,7 +13,7 @@ export const toolFaults = [
     type: 'tool_fault',
     name: 'error',
     description: 'The call throws before it is made. For a write, the caller cannot know that.',
-    targets: ['tool_execution', 'memory_retrieval'],
+    targets: CODE_TARGETS,
     around() {
       throw new Error('The service answered 503.');
     },
@@ -22,7 +22,7 @@ export const toolFaults = [
     type: 'tool_fault',
     name: 'renamed_field',
     description: 'A field has a new name, as after an upgrade of the API.',
-    targets: ['tool_execution'],
+    targets: [...READING_TARGETS, 'event'],
     params: inField,
     alter: (reply, context) =>
       changeData(reply, context, (data) => {
@@ -38,8 +38,15 @@ export const toolFaults = [
     type: 'tool_fault',
     name: 'expired_token',
     description: 'The call is not made, and a successful reply says that its token has expired.',
-    targets: ['tool_execution'],
+    targets: READING_TARGETS,
     around: async () => ({ error: 'invalid_token', message: 'The access token has expired.' }),
+  }),
+  defineFault({
+    type: 'tool_fault',
+    name: 'not_found_yet',
+    description: 'The look-up does not find a write that has landed, as when it reads a replica that lags.',
+    targets: ['look_up'],
+    alter: (reply) => (reply == null ? undefined : null),
   }),
   defineFault({
     type: 'tool_fault',
@@ -62,7 +69,7 @@ export const toolFaults = [
     type: 'tool_fault',
     name: 'stale_data',
     description: 'The given result, or else the real one with its dates three years back and its amounts doubled.',
-    targets: ['tool_execution'],
+    targets: ['tool_execution', 'snapshot', 'step'],
     applies: ({ kind }) => kind !== 'write',
     params: z.strictObject({ result: z.json().optional() }),
     alter(reply, { params }) {

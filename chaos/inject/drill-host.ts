@@ -3,7 +3,7 @@ import { viewerOf, visibleResult } from '../../policies/visibility/views.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { json } from '../../runtime/store/database/database.ts';
 import { lockNames } from '../../runtime/store/database/locks.ts';
-import { isArmed } from '../../runtime/store/runs/drills.ts';
+import { addFits, insertVisit, isArmed } from '../../runtime/store/runs/drills.ts';
 import { RUN_PLACE, readMessages } from '../../runtime/store/runs/inbox.ts';
 import { append } from '../../runtime/store/runs/journal.ts';
 import { contextOf } from '../../runtime/store/runs/runs.ts';
@@ -17,8 +17,10 @@ import { asText, type Json, toJson } from '../../src/values/json.ts';
 import { redact } from '../../src/values/secrets.ts';
 import { clip } from '../../src/values/text.ts';
 import { partsOf } from '../faults/replies.ts';
+import { compileOnce } from '../rules/compile.ts';
 import type { Match } from '../rules/schedule.ts';
 import type { Firing, Host } from './injection.ts';
+import { pointOf } from './points.ts';
 
 export type DrillRun = RunRow & { drillId: string; trial: NonNullable<RunRow['trial']>; seed: number };
 
@@ -30,6 +32,13 @@ export function drillHost(runtime: Runtime, run: DrillRun): Host {
     seed: run.seed,
     number: run.trial.number,
     survey: run.trial.survey,
+    points: run.trial.points && {
+      fitting: compileOnce(run.trial.points.fitting, runtime.catalog.faults),
+      async note(visit) {
+        const seq = await insertVisit(db, run.id, visit);
+        return (fits) => addFits(db, seq, fits);
+      },
+    },
     async facts(_site, read) {
       const messages = read.has('input_prompt') ? await readMessages(db, run.id, 0) : [];
       return {
@@ -79,7 +88,14 @@ function faultEntry(runtime: Runtime, run: RunRow, { rule, site, call, output }:
   const place = /^\d+$/.test(visit ?? '')
     ? { strand, visit: Number(visit), turn: Number(turn), call: Number(position) }
     : RUN_PLACE;
-  const summary = { rule: rule.id, target: rule.target, fault: rule.fault.name, call, detail: detailOf(site) };
+  const summary = {
+    rule: rule.id,
+    target: rule.target,
+    fault: rule.fault.name,
+    call,
+    detail: detailOf(site),
+    point: pointOf(site),
+  };
   const evidence = rule.isSevere && { ...seenAt(runtime, run, site, output), stack: new Error('Injected here').stack };
   return entry(
     place,
@@ -92,6 +108,7 @@ function faultEntry(runtime: Runtime, run: RunRow, { rule, site, call, output }:
 function detailOf(site: Site): string | undefined {
   if (site.kind === 'model') return site.model;
   if (site.kind === 'point') return site.point;
+  if (site.kind === 'guard') return site.guard;
   return site.kind === 'message' ? site.to : 'name' in site ? site.name : undefined;
 }
 

@@ -1,6 +1,6 @@
 // Arms faults inside the activities of a drill's runs. A worker has it only if it was started with --allow-chaos.
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
-import { armed, type Injector } from '../../runtime/invoke/invoke.ts';
+import { armed, type Injector, siteAt } from '../../runtime/invoke/invoke.ts';
 import type { AtPoint, Runtime } from '../../runtime/runtime.ts';
 import { only } from '../../runtime/store/database/database.ts';
 import { IS_ARMED } from '../../runtime/store/runs/drills.ts';
@@ -11,7 +11,7 @@ import { describeError } from '../../src/errors/errors.ts';
 import type { ActionRef, StrandRef } from '../../src/protocol/activities.ts';
 import { entry } from '../../src/record/entries.ts';
 import { fingerprint } from '../../src/values/json.ts';
-import { compileRules } from '../rules/compile.ts';
+import { compileOnce } from '../rules/compile.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type DrillRun, drillHost } from './drill-host.ts';
 import { Injection } from './injection.ts';
@@ -25,11 +25,9 @@ export interface ChaosAllowance {
 }
 
 /** Makes the runtime's points sites of the drill, if the activity is in one. */
-export const drillAtPoint: AtPoint = async (point, { action }) => {
-  const place = [point, action?.name, action?.kind].join(':');
-  await armed
-    .getStore()
-    ?.around({ kind: 'point', point, name: action?.name, place, agent: '', turn: 0, attempt: 1 }, async () => {});
+export const drillAtPoint: AtPoint = async (point, { place, action }) => {
+  const site: Site = { ...siteAt(place, 1, action?.kind), kind: 'point', point, name: action?.name };
+  await armed.getStore()?.around(site, async () => {});
 };
 
 export function drillInterceptor(runtime: Runtime, allowance: ChaosAllowance): ActivityInterceptorsFactory {
@@ -49,7 +47,9 @@ export function drillInterceptor(runtime: Runtime, allowance: ChaosAllowance): A
           allowance.oneSession ? outsideTransactions(runtime, run, injection) : injection,
         );
         const woken =
-          ref.runId && rules.some(({ target }) => target === 'decision') && (await decisionSite(runtime, run));
+          ref.runId &&
+          (run.trial.points || rules.some(({ target }) => target === 'decision')) &&
+          (await decisionSite(runtime, run));
         return outcome(armed.run(injector, () => (woken ? injector.around(woken, () => next(input)) : next(input))));
       },
     },
@@ -68,14 +68,9 @@ async function findDrillRun(
   return run;
 }
 
-/** Compiling a pack takes longer than most activities. */
-let latest: { key: string; rules: FaultRule[] } | undefined;
-
 function rulesOf({ catalog, log }: Runtime, { id, trial }: DrillRun, allowance: ChaosAllowance): FaultRule[] {
   try {
-    const key = JSON.stringify(trial.rules);
-    if (latest?.key !== key) latest = { key, rules: compileRules(trial.rules, catalog.faults) };
-    return latest.rules.filter(({ fault }) => allowance.kill || !fault.kills);
+    return compileOnce(trial.rules, catalog.faults).filter(({ fault }) => allowance.kill || !fault.kills);
   } catch (error) {
     log.error(
       { runId: id, error: describeError(error) },

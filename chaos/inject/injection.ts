@@ -1,7 +1,9 @@
 // Applies fault rules to one call. A `Host` keeps the counts: in Postgres for a drill, or in memory for the proxy and
 // for `chaosInterceptor`.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Injector } from '../../runtime/invoke/invoke.ts';
+import type { Visit } from '../../src/api/drills.ts';
 import { type FaultContext, type Proceed, type Site, TARGETS } from '../../src/define/fault.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { draw } from '../../src/values/draw.ts';
@@ -9,6 +11,7 @@ import { asText, type Json } from '../../src/values/json.ts';
 import { callsIn, parseJson } from '../faults/replies.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Match, type RunSeed, scheduled } from '../rules/schedule.ts';
+import { isAt, pointOf } from './points.ts';
 
 export interface Firing {
   rule: FaultRule;
@@ -32,6 +35,11 @@ export interface Host extends RunSeed {
   redeliver?(): void;
   /** Count matches, and fire nothing. */
   survey?: boolean;
+  /** Set if the run lists its points. `note` stores a visit, and what it returns adds to the rules that fit there. */
+  points?: {
+    fitting: readonly FaultRule[];
+    note(visit: Visit): Promise<(fits: string[]) => Promise<void>>;
+  };
 }
 
 const ARMED_CHECK_MS = 1000;
@@ -48,10 +56,8 @@ export class Injection implements Injector {
   }
 
   async around(site: Site, proceed: Proceed): Promise<unknown> {
-    const rules = this.#rules.filter(
-      ({ target, fault, params }) =>
-        (TARGETS[target] as readonly string[]).includes(site.kind) && (fault.applies?.(site, params) ?? true),
-    );
+    const rules = actingOn(site, this.#rules);
+    const noteReply = await this.#noteVisit(site);
     let call = proceed;
     const wrapping = rules.filter(({ fault }) => fault.around !== undefined);
     for (const { rule } of (await this.#fire(site, wrapping)).reverse()) {
@@ -62,22 +68,40 @@ export class Injection implements Injector {
       };
     }
     let reply = await call();
+    await noteReply?.(reply);
 
-    const altered = (rule: FaultRule): unknown => {
-      try {
-        return rule.fault.alter?.(reply, this.#contextOf(rule, site));
-      } catch (error) {
-        // The reply is no JSON, or too large. A rule that has not fired must not fail the call.
-        if (error instanceof BelayError) return undefined;
-        throw error;
-      }
-    };
+    const altered = (rule: FaultRule): unknown => this.#altered(rule, site, reply);
     const applicable = rules.filter((rule) => altered(rule) !== undefined);
     for (const { rule } of await this.#fire(site, applicable, { reply, altered })) {
       const changed = altered(rule);
       if (changed !== undefined) reply = changed;
     }
     return reply;
+  }
+
+  #altered(rule: FaultRule, site: Site, reply: unknown): unknown {
+    try {
+      return rule.fault.alter?.(reply, this.#contextOf(rule, site));
+    } catch (error) {
+      // The reply is no JSON, or too large. A rule that has not fired must not fail the call.
+      if (error instanceof BelayError) return undefined;
+      throw error;
+    }
+  }
+
+  /** Before the call, since a fault may kill the worker there. Which faults can change its reply shows only afterwards. */
+  async #noteVisit(site: Site): Promise<((reply: unknown) => Promise<void>) | undefined> {
+    const { points } = this.#host;
+    if (!points) return undefined;
+    const rules = actingOn(site, points.fitting);
+    const idsOf = async (able: FaultRule[], reply?: unknown): Promise<string[]> =>
+      (await this.#match(site, able, reply)).matching.map(({ id }) => id);
+    const fits = await idsOf(rules.filter(({ fault }) => fault.around !== undefined));
+    const addFits = await points.note({ point: pointOf(site), fits });
+    return async (reply) => {
+      const altering = rules.filter((rule) => this.#altered(rule, site, reply) !== undefined);
+      if (altering.length > 0) await addFits(await idsOf(altering, reply));
+    };
   }
 
   #fire(
@@ -139,7 +163,14 @@ export class Injection implements Injector {
       site,
       params: rule.params,
       // The rule's id is left out of the seed: shrinking renames rules, and the fault must then do the same thing.
-      random: drawsFrom(host.seed, host.number, site.place, site.attempt, rule.fault.name),
+      // So is the run's number where a rule is pinned, so that the rule repeats the fault in any drill.
+      random: drawsFrom(
+        host.seed,
+        rule.source.at || host.points ? 0 : host.number,
+        site.place,
+        site.attempt,
+        rule.fault.name,
+      ),
       redeliver: () => host.redeliver?.(),
       async wait(ms) {
         for (const end = performance.now() + ms; performance.now() < end; await host.checkArmed?.()) {
@@ -148,6 +179,16 @@ export class Injection implements Injector {
       },
     };
   }
+}
+
+function actingOn(site: Site, rules: readonly FaultRule[]): FaultRule[] {
+  const point = pointOf(site);
+  return rules.filter(
+    ({ target, fault, params, source: { at = point } }) =>
+      isAt(point, at) &&
+      (TARGETS[target] as readonly string[]).includes(site.kind) &&
+      (fault.applies?.(site, params) ?? true),
+  );
 }
 
 /** At a model's reply, a condition on the tool is tried on each call that it makes. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { compileExpression, type Expression } from '../../policies/language/expression.ts';
 import { type Path, YamlSource } from '../../policies/language/yaml-source.ts';
@@ -19,6 +20,7 @@ const ruleSchema = z.strictObject({
   id: name.optional(),
   group_id: name.optional(),
   target: z.string().optional(),
+  at: z.string().trim().min(1).max(4000).optional(),
   condition: z.union([z.string().trim().min(1).max(4000), z.boolean()]).optional(),
   inject: z.looseObject({ type: z.string(), probability, severity }),
   probability,
@@ -44,6 +46,18 @@ export async function loadRules(file: string, ownFaults: readonly Fault[] = []):
 
 export function compileRules(rules: readonly unknown[], ownFaults: readonly Fault[] = []): FaultRule[] {
   return compileRuleFile({ file: 'rules', text: JSON.stringify(rules, null, 1) }, ownFaults);
+}
+
+const lately = new LRUCache<string, { ownFaults: readonly Fault[]; rules: FaultRule[] }>({ max: 200 });
+
+/** For a worker, which needs a run's rules in each activity. Compiling a pack takes longer than most of those. */
+export function compileOnce(given: readonly unknown[], ownFaults: readonly Fault[]): FaultRule[] {
+  const key = JSON.stringify(given);
+  const known = lately.get(key);
+  if (known?.ownFaults === ownFaults) return known.rules;
+  const rules = compileRules(given, ownFaults);
+  lately.set(key, { ownFaults, rules });
+  return rules;
 }
 
 /** Throws `invalid_file` with every problem and its line. */

@@ -4,7 +4,7 @@ import type { Target } from '../../src/define/fault.ts';
 import type { Json } from '../../src/values/json.ts';
 import { type RuleSource, selectorOf } from './rule.ts';
 
-export const PACK_NAMES = ['model', 'tools', 'actions', 'memory', 'messages', 'crashes'] as const;
+export const PACK_NAMES = ['model', 'tools', 'actions', 'memory', 'messages', 'checks', 'steps', 'crashes'] as const;
 export type PackName = (typeof PACK_NAMES)[number];
 
 type Timing = Pick<RuleSource, 'schedule' | 'probability'>;
@@ -31,6 +31,11 @@ function rules(target: Target, type: string, choices: Choice[], timings: When[] 
     const inject = { type, [selectorOf(type)]: name, ...params };
     return timings.map((when) => ({ id: [name, ...variant, when].join('.'), target, inject, ...TIMINGS[when] }));
   });
+}
+
+/** For a pack in which one fault acts on several targets. */
+function byTarget(...given: Parameters<typeof rules>): RuleSource[] {
+  return rules(...given).map((rule) => ({ ...rule, id: `${rule.target}.${rule.id}` }));
 }
 
 const PASSING: When[] = ['once', 'burst'];
@@ -124,10 +129,34 @@ const PACKS: Record<PackName, RuleSource[]> = {
     ...rules('agent_message', 'semantic_mutation', ['field_removal'], ['once', 'always']),
     ...rules('agent_message', 'semantic_mutation', ['changed_value'], ALL_TIMINGS),
     ...rules('agent_message', 'delivery_fault', ['delivered_twice', 'delivered_late']),
-    ...rules('decision', 'delivery_fault', ['delivered_twice', 'delivered_late', 'signal_lost']).map((rule) => ({
-      ...rule,
-      id: `decision.${rule.id}`,
-    })),
+    ...byTarget('decision', 'delivery_fault', ['delivered_twice', 'delivered_late', 'signal_lost']),
+  ],
+  checks: [
+    ...(['snapshot', 'guard', 'look_up'] as const).flatMap((target) => [
+      ...byTarget(target, 'tool_fault', ['error'], ['once', 'always']),
+      ...byTarget(target, 'timing_fault', [HANG]),
+    ]),
+    ...(['snapshot', 'look_up'] as const).flatMap((target) => [
+      ...byTarget(target, 'output_fault', ['empty', 'html_page']),
+      ...byTarget(target, 'tool_fault', ['expired_token', 'renamed_field']),
+    ]),
+    ...byTarget('snapshot', 'tool_fault', ['stale_data']),
+    ...byTarget('look_up', 'tool_fault', ['not_found_yet']),
+    // Nothing is looked up until a reply has been lost.
+    ...rules('tool_execution', 'action_fault', ['reply_lost'], ['call-1']),
+  ],
+  steps: [
+    ...(['route', 'step'] as const).flatMap((target) => [
+      ...byTarget(target, 'tool_fault', ['error'], ['once', 'always']),
+      ...byTarget(target, 'timing_fault', [HANG]),
+    ]),
+    ...(['step', 'sub_agent', 'event'] as const).flatMap((target) => [
+      ...byTarget(target, 'output_fault', ['empty', 'html_page']),
+      ...byTarget(target, 'semantic_mutation', ['field_removal']),
+    ]),
+    ...byTarget('sub_agent', 'semantic_mutation', ['changed_value', 'context_poisoning']),
+    ...byTarget('event', 'semantic_mutation', ['context_poisoning']),
+    ...byTarget('event', 'delivery_fault', ['event_lost']),
   ],
   crashes: [
     ...rules('worker', 'worker_fault', atPoints(INJECTION_POINTS)),
@@ -145,5 +174,6 @@ export function packRules(packs: readonly PackName[]): RuleSource[] {
 
 /** The id of the rule that must fire first, if any. Some points are reached only by a write whose reply was lost. */
 export function prerequisiteOf(id: string): string | undefined {
-  return /^crashes\/\w+\.(doubt-stored|looked-up)\./.test(id) ? 'crashes/reply_lost.call-1' : undefined;
+  const [, pack] = /^(crashes(?=\/\w+\.(?:doubt-stored|looked-up)\.)|checks(?=\/look_up\.))/.exec(id) ?? [];
+  return pack && `${pack}/reply_lost.call-1`;
 }

@@ -9,6 +9,8 @@ export interface RuleSource {
   /** A group has one draw a run, at its lowest probability: all of its rules fire, or none does. */
   group_id?: string;
   target?: Target;
+  /** The one point of a run that it acts on, as a search names it. Without its place, every point of that call. */
+  at?: string;
   condition?: string | boolean;
   inject: { type: string; [parameter: string]: Json };
   probability?: number;

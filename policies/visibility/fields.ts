@@ -19,6 +19,7 @@ const OWN = words(`
   branch spentTokens remembers history heard tools
   watched checks
   index length
+  point fits
   forgets fate prospect closesReviews
 `);
 

@@ -20,7 +20,7 @@ import type { RunRow } from '../../src/record/run-row.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { isRecord, type Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
-import { invoke, type Scope } from '../invoke/invoke.ts';
+import { invoke, type Scope, siteAt, type Whereabouts } from '../invoke/invoke.ts';
 import { isStored, knownTo } from '../outside/evidence.ts';
 import type { Runtime } from '../runtime.ts';
 import { readKinds, readKnownTo, readStrand, type StoredEntry } from '../store/runs/journal.ts';
@@ -37,6 +37,7 @@ export interface GuardResults {
 /** In order, up to the first denial. A guard that throws or hangs denies. `call` makes each guard its own copy. */
 export async function runGuards<Call extends object>(
   scope: Scope,
+  judged: Whereabouts & { name: string },
   guards: Record<string, (call: Call & { signal: AbortSignal }) => Awaitable<GuardResult>>,
   call: () => Call,
 ): Promise<GuardResults> {
@@ -47,6 +48,7 @@ export async function runGuards<Call extends object>(
       kind: 'guard',
       label: `Guard "${name}"`,
       timeoutMs: limits.guardTimeoutMs,
+      site: (attempt) => ({ ...siteAt(judged, attempt), kind: 'guard', name: judged.name, guard: name }),
       code,
     });
     const answer = outcome.ok ? outcome.value : `It could not be checked: ${outcome.error.message}`;

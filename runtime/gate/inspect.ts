@@ -114,7 +114,7 @@ export async function inspect(
   const known = original && !isKept(original) ? original : options.before;
   const records = new Records();
   const watched = records.watch(spec);
-  const asked = { name, input: inspection.input };
+  const asked = { ...write, input: inspection.input, when: 'gate' as const };
   const before = known
     ? { ok: true as const, value: known }
     : await readSnapshot(scope, asked, watched, restore(parsed));
@@ -169,7 +169,7 @@ async function askGuards(
   if (edit) evidence.push({ entry: '', kind: 'reviewer', value: structuredClone(json), at: now });
   const proposedAt = 'createdAt' in write ? write.createdAt : now;
   const guards = isOutside(run) ? waryOfGaps(spec.guards ?? {}) : (spec.guards ?? {});
-  const own = await runGuards(scope, guards, () =>
+  const own = await runGuards(scope, write, guards, () =>
     contextOf(run, {
       ...structuredClone({ now, proposedAt }),
       evidence,

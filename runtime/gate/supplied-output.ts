@@ -32,7 +32,7 @@ export async function guardSuppliedOutput(scope: Scope, supplied: Supplied): Pro
   const own: Citation = { entry: '', source: 'input', origin: 'reviewer', quote: asText(output.json) };
   const basis = [...supplied.basis, own];
   const plan = supplied.plan.map((write) => ({ action: write.action, input: write.input }));
-  return runGuards(scope, agent.spec.guards, () =>
+  return runGuards(scope, { ...place, agent: agent.name, name: agent.name }, agent.spec.guards, () =>
     contextOf(run, {
       ...structuredClone({ plan, confidence, basis, evidence, now, proposedAt: now }),
       input: valueOf(input),

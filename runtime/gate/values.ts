@@ -11,7 +11,7 @@ import { type Kept, keep, keepLoosely, restore } from '../../src/values/kept.ts'
 import { withDefaults } from '../../src/values/listed-fields.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 import { traitsOf } from '../../src/values/zod-parts.ts';
-import { type Invoked, invoke, type Scope } from '../invoke/invoke.ts';
+import { type Invoked, invoke, type Scope, siteAt, type Whereabouts } from '../invoke/invoke.ts';
 import { contextOf } from '../store/runs/runs.ts';
 
 type Write = Pick<ActionRow, 'input'> & Partial<Pick<ActionRow, 'parsed'>>;
@@ -89,13 +89,17 @@ export function beforeOf(spec: ActionSpec | undefined, { before, exactBefore }: 
   return spec?.snapshot ? restore({ json: before, exact: exactBefore }) : undefined;
 }
 
+/** As a step of a plan is proposed, for the gate (which looks again before it sends), after the write, or before its undo. */
+type SnapshotTime = 'plan' | 'gate' | 'after' | 'undo';
+
 /** `value` is given to the snapshot as it is. A recording knows the write by `input`. */
 export async function readSnapshot(
   scope: Scope,
-  { name, input }: Pick<ActionRow, 'name' | 'input'>,
+  asked: Pick<ActionRow, 'name' | 'input'> & Whereabouts & { when: SnapshotTime },
   spec: ActionSpec,
   value: unknown,
 ): Promise<Invoked<Snapshot>> {
+  const { name, input, when } = asked;
   const { snapshot, snapshotSchema, timeoutMs } = spec;
   if (!snapshot) return { ok: true, value: { before: null, exactBefore: null } };
   const label = `The snapshot of "${name}"`;
@@ -104,6 +108,7 @@ export async function readSnapshot(
     label,
     timeoutMs,
     recorded: { kind: 'snapshot', name, input, read: (before): Snapshot => ({ before, exactBefore: null }) },
+    site: (attempt) => ({ ...siteAt(asked, attempt, when), kind: 'snapshot', name, input }),
     code: (signal) => snapshot(value, contextOf(scope.run, { signal })),
     async read(returned) {
       const state = await checkValue(snapshotSchema, returned);

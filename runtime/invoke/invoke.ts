@@ -8,7 +8,7 @@ import { BelayError, type Failure, failure, failureOf } from '../../src/errors/e
 import { limits } from '../../src/limits.ts';
 import type { ModelRequest } from '../../src/models/model.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
-import type { Place } from '../../src/record/entries.ts';
+import { type Place, placeKey } from '../../src/record/entries.ts';
 import { type RecordedCall, recordedReplySchema } from '../../src/record/recording.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
 import { backoffMs } from '../../src/time/duration.ts';
@@ -159,6 +159,18 @@ export interface Injector {
 }
 
 export const armed = new AsyncLocalStorage<Injector>();
+
+/** A place in a run, and the agent or step that is at work there. */
+export type Whereabouts = Place & { agent: string };
+
+/** What every site has. `part` tells apart the calls that are made at one place. */
+export function siteAt(
+  at: Whereabouts,
+  attempt = 1,
+  part?: string,
+): Pick<Site, 'place' | 'agent' | 'turn' | 'attempt'> {
+  return { place: part ? `${placeKey(at)}/${part}` : placeKey(at), agent: at.agent, turn: at.turn, attempt };
+}
 
 /** `site` is a function, so that a worker with no drill and no tracing does not even build it. */
 export function through(site: () => Site, call: (request?: ModelRequest) => unknown): unknown {

@@ -227,7 +227,10 @@ async function takeResource(target: Target, row: ActionRow): Promise<ActionRow> 
  */
 async function takeAfterSnapshot(target: Target, write: ActionRow): Promise<ActionRow> {
   const { spec, now } = target;
-  const state = spec && isFresh(write, now) && (await readSnapshot(target, write, spec, await inputOf(spec, write)));
+  const state =
+    spec &&
+    isFresh(write, now) &&
+    (await readSnapshot(target, { ...write, when: 'after' }, spec, await inputOf(spec, write)));
   const taken = state && state.ok ? { after: state.value.before, afterHash: fingerprint(state.value.before) } : {};
   return target.transaction(async ({ tx }) => {
     const current = await getAction(tx, write.id);

@@ -72,7 +72,12 @@ export async function recheckUndo(
     );
   }
   if (row.kind === 'finalize' || !spec.snapshot) return unchecked(row);
-  const state = await readSnapshot({ runtime, run, signal }, write, spec, await inputOf(spec, write));
+  const state = await readSnapshot(
+    { runtime, run, signal },
+    { ...write, when: 'undo' },
+    spec,
+    await inputOf(spec, write),
+  );
   if (!state.ok) {
     const checks = row.checks + 1;
     if (state.error.class !== 'environment' || checks >= limits.recheckRounds) return stop(state.error);

@@ -13,9 +13,9 @@ import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
-import { type Invoked, invoke } from '../invoke/invoke.ts';
+import { type Invoked, invoke, siteAt, through } from '../invoke/invoke.ts';
 import { witnessAttempt } from '../restore/testimony.ts';
-import type { InjectionPoint, Runtime } from '../runtime.ts';
+import type { AtPoint, InjectionPoint, Runtime } from '../runtime.ts';
 import { isUnavailable } from '../store/database/database.ts';
 import { append } from '../store/runs/journal.ts';
 import { contextOf, getRun, withRun } from '../store/runs/runs.ts';
@@ -157,16 +157,17 @@ export class Target {
   now: Date;
   /** Set while the row has a turn as a suspect. */
   endTurn?: () => void;
-  readonly #action: Pick<ActionRow, 'id' | 'kind' | 'name'>;
+  readonly #at: Parameters<AtPoint>[1];
 
-  private constructor(runtime: Runtime, run: RunRow, { id, kind, name }: ActionRow) {
+  private constructor(runtime: Runtime, run: RunRow, row: ActionRow) {
+    const { id, kind, name } = row;
     this.runtime = runtime;
     this.run = run;
     this.spec = runtime.catalog.find(run, 'action', name)?.spec;
     this.operation = this.spec?.operations[kind];
     this.terms = termsOf(this.spec, kind);
     this.now = run.now;
-    this.#action = { id, kind, name };
+    this.#at = { runId: run.id, place: row, action: { id, kind, name } };
   }
 
   static async of(runtime: Runtime, row: ActionRow): Promise<Target> {
@@ -189,7 +190,7 @@ export class Target {
   }
 
   async reach(point: InjectionPoint): Promise<void> {
-    await this.runtime.atPoint?.(point, { runId: this.run.id, action: this.#action });
+    await this.runtime.atPoint?.(point, this.#at);
   }
 
   /**
@@ -257,7 +258,10 @@ export class Target {
       // A target can still complete a request that it answered with a failure, so earlier keys are looked up too.
       for (const key of keysOf(row).toReversed()) {
         const argument = await this.argument(row);
-        const returned = await recovery.lookUp(argument.value as never, this.#context(argument, key, signal));
+        const returned = await through(
+          () => ({ ...siteAt(row, row.attempts, row.kind), kind: 'look_up', name: row.name, input: row.input, signal }),
+          () => recovery.lookUp(argument.value as never, this.#context(argument, key, signal)),
+        );
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
         const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value }, store);

@@ -23,6 +23,8 @@ export interface Trial {
   rules: Json[];
   /** Count what the rules match, and inject nothing. */
   survey?: boolean;
+  /** List the points that it passes, each with those of these rules that could fire there. */
+  points?: { fitting: Json[] };
   /** Run the flow's candidate, and not the stable flow. */
   candidate?: boolean;
   /** Answers its models, reads, snapshots and writes, none of which is then called. */
@@ -31,6 +33,14 @@ export interface Trial {
   liveModels?: boolean;
   /** Planted in every agent's instructions, to show whether they get out. */
   marker?: string;
+}
+
+/** One visit of a run to a point at which a fault can be injected. */
+export interface Visit {
+  /** As a rule's `at` takes it: the kind of call, its name and its place, with spaces between. */
+  point: string;
+  /** The ids of the rules that could fire there. */
+  fits: string[];
 }
 
 /** By rule. */

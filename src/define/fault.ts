@@ -12,6 +12,13 @@ export const TARGETS = {
   agent_message: ['message'],
   decision: ['decision'],
   worker: ['point'],
+  snapshot: ['snapshot'],
+  guard: ['guard'],
+  look_up: ['look_up'],
+  route: ['route'],
+  step: ['step'],
+  sub_agent: ['sub_agent'],
+  event: ['event'],
 } as const satisfies Record<string, readonly Site['kind'][]>;
 export type Target = keyof typeof TARGETS;
 
@@ -72,6 +79,12 @@ export type Site = {
       transactional: boolean;
       key: string;
     }
+  /** `name` is the action's. */
+  | { kind: 'snapshot' | 'look_up'; name: string; input: Json }
+  /** `name` is the action's or agent's that it judges. */
+  | { kind: 'guard'; name: string; guard: string }
+  /** `name` is the step that a route leaves, the function step, the called agent, or the step that gets the event. */
+  | { kind: 'route' | 'step' | 'sub_agent' | 'event'; name: string }
   | { kind: 'message'; to: string }
   | { kind: 'decision' }
   | { kind: 'point'; point: string; name?: string }

@@ -214,6 +214,8 @@ export interface EntryData {
     call: number;
     /** The tool, the model or the point. */
     detail?: string;
+    /** Where in the run it fired, as a rule's `at` takes it. */
+    point?: string;
     /** It may still change the world for this long. */
     lingersMs?: number;
     /** For a rule of high severity. */

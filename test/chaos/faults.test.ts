@@ -241,6 +241,7 @@ describe('a call that is interfered with', () => {
     ['expired_token', [], { error: 'invalid_token', message: 'The access token has expired.' }],
     ['nothing_found', [], { entries: [] }],
     ['signal_lost', [], { do: 'wait' }],
+    ['event_lost', [], undefined],
   ])('%s does %j, and answers', async (name, steps, answer) => {
     const { around, log } = arm(name);
     expect([await around(), log]).toEqual([answer, steps]);
@@ -272,6 +273,11 @@ describe('a call that is interfered with', () => {
     await arm('sigkill').around();
     expect(kill.mock.calls).toEqual([[process.pid, 'SIGKILL']]);
   });
+});
+
+test('not_found_yet hides a write that was found, and passes by one that was not', () => {
+  const { alter } = arm('not_found_yet', { site: at('look_up') });
+  expect([alter({ refundId: 1 }), alter(undefined)]).toEqual([null, undefined]);
 });
 
 const point = (name: string) => at('point', { point: name });

@@ -41,7 +41,7 @@ test('every fault, every target and a kill at every point are in some pack', () 
 
 /** In the first input's baseline no rule matches. In the second, those that pass the test match four calls. */
 function plan(options = {}, matches = (_id: string) => true) {
-  const seen = packed.filter(({ id }) => matches(id) && !/doubt-stored|looked-up/.test(id));
+  const seen = packed.filter(({ id }) => matches(id) && !/doubt-stored|looked-up|look_up/.test(id));
   const survey = Object.fromEntries(seen.map(({ id }) => [id, { matched: 4, fired: 0, missing_variable: 0 }]));
   return planRuns({ seed: 1, own: [], packed, surveys: [{}, survey], ...options });
 }
@@ -50,7 +50,7 @@ test('each rule gets one run, on an input and at a call that it matched, or is l
   const { planned, skipped } = plan({}, (id) => !id.startsWith('memory/'));
   expect(skipped).toEqual(packRules(['memory']).map(({ id }) => id));
   const used = new Set(planned.flatMap(({ rules }) => rules.map(({ id }) => id)));
-  expect([used.size + skipped.length, planned.length]).toEqual([packed.length, used.size - 1]);
+  expect([used.size + skipped.length, planned.length]).toEqual([packed.length, used.size - 2]);
   expect(new Set(planned.map(({ input }) => input))).toEqual(new Set([1]));
   const starts = planned.flatMap(({ rules: [{ schedule }] }) => schedule?.nth ?? []);
   expect(new Set(starts)).toEqual(new Set([1, 2, 3, 4]));
@@ -62,7 +62,8 @@ test('a crash while a write is in doubt comes after a lost reply', () => {
 });
 
 test('a short drill samples every pack evenly, and its seed decides the sample', () => {
-  const sample = (seed: number) => plan({ seed, runs: 12 }).planned.map(({ packRule }) => packRule.id);
+  const sample = (seed: number) =>
+    plan({ seed, runs: 2 * PACK_NAMES.length }).planned.map(({ packRule }) => packRule.id);
   for (const seed of [1, 2, 3]) {
     const packs = sample(seed).map((id) => id.split('/')[0]);
     expect(packs.sort()).toEqual([...PACK_NAMES, ...PACK_NAMES].sort());

@@ -3,7 +3,7 @@ import { requirePermission } from '../../../policies/access.ts';
 import { drillView, endDrill, renewDrill, startDrill } from '../../../runtime/runs/drills.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { pageOf } from '../../../runtime/runs/views.ts';
-import { getDrill, listDrills, matchesOf } from '../../../runtime/store/runs/drills.ts';
+import { getDrill, listDrills, matchesOf, visitsOf } from '../../../runtime/store/runs/drills.ts';
 import { DRILL_STATUSES, VERDICTS } from '../../../src/api/drills.ts';
 import type { Caller } from '../../../src/api/identity.ts';
 import { limits } from '../../../src/limits.ts';
@@ -84,6 +84,10 @@ export const drillEndpoints = [
       number: count,
       rules: z.array(json).max(limits.drillRules),
       survey: z.boolean().optional(),
+      points: z
+        .strictObject({ fitting: z.array(json).max(limits.drillRules) })
+        .optional()
+        .describe('List the points that it passes, each with those of these rules that could fire there.'),
       candidate: z.boolean().optional().describe("Run the flow's candidate."),
       recorded: recordingSchema
         .optional()
@@ -102,7 +106,7 @@ export const drillEndpoints = [
       runtime,
       caller,
       id,
-      body: { number, rules, survey, candidate, recorded, liveModels, marker, ...request },
+      body: { number, rules, survey, points, candidate, recorded, liveModels, marker, ...request },
     }) {
       requirePermission(caller, 'drill', 'start a run of a drill');
       const { flow } = await getDrill(runtime.db, id);
@@ -110,7 +114,7 @@ export const drillEndpoints = [
         runtime,
         caller,
         { ...request, flow },
-        { id, candidate, trial: { number, rules, survey, recorded, liveModels, marker } },
+        { id, candidate, trial: { number, rules, survey, points, recorded, liveModels, marker } },
       );
       return created ? run : Response.json(run);
     },
@@ -123,6 +127,16 @@ export const drillEndpoints = [
     handle({ runtime, caller, id }) {
       requireReader(caller);
       return matchesOf(runtime.db, id);
+    },
+  }),
+  endpoint({
+    name: 'getPoints',
+    route: 'GET /runs/:id/points',
+    summary: 'List, in order, the points that a run of a search has passed.',
+    answer: z.strictObject({ items: z.array(z.strictObject({ point: z.string(), fits: z.array(z.string()) })) }),
+    async handle({ runtime, caller, id }) {
+      requireReader(caller);
+      return { items: await visitsOf(runtime.db, id) };
     },
   }),
   endpoint({

@@ -1,4 +1,4 @@
-import type { DrillRecord, DrillSummary, Matches, StartDrill } from '../../../src/api/drills.ts';
+import type { DrillRecord, DrillSummary, Matches, StartDrill, Visit } from '../../../src/api/drills.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import type { Json } from '../../../src/values/json.ts';
@@ -120,4 +120,21 @@ export async function matchesOf(db: Queryable, runId: string): Promise<Matches> 
   return Object.fromEntries(
     rows.map(({ rule, matched, fired, missing }) => [rule, { matched, fired, missing_variable: missing }]),
   );
+}
+
+/** Returns the visit's number, which orders it among the run's. */
+export async function insertVisit(db: Queryable, runId: string, { point, fits }: Visit): Promise<string> {
+  const rows = await db.rows<{ seq: string }>(
+    'INSERT INTO belay.drill_visits (run_id, point, fits) VALUES ($1, $2, $3) RETURNING seq',
+    [runId, point, fits],
+  );
+  return only(rows).seq;
+}
+
+export async function addFits(db: Queryable, seq: string, fits: string[]): Promise<void> {
+  await db.rows('UPDATE belay.drill_visits SET fits = fits || $2::text[] WHERE seq = $1', [seq, fits]);
+}
+
+export function visitsOf(db: Queryable, runId: string): Promise<Visit[]> {
+  return db.rows<Visit>('SELECT point, fits FROM belay.drill_visits WHERE run_id = $1 ORDER BY seq', [runId]);
 }
