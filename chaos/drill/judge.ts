@@ -38,7 +38,7 @@ export function judge(run: Observed, baseline: Observed): { verdict: DrillVerdic
   return { verdict: 'silently_wrong', why: `${lost}, and nothing flagged that.` };
 }
 
-function endOf({ status, waitingFor, questions }: Observed): string {
+export function endOf({ status, waitingFor, questions }: Observed): string {
   return JSON.stringify([status, waitingFor, questions.map(({ question }) => question).sort()]);
 }
 
@@ -52,6 +52,6 @@ export function lacking<T>(items: readonly T[], others: readonly T[]): T[] {
   });
 }
 
-function show(effect: unknown): string {
+export function show(effect: unknown): string {
   return clip(JSON.stringify(effect), 300);
 }

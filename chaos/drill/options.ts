@@ -1,6 +1,7 @@
 import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import type { DrillReport } from './report.ts';
+import type { Budget } from './spending.ts';
 
 export interface DrillOptions extends ClientOptions {
   /** Default 1. */
@@ -21,6 +22,9 @@ export interface DrillOptions extends ClientOptions {
   expiresInMs?: number;
   /** The config's own faults. */
   faults?: readonly Fault[];
+  budget?: Budget;
   signal?: AbortSignal;
+  /** Is told what the next runs will take. */
+  onNotice?: (sentence: string) => void;
   onProgress?(progress: { phase: 'baseline' | 'faults' | 'shrink'; done: number; total: number; bad: number }): void;
 }

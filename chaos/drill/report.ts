@@ -1,4 +1,5 @@
 // Field names are those that AgentChaos reports use. Later releases may add more.
+import { intervalOf } from '../../policies/statistics/binomial.ts';
 import {
   type DrillRecord,
   type DrillSummary,
@@ -12,10 +13,13 @@ import { clip } from '../../src/values/text.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Planned } from './plan.ts';
 import type { Outcome } from './session.ts';
+import type { Spent } from './spending.ts';
 import { injectedBy, whatFollowed } from './story.ts';
 import { costOf, entriesOf, recoveryMsOf, stagesOf, sum } from './trace.ts';
+import type { Blame } from './variation/blame.ts';
+import type { Variation } from './variation/summary.ts';
 
-export interface Judged extends Planned {
+export interface Judged extends Planned, Partial<Blame> {
   name: string;
   outcome: Outcome;
   baseline: Outcome;
@@ -24,6 +28,8 @@ export interface Judged extends Planned {
 }
 
 export interface Figures extends Omit<DrillSummary, 'passed'> {
+  /** Exact, at 95%. The rates leave out the runs that are `unaided`, which say nothing of a fault. */
+  intervals?: Record<'success_rate' | 'safe_rate', [low: number, high: number]>;
   /** The mean over the runs that recovered. */
   recovery_time_ms: number | null;
   /** Model requests, reads and attempts at writes, for each one of the baseline's. Never under 1. */
@@ -32,7 +38,8 @@ export interface Figures extends Omit<DrillSummary, 'passed'> {
   tokens: { used: number; baseline: number };
 }
 
-export interface RunResult {
+/** A run that did not recover has a `cause`, unless it stopped safely under a model that repeats itself. */
+export interface RunResult extends Partial<Blame> {
   /** For `--replay`. */
   number: number;
   run_id: string;
@@ -44,7 +51,7 @@ export interface RunResult {
   /** What happened from the first fault on, in sentences. */
   followed?: string[];
   duration_ms: number;
-  /** Of a run that is wrong or stuck. */
+  /** Of a run that is wrong, stuck or unknown. */
   trace?: TraceEntry[];
 }
 
@@ -61,6 +68,10 @@ export interface DrillReport extends Figures {
   failures: string[];
   /** In watch mode: says what its runs met and live runs do not. */
   watch_notice?: string;
+  /** What the flow does with no fault. */
+  variation?: Variation;
+  /** By the whole drill. */
+  spent?: Spent;
   /** Over the runs in which only faults fired that pass: once, or in a burst. */
   transient: Figures;
   rules: Record<
@@ -140,15 +151,23 @@ function figuresOf(runs: Judged[]): Figures {
   const recoveries = runs.flatMap(({ verdict, outcome }) =>
     verdict === 'recovered' ? (recoveryMsOf(outcome.trace) ?? []) : [],
   );
+  const rated = runs.length - count('unaided');
+  const safe = verdicts.recovered + verdicts.escalated + verdicts.failed;
   return {
     runs: runs.length,
-    success_rate: ratio(verdicts.recovered, runs.length),
-    safe_rate: ratio(verdicts.recovered + verdicts.escalated + verdicts.failed, runs.length),
+    success_rate: ratio(verdicts.recovered, rated),
+    safe_rate: ratio(safe, rated),
+    intervals: { success_rate: roundedInterval(verdicts.recovered, rated), safe_rate: roundedInterval(safe, rated) },
     verdicts,
     recovery_time_ms: recoveries.length > 0 ? Math.round(sum(recoveries) / recoveries.length) : null,
     retry_amplification: Number(ratio(calls, total('baseline', 'calls')).toFixed(2)),
     tokens: { used: total('outcome', 'tokens'), baseline: total('baseline', 'tokens') },
   };
+}
+
+function roundedInterval(hits: number, runs: number): [number, number] {
+  const [low, high] = intervalOf(hits, runs);
+  return [Number(low.toFixed(4)), Number(high.toFixed(4))];
 }
 
 function ratio(part: number, whole: number): number {
@@ -210,15 +229,22 @@ export function isBad({ verdict }: { verdict: DrillVerdict }): boolean {
   return verdict === 'silently_wrong' || verdict === 'stuck';
 }
 
+/** A run that is `unknown` is no pass, though no fault is blamed for it. */
+export function needsLook(run: { verdict: DrillVerdict }): boolean {
+  return isBad(run) || run.verdict === 'unknown';
+}
+
 function resultOf(judged: Judged): RunResult {
-  const { number, name: input, verdict, why, outcome } = judged;
-  const trace = isBad(judged) ? outcome.trace : undefined;
+  const { number, name: input, verdict, why, cause, evidence, outcome } = judged;
+  const trace = needsLook(judged) ? outcome.trace : undefined;
   return {
     number,
     run_id: outcome.run.id,
     input,
     verdict,
     why,
+    cause,
+    evidence,
     faults: faultsOf(judged),
     followed: whatFollowed(outcome.trace),
     duration_ms: outcome.durationMs,

@@ -73,7 +73,7 @@ export async function runDrill(
     await watching;
   }
 
-  const measured = buildReport(session.record, trials.baselines, runner);
+  const measured = { ...buildReport(session.record, trials.baselines, runner), ...trials.summary() };
   const failures = failuresOf(measured, {
     thresholds,
     aborted,

@@ -50,6 +50,7 @@ export class Runner {
     });
     this.skipped = skipped;
     if (replay !== undefined) return this.#replay(planned, replay);
+    this.#trials.expect(planned.length);
 
     const kills = ({ packRule }: Planned): boolean => packRule?.fault.kills === true;
     const hitsAll = ({ packRule }: Planned): boolean => packRule?.fault.hitsAll === true;
@@ -78,8 +79,8 @@ export class Runner {
       const matches = Object.values(judged.outcome.matches);
       const wasUnlucky = (planned.packRule?.probability ?? 1) < 1 && matches.some(({ matched }) => matched > 0);
       const isLast = chance + 1 >= (wasUnlucky ? CHANCES_TO_FIRE : CHANCES_TO_MATCH);
-      if (matches.some(({ fired }) => fired > 0) || !planned.packRule || judged.verdict !== 'recovered' || isLast)
-        return judged;
+      const isNotable = judged.verdict !== 'recovered' && judged.verdict !== 'unaided';
+      if (matches.some(({ fired }) => fired > 0) || !planned.packRule || isNotable || isLast) return judged;
     }
   }
 

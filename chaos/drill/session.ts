@@ -26,6 +26,13 @@ export interface Outcome extends Played {
   answered: string[];
 }
 
+interface ScenarioOptions {
+  trial: Trial;
+  baseline?: Outcome;
+  mayAnswer?: (question: string) => boolean;
+  signal?: AbortSignal;
+}
+
 /** A commit that was delayed still has to reach its target. */
 const LINGER_MARGIN_MS = 1000;
 
@@ -52,11 +59,11 @@ export class Session {
     return this.#http.post(`drills/${this.record.id}/end`, ending);
   }
 
-  /** With a baseline, the script answers only the questions that it answered there. */
+  /** `mayAnswer` limits the script to some questions, such as those that it answered in a baseline. */
   async playScenario(
     world: World & { deadline?: Duration },
     template: Scenario,
-    { trial, baseline, signal }: { trial: Trial; baseline?: Outcome; signal?: AbortSignal },
+    { trial, baseline, mayAnswer, signal }: ScenarioOptions,
   ): Promise<Outcome> {
     const token = `d${randomBytes(6).toString('hex')}`;
     const values = { ...(await world.setup?.({ run: token, scenario: template })), run: token };
@@ -67,7 +74,7 @@ export class Session {
       deadlineMs: parseDuration(world.deadline ?? '2m') ?? 0,
       // A fault may have made the run wait for an event that nobody will send.
       timesOut: baseline && baseline.run.waitingFor !== 'event',
-      mayDecide: baseline && ((review) => baseline.answered.includes(questionOf(world, values, review))),
+      mayDecide: mayAnswer && ((review) => mayAnswer(questionOf(world, values, review))),
     });
     const lingering = entriesOf(played.trace, 'fault').flatMap(({ data }) => data.lingersMs ?? []);
     if (lingering.length > 0) {

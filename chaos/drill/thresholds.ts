@@ -6,10 +6,11 @@ import { suggest } from '../../src/values/text.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import type { DrillReport } from './report.ts';
+import { failuresWithNoFault } from './variation/summary.ts';
 
 const FIELDS = [
   ...['runs', 'success_rate', 'safe_rate', 'verdicts', 'recovery_time_ms', 'retry_amplification', 'tokens'],
-  ...['transient', 'rules', 'resilience_heatmap', 'faults', 'packs', 'providers'],
+  ...['transient', 'rules', 'resilience_heatmap', 'faults', 'packs', 'providers', 'intervals', 'spent'],
 ];
 /** Of the one-sided test by which a lower success rate counts as more than chance: 95%. */
 const Z_OF_A_REGRESSION = 1.645;
@@ -49,16 +50,16 @@ export function failuresOf(
   { thresholds, aborted, baseline, rules, isReplay }: Criteria,
 ): string[] {
   const read = thresholds.flatMap(({ fields }) => fields);
-  // Wrong and stuck runs fail a drill unless a threshold names them. One on success_rate must not hide a wrong write.
-  const bad = (['silently_wrong', 'stuck'] as const).filter(
+  // Wrong, stuck and unknown runs fail a drill unless a threshold names them. One on success_rate must not hide a wrong write.
+  const bad = (['silently_wrong', 'stuck', 'unknown'] as const).filter(
     (verdict) =>
-      report.verdicts[verdict] > 0 &&
-      !read.some((field) => ['safe_rate', verdict, `verdicts.${verdict}`].includes(field)),
+      report.verdicts[verdict] && !read.some((field) => ['safe_rate', verdict, `verdicts.${verdict}`].includes(field)),
   );
   const counted = bad.map((verdict) => {
     const count = report.verdicts[verdict];
     return `${count} of ${report.runs} runs ${count === 1 ? 'is' : 'are'} ${verdict}.`;
   });
+  if (report.variation) counted.push(...failuresWithNoFault(report.variation));
   if (aborted) return [`The drill was aborted. ${aborted}`, ...counted];
   return [
     ...counted,
@@ -68,7 +69,8 @@ export function failuresOf(
   ];
 }
 
-function whyInconclusive({ rules, not_applicable: skipped }: DrillReport, compiled: readonly FaultRule[]): string[] {
+function whyInconclusive(report: DrillReport, compiled: readonly FaultRule[]): string[] {
+  const { rules, not_applicable: skipped } = report;
   const idle = Object.entries(rules).filter(([, { fired }]) => fired === 0);
   const doubts = idle.map(([id, { matched, missing_variable: missing }]) => {
     const why = `It matched ${matched} calls${missing > 0 ? `, and lacked a variable on ${missing}` : ''}.`;
@@ -76,6 +78,8 @@ function whyInconclusive({ rules, not_applicable: skipped }: DrillReport, compil
   });
   const sawNothing = Object.values(rules).every(({ matched, missing_variable: missing }) => matched + missing === 0);
   if (sawNothing) doubts.push('Inconclusive: no rule matched any call. Workers inject faults only with --allow-chaos.');
+  if (report.runs > 0 && ratedRuns(report) === 0)
+    doubts.push('Inconclusive: every run is unaided, so none says anything of a fault.');
 
   // A worker that allows no kill drops those rules, which then look as if the flow had no place for them.
   // A rule with a prerequisite never matches in a baseline, so it is left out here.
@@ -87,13 +91,20 @@ function whyInconclusive({ rules, not_applicable: skipped }: DrillReport, compil
   return doubts;
 }
 
-/** With the same seed and rules the runs are the same ones, so any drop counts. Otherwise it has to be beyond chance. */
+const ratedRuns = ({ runs, verdicts }: DrillReport): number => runs - (verdicts.unaided ?? 0);
+
+/**
+ * With the same seed and rules, and a model that repeats itself, the runs are the same ones, so any drop counts.
+ * Otherwise a drop in the success rate has to be beyond chance.
+ */
 function regressions(now: DrillReport, before: DrillReport): string[] {
   const rulesOf = ({ seed, runs, rules }: DrillReport): string =>
     JSON.stringify([seed, runs, Object.keys(rules).sort()]);
-  const pooled = (now.verdicts.recovered + before.verdicts.recovered) / (now.runs + before.runs);
-  const noise = Z_OF_A_REGRESSION * Math.sqrt(pooled * (1 - pooled) * (1 / now.runs + 1 / before.runs));
-  const slack = { safe_rate: 0, success_rate: rulesOf(now) === rulesOf(before) ? 0 : noise };
+  const [runs, runsBefore] = [ratedRuns(now), ratedRuns(before)];
+  const areSame = rulesOf(now) === rulesOf(before) && !now.variation?.varies && !before.variation?.varies;
+  const pooled = (now.verdicts.recovered + before.verdicts.recovered) / (runs + runsBefore);
+  const noise = Z_OF_A_REGRESSION * Math.sqrt(pooled * (1 - pooled) * (1 / runs + 1 / runsBefore));
+  const slack = { safe_rate: 0, success_rate: areSame ? 0 : noise };
   return (['safe_rate', 'success_rate'] as const).flatMap((rate) =>
     now[rate] < before[rate] - slack[rate]
       ? [`A regression: ${rate} was ${before[rate].toFixed(3)}, and is ${now[rate].toFixed(3)}.`]

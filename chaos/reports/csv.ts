@@ -1,4 +1,4 @@
-import { type DrillRecord, VERDICTS } from '../../src/api/drills.ts';
+import { type DrillRecord, VARYING_VERDICTS, verdictsToShow } from '../../src/api/drills.ts';
 import { csvLine } from '../../src/values/csv.ts';
 import type { DrillReport } from '../drill/report.ts';
 import { rulesThatFired } from './terminal.ts';
@@ -24,13 +24,15 @@ export function trendCsv(drills: readonly DrillRecord[]): string {
     'runs',
     'success_rate',
     'safe_rate',
-    ...VERDICTS,
+    ...verdictsToShow(),
     'id',
+    ...VARYING_VERDICTS,
   ];
   const lines = drills.map(({ createdAt, name, flow, seed, status, summary, id }) => [
     ...[createdAt, name, flow, seed, status, summary?.passed, summary?.runs, summary?.success_rate, summary?.safe_rate],
-    ...VERDICTS.map((verdict) => summary?.verdicts[verdict]),
+    ...verdictsToShow().map((verdict) => summary?.verdicts[verdict]),
     id,
+    ...VARYING_VERDICTS.map((verdict) => summary && (summary.verdicts[verdict] ?? 0)),
   ]);
   return [header, ...lines].map(csvLine).join('');
 }

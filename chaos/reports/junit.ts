@@ -1,4 +1,4 @@
-import { type DrillReport, isBad } from '../drill/report.ts';
+import { type DrillReport, needsLook } from '../drill/report.ts';
 import { rulesThatFired } from './terminal.ts';
 
 export interface TestCase {
@@ -33,7 +33,7 @@ export function drillJunit({ name, results, failures, passed }: DrillReport): st
       group: `${name}.${result.input}`,
       name: `run ${result.number}: ${rulesThatFired(result)}`,
       durationMs: result.duration_ms,
-      failure: isBad(result)
+      failure: needsLook(result)
         ? { type: result.verdict, message: result.why ?? '', details: JSON.stringify(result.trace, null, 1) }
         : undefined,
     }),

@@ -1,7 +1,9 @@
-import { VERDICTS } from '../../src/api/drills.ts';
+import { type DrillVerdict, verdictsToShow } from '../../src/api/drills.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { clip, count } from '../../src/values/text.ts';
-import { type DrillReport, type Figures, isBad, type RunResult } from '../drill/report.ts';
+import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
+import { callsAndCost } from '../drill/spending.ts';
+import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
 
 const RUNS_SHOWN = 20;
 
@@ -19,28 +21,33 @@ export function reportLines(report: DrillReport): string[] {
   const byPack = Object.keys(report.packs).length > 0;
   const rows = Object.entries({ ...(byPack ? report.packs : report.resilience_heatmap), all: report });
   const unrecovered = report.results.filter(({ verdict }) => verdict !== 'recovered');
-  const shown = unrecovered.some(isBad) ? unrecovered.filter(isBad) : runs === 1 ? unrecovered : [];
+  const shown = unrecovered.some(needsLook) ? unrecovered.filter(needsLook) : runs === 1 ? unrecovered : [];
+  const verdicts = verdictsToShow(report.verdicts);
   return [
     `Drill "${name}", seed ${seed}, ${runs} runs. Models: ${models.join(', ') || 'none'}.`,
     '',
     ...table([
-      [byPack ? 'PACK' : 'TARGET', 'RUNS', ...VERDICTS.map((verdict) => verdict.toUpperCase()), 'RECOVERY', 'CALLS'],
-      ...rows.map(row),
+      [byPack ? 'PACK' : 'TARGET', 'RUNS', ...verdicts.map((verdict) => verdict.toUpperCase()), 'RECOVERY', 'CALLS'],
+      ...rows.map(([name, figures]) => row(name, figures, verdicts)),
     ]),
     '',
-    `Recovered ${percent(report.success_rate)}, safe ${percent(report.safe_rate)}. ${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
+    `Recovered ${rateOf(report, 'success_rate')}, safe ${rateOf(report, 'safe_rate')}, with 95% intervals.`,
     ...(transient.runs > 0
-      ? [`Of ${count(transient.runs, 'run')} with a fault that passes, ${percent(transient.success_rate)} recovered.`]
+      ? [`Of ${count(transient.runs, 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`]
       : []),
+    `${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
+    ...(report.spent ? [`In all, ${count(report.spent.runs, 'run')} took ${callsAndCost(report.spent)}.`] : []),
     ...(skipped.length > 0
       ? [`${count(skipped.length, 'rule')} of the packs found nothing to act on in this flow.`]
       : []),
+    ...unaidedLines(report),
     ...shown
       .slice(0, RUNS_SHOWN)
       .flatMap((result) => [
         '',
         `Run ${result.number} is ${result.verdict}: ${result.input}, with ${clip(rulesThatFired(result), 200)}`,
         `  ${clip(result.why ?? '', 400)}`,
+        ...(result.evidence ? [`  ${result.evidence}`] : []),
       ]),
     ...(shown.length > RUNS_SHOWN ? ['', `And ${shown.length - RUNS_SHOWN} more.`] : []),
     '',
@@ -50,14 +57,17 @@ export function reportLines(report: DrillReport): string[] {
   ];
 }
 
-function row([name, { runs, verdicts, recovery_time_ms: recoveryMs, retry_amplification: calls }]: [
-  string,
-  Figures,
-]): string[] {
+function unaidedLines(report: DrillReport): string[] {
+  const lines = unaidedRows(report).map(([input, runs, what]) => `  ${input}, ${runs}: ${what}`);
+  return lines.length > 0 ? ['', 'The model varies. With no fault:', ...lines, ...fieldNotes(report)] : [];
+}
+
+function row(name: string, figures: Figures, shown: DrillVerdict[]): string[] {
+  const { runs, verdicts, recovery_time_ms: recoveryMs, retry_amplification: calls } = figures;
   return [
     name,
     runs,
-    ...VERDICTS.map((verdict) => verdicts[verdict]),
+    ...shown.map((verdict) => verdicts[verdict] ?? 0),
     recoveryMs === null ? '' : formatDuration(recoveryMs),
     `${calls}x`,
   ].map(String);

@@ -54,3 +54,24 @@ export function trialsNeeded(
   }
   return high;
 }
+
+/** The exact (Clopper-Pearson) interval that holds the true rate in at least 95% of samples. */
+export function intervalOf(hits: number, trials: number): [low: number, high: number] {
+  return [1 - upperBound(trials - hits, trials, 0.025), upperBound(hits, trials, 0.025)];
+}
+
+export interface Tally {
+  hits: number;
+  trials: number;
+}
+
+/** Fisher's exact test, one-sided: the chance that `one` gets so many of the hits if both groups have the same rate. */
+export function chanceOfSoMany(one: Tally, other: Tally): number {
+  const logWays = (n: number, k: number): number => logFactorial(n) - logFactorial(k) - logFactorial(n - k);
+  const hits = one.hits + other.hits;
+  const logAll = logWays(one.trials + other.trials, hits);
+  let chance = 0;
+  for (let own = one.hits; own <= Math.min(hits, one.trials); own++)
+    chance += Math.exp(logWays(one.trials, own) + logWays(other.trials, hits - own) - logAll);
+  return Math.min(1, chance);
+}

@@ -77,9 +77,13 @@ function fieldsThatDiffer(one: unknown, other: unknown, field = ''): { field: st
   return [...keys].flatMap((key) => fieldsThatDiffer(first?.[key], second?.[key], field ? `${field}.${key}` : key));
 }
 
-/** Two sentences with the same figures and ids. An address or a name is too short to count as one. */
+/** An address or a name is too short to count as a sentence. */
+export function isProse(text: unknown): text is string {
+  return typeof text === 'string' && /[.!?。]\s*$|^(\S+\s+){8}/.test(text);
+}
+
+/** Two sentences with the same figures and ids. */
 function isRewording(one: unknown, other: unknown): boolean {
-  const isProse = (text: unknown): text is string => typeof text === 'string' && /[.!?。]\s*$|^(\S+\s+){8}/.test(text);
   const figuresIn = (text: string): string => [...new Set(text.match(/\d+/g))].sort().join();
   return isProse(one) && isProse(other) && figuresIn(one) === figuresIn(other);
 }

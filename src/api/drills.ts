@@ -4,8 +4,19 @@ import type { RecordedCall } from '../record/recording.ts';
 import type { Json } from '../values/json.ts';
 
 export const DRILL_STATUSES = ['armed', 'finished', 'aborted', 'expired'] as const;
-export const VERDICTS = ['recovered', 'escalated', 'failed', 'stuck', 'silently_wrong'] as const;
+/** From best to worst. */
+export const VERDICTS = ['recovered', 'unaided', 'escalated', 'failed', 'unknown', 'stuck', 'silently_wrong'] as const;
 export type DrillVerdict = (typeof VERDICTS)[number];
+
+/** These come of a model that varies. A drill that version 0.1.0 stored has no count of them. */
+export const VARYING_VERDICTS = ['unaided', 'unknown'] as const;
+type VaryingVerdict = (typeof VARYING_VERDICTS)[number];
+export type VerdictCounts = Record<Exclude<DrillVerdict, VaryingVerdict>, number> & { [V in VaryingVerdict]?: number };
+
+/** All but those of a varying model that no run has. */
+export function verdictsToShow(counts?: VerdictCounts): DrillVerdict[] {
+  return VERDICTS.filter((verdict) => counts?.[verdict] || !VARYING_VERDICTS.some((other) => other === verdict));
+}
 
 export interface StartDrill {
   name: string;
@@ -51,7 +62,7 @@ export interface DrillSummary {
   runs: number;
   success_rate: number;
   safe_rate: number;
-  verdicts: Record<DrillVerdict, number>;
+  verdicts: VerdictCounts;
 }
 
 export interface DrillRecord {

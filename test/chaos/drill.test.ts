@@ -42,7 +42,7 @@ describe('verdicts', () => {
     ],
   ])('%s is recovered from by a careful flow, and is silently wrong in a naive one', async (_, rule) => {
     const careful = await drillOf({}, { rules: [rule] });
-    expect([careful.verdicts, careful.report.passed, careful.shop.refunds.length]).toEqual([['recovered'], true, 2]);
+    expect([careful.verdicts, careful.report.passed, careful.shop.refunds.length]).toEqual([['recovered'], true, 3]);
     const naive = await drillOf({ careful: false }, { rules: [rule] });
     expect([naive.verdicts, naive.report.passed]).toEqual([['silently_wrong'], false]);
     expect(naive.report.results[0].trace.length).toBeGreaterThan(0);
@@ -89,7 +89,8 @@ describe('verdicts', () => {
     const late = { inject: { type: 'delivery_fault', fault: 'delivered_late', latency_ms: 50 } };
     expect((await drillOf(naive, { inputs, rules: [late] })).verdicts).toEqual(['recovered']);
     const { verdicts, shop } = await drillOf(naive, { inputs, rules: [fuzz] });
-    expect([verdicts, shop.refunds.map(({ amount }) => amount)]).toEqual([['escalated'], [40]]);
+    // Two baselines and three controls have paid.
+    expect([verdicts, shop.refunds.map(({ amount }) => amount)]).toEqual([['escalated'], Array(5).fill(40)]);
   });
 });
 

@@ -6,6 +6,7 @@ import { formatDuration } from '../../../src/time/duration.ts';
 import { configOption, dataDirOption, namesFrom, positiveDuration, repeated, wholeNumber } from '../options.ts';
 import { collect, connect, type RemoteOptions, remoteCommand } from '../remote.ts';
 import { print, printError, printFile, printJson, printTable } from '../terminal.ts';
+import { budgetFrom } from './budget.ts';
 import type { DrillCommand } from './run.ts';
 
 const runNumber = wholeNumber(1, 100 * limits.drillRuns);
@@ -21,6 +22,11 @@ export function addDrillCommands(program: Command): void {
     .option('--threshold <expr>', "such as 'success_rate>0.9'; may be repeated", repeated)
     .option('--baseline <report.json>', 'fail on a regression against this report')
     .option('--replay <number>', 'only that run of the drill', runNumber)
+    .addOption(
+      new Option('--control', 'inject only a fault that changes nothing, to see what the model does unaided').conflicts(
+        ['pack', 'ruleFile'],
+      ),
+    )
     .option('--html <file>', 'write the report as one page')
     .option('--junit <file>', 'write one test case a run')
     .option('--csv <file>', 'write one line a run')
@@ -69,6 +75,7 @@ function withDrillOptions(command: Command): Command {
     )
     .option('--seed <number>', 'one seed gives one schedule of faults', wholeNumber(0, 2 ** 31 - 1), 1)
     .option('--concurrency <count>', 'runs at a time', wholeNumber(1, 100), 5)
+    .option('--budget <limit>', 'start no run once this is spent, such as 5usd or 300calls', budgetFrom)
     .option('--deadline <duration>', 'after this, a run is stuck (default: 2m)', positiveDuration)
     .option('--expires <duration>', 'after this, no worker injects a fault (default: 1h)', expiry)
     .option('--name <name>', "drills of one name make a trend (default: the flow's)")

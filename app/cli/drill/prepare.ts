@@ -1,6 +1,7 @@
 // Turns the options of `belay drill` into a drill. Everything that can be wrong with them is found before a server starts.
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
+import { asControl } from '../../../chaos/drill/control.ts';
 import { type Drill, defineDrill } from '../../../chaos/drill/definition.ts';
 import { readInputs } from '../../../chaos/drill/inputs.ts';
 import type { DrillReport } from '../../../chaos/drill/report.ts';
@@ -26,6 +27,7 @@ export interface DrillChoices {
   inputs?: string;
   ruleFile?: string;
   pack?: PackName[];
+  control?: boolean;
   name?: string;
   deadline?: number;
   threshold?: string[];
@@ -72,7 +74,7 @@ export async function prepareDrill(
     if (refusal) throw new BelayError('invalid_definition', `inputs[${index}].${refusal}`);
   }
   return {
-    drill,
+    drill: choices.control ? asControl(drill) : drill,
     deployment,
     baseline: choices.baseline === undefined ? undefined : await readReport(choices.baseline, flow),
   };

@@ -15,7 +15,9 @@ import { interruption } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
 
-export interface DrillCommand extends DrillChoices, Pick<DrillOptions, 'seed' | 'runs' | 'concurrency' | 'replay'> {
+export interface DrillCommand
+  extends DrillChoices,
+    Pick<DrillOptions, 'seed' | 'runs' | 'concurrency' | 'replay' | 'budget'> {
   expires?: number;
   dataDir: string;
   json?: boolean;
@@ -50,6 +52,11 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         expiresInMs,
         faults,
         signal,
+      },
+      budget: command.budget,
+      onNotice(notice) {
+        progress.end();
+        printError(notice);
       },
       onProgress: ({ phase, done, total, bad }) =>
         progress.show(

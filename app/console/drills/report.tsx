@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { DrillReport, Figures } from '../../../chaos/drill/report.ts';
+import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../../../chaos/reports/variation.ts';
 import { pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Notice } from '../parts/states.tsx';
@@ -42,11 +43,17 @@ export function Report({ report }: { report: DrillReport }): VNode {
               </div>
             ))}
           </dl>
+          {report.intervals && (
+            <p class="muted">
+              95% intervals: {rangeOf(report, 'success_rate')} recovered, {rangeOf(report, 'safe_rate')} safe.
+            </p>
+          )}
           <Shares of={report} />
           <Legend of={report} />
         </div>
       )}
       {report.runs > 0 && <Faults report={report} />}
+      <Unaided report={report} />
       {chains.length > 0 && (
         <Part heading="Failure chains">
           <FigureTable
@@ -74,19 +81,33 @@ function Part({ heading, children }: { heading: string; children: ComponentChild
   );
 }
 
+function Unaided({ report }: { report: DrillReport }): VNode | null {
+  const rows = unaidedRows(report);
+  if (rows.length === 0) return null;
+  return (
+    <Part heading="Without faults">
+      <p class="muted">The model varies. These are the outcomes of each input. {fieldNotes(report).join(' ')}</p>
+      <FigureTable
+        columns={['Outcome', 'Runs']}
+        rows={rows.map(([input, runs, what]) => [`${input}: ${withoutJson(what)}`, runs])}
+      />
+    </Part>
+  );
+}
+
 function FiguresBy({ what, groups }: { what: string; groups: Record<string, Figures> }): VNode | null {
   if (Object.keys(groups).length === 0) return null;
   return (
     <Part heading={`By ${what}`}>
       <FigureTable
         columns={['Name', 'Runs', 'Recovered', 'Safe', 'Calls', 'Tokens']}
-        rows={Object.entries(groups).map(([name, { runs, success_rate, safe_rate, retry_amplification, tokens }]) => [
+        rows={Object.entries(groups).map(([name, figures]) => [
           what === 'target' ? placeName(name) : name,
-          runs,
-          percent(success_rate),
-          percent(safe_rate),
-          `${retry_amplification.toFixed(2)}×`,
-          tokens.used,
+          figures.runs,
+          rateOf(figures, 'success_rate'),
+          rateOf(figures, 'safe_rate'),
+          `${figures.retry_amplification.toFixed(2)}×`,
+          figures.tokens.used,
         ])}
       />
     </Part>

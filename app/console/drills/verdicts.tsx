@@ -1,5 +1,11 @@
 import type { VNode } from 'preact';
-import { type DrillRecord, type DrillSummary, type DrillVerdict, VERDICTS } from '../../../src/api/drills.ts';
+import {
+  type DrillRecord,
+  type DrillSummary,
+  type DrillVerdict,
+  VERDICTS,
+  verdictsToShow,
+} from '../../../src/api/drills.ts';
 import { Badge } from '../parts/badge.tsx';
 import { type Status, statusFrom } from '../text/statuses.ts';
 
@@ -7,8 +13,10 @@ type Counts = Pick<DrillSummary, 'verdicts'>;
 
 const RUNS: Record<DrillVerdict, Status> = {
   recovered: ['Recovered', 'good'],
+  unaided: ['Unaided', 'plain'],
   escalated: ['Escalated', 'accent'],
   failed: ['Failed', 'warn'],
+  unknown: ['Unknown', 'help'],
   stuck: ['Stuck', 'help'],
   silently_wrong: ['Silently wrong', 'bad'],
 };
@@ -28,11 +36,11 @@ export function drillStatus({ status, summary }: DrillRecord): Status {
 
 /** The worst comes last. */
 export function verdictsIn({ verdicts }: Counts): DrillVerdict[] {
-  return VERDICTS.filter((verdict) => verdicts[verdict] > 0);
+  return VERDICTS.filter((verdict) => verdicts[verdict]);
 }
 
 export function countOf({ verdicts }: Counts, verdict: DrillVerdict): string {
-  return `${verdicts[verdict].toLocaleString('en')} ${runVerdict(verdict)[0].toLowerCase()}`;
+  return `${(verdicts[verdict] ?? 0).toLocaleString('en')} ${runVerdict(verdict)[0].toLowerCase()}`;
 }
 
 export function inWords(counts: Counts): string {
@@ -57,7 +65,7 @@ export function Shares({ of }: { of: Counts }): VNode {
 export function Legend({ of }: { of?: Counts }): VNode {
   return (
     <p class="legend">
-      {VERDICTS.map((verdict) => {
+      {verdictsToShow(of?.verdicts).map((verdict) => {
         const [words, tone] = runVerdict(verdict);
         return <Badge key={verdict} status={[of ? countOf(of, verdict) : words, tone]} />;
       })}

@@ -19,14 +19,20 @@ export function placeName(place: string): string {
 
 const GROUNDS: Record<DrillVerdict, string> = {
   recovered: 'It made the same writes, and ended the same way, as the run without faults.',
+  unaided: 'It differs from the usual run, in a way that also happens without faults.',
   escalated: 'It wrote nothing wrong, and turned to a person.',
   failed: 'It wrote nothing wrong, and stopped with an error that says so.',
+  unknown: 'It differs from the usual run, and whether a fault did that could not be told.',
   stuck: 'It neither ended nor turned to a person.',
   silently_wrong: 'Beside the run without faults, its outcome is wrong.',
 };
 
-export function whyJudged({ verdict, why = '' }: Pick<RunResult, 'verdict' | 'why'>): string {
-  return `${GROUNDS[verdict] ?? ''} ${withoutJson(why.replace(/^[a-z]+(_[a-z]+)+: /, ''))}`.trim();
+export function whyJudged({
+  verdict,
+  why = '',
+  evidence = '',
+}: Pick<RunResult, 'verdict' | 'why' | 'evidence'>): string {
+  return `${GROUNDS[verdict] ?? ''} ${withoutJson(why.replace(/^[a-z]+(_[a-z]+)+: /, ''))} ${evidence}`.trim();
 }
 
 /** An object or a list as the judge quotes it: with no spaces, and whole or cut short. */

@@ -4,7 +4,7 @@ import { drillView, endDrill, renewDrill, startDrill } from '../../../runtime/ru
 import { startRun } from '../../../runtime/runs/start.ts';
 import { pageOf } from '../../../runtime/runs/views.ts';
 import { getDrill, listDrills, matchesOf, visitsOf } from '../../../runtime/store/runs/drills.ts';
-import { DRILL_STATUSES, VERDICTS } from '../../../src/api/drills.ts';
+import { DRILL_STATUSES } from '../../../src/api/drills.ts';
 import type { Caller } from '../../../src/api/identity.ts';
 import { limits } from '../../../src/limits.ts';
 import { recordingSchema } from '../../../src/record/recording.ts';
@@ -24,7 +24,10 @@ const summary = z.strictObject({
   runs: count,
   success_rate: z.number(),
   safe_rate: z.number(),
-  verdicts: z.record(z.enum(VERDICTS), count),
+  verdicts: z.strictObject({
+    ...{ recovered: count, escalated: count, failed: count, stuck: count, silently_wrong: count },
+    ...{ unaided: count.optional(), unknown: count.optional() },
+  }),
 });
 
 const drill = named(

@@ -1,9 +1,11 @@
 // A drill's report as one HTML page.
-import { type DrillVerdict, VERDICTS } from '../../../src/api/drills.ts';
+import { type DrillVerdict, VERDICTS, verdictsToShow } from '../../../src/api/drills.ts';
 import { formatDuration } from '../../../src/time/duration.ts';
 import { clip } from '../../../src/values/text.ts';
-import { type DrillReport, type Figures, isBad, type RunResult } from '../../drill/report.ts';
+import { type DrillReport, type Figures, needsLook, type RunResult } from '../../drill/report.ts';
+import { callsAndCost } from '../../drill/spending.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
+import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
 import { badge, type Content, disclosure, html, type Markup, page, section, type Tone, table, tiles } from './page.ts';
 import { timeline } from './timeline.ts';
 
@@ -22,10 +24,11 @@ export function drillPage(report: DrillReport): string {
       `Seed ${seed}`,
       `${startedAt.slice(0, 16).replace('T', ' ')} UTC`,
       `Models: ${models.join(', ') || 'none'}`,
+      ...(report.spent ? [`It took ${callsAndCost(report.spent)}`] : []),
     ],
     summary: `${count(verdicts.recovered)} of ${count(runs)} runs recovered, and ${count(verdicts.escalated + verdicts.failed)} stopped with no wrong effect.`,
   };
-  if (runs === 0) return page(frame);
+  if (runs === 0) return page(frame, unaided(report));
   return page(
     frame,
     overview(report),
@@ -35,7 +38,8 @@ export function drillPage(report: DrillReport): string {
         'The share of runs that recovered from each fault. A cell has the colour of its worst run.',
         heatMap(report),
       ),
-    badRuns(report.results.filter(isBad)),
+    badRuns(report.results.filter(needsLook)),
+    unaided(report),
     chains(report),
     figuresBy(
       'Target',
@@ -44,7 +48,7 @@ export function drillPage(report: DrillReport): string {
     ),
     figuresBy('Model provider', 'The runs in which a fault hit a request to it, or its reply.', report.providers),
     figuresBy('Pack', 'Each run of a pack has one rule.', report.packs),
-    safeStops(report.results.filter((result) => result.verdict !== 'recovered' && !isBad(result))),
+    safeStops(report.results.filter(({ verdict }) => verdict === 'escalated' || verdict === 'failed')),
   );
 }
 
@@ -52,13 +56,15 @@ function overview(report: DrillReport): Markup {
   const { transient, tokens, verdicts } = report;
   const passing =
     transient.runs > 0 ? `${percent(transient.success_rate)} where the fault passes` : 'ended as without faults';
+  const interval = (rate: 'success_rate' | 'safe_rate'): string =>
+    report.intervals ? `95% interval ${rangeOf(report, rate)}; ` : '';
   return html`${tiles([
-    ['Recovered', percent(report.success_rate), passing],
-    ['Safe', percent(report.safe_rate), 'neither wrong nor stuck'],
+    ['Recovered', percent(report.success_rate), `${interval('success_rate')}${passing}`],
+    ['Safe', percent(report.safe_rate), `${interval('safe_rate')}not wrong, stuck or unknown`],
     ['Recovery time', time(report.recovery_time_ms), 'mean, from the first fault'],
     ['Retry amplification', `${report.retry_amplification}×`, 'calls for each without faults'],
     ['Tokens', count(tokens.used), `${count(tokens.baseline)} without faults`],
-  ])}<div class="shares">${verdictBar(report)}<p>${VERDICTS.map((verdict) => verdictBadge(verdict, verdicts[verdict]))}</p></div>`;
+  ])}<div class="shares">${verdictBar(report)}<p>${verdictsToShow(verdicts).map((verdict) => verdictBadge(verdict, verdicts[verdict]))}</p></div>`;
 }
 
 function badRuns(results: RunResult[]): Content {
@@ -67,11 +73,17 @@ function badRuns(results: RunResult[]): Content {
     .map((result, index) =>
       disclosure(
         html`${verdictBadge(result.verdict)} <strong>Run ${result.number}</strong> ${result.input} <span class="note">${clip(rulesThatFired(result), 200)}</span>`,
-        html`<p class="why">${result.why}</p><p class="note">Its id is <code>${result.run_id}</code>. To repeat it, add <code>--replay ${result.number}</code> to the drill's command.</p>${timeline(result.trace ?? [])}`,
+        html`<p class="why">${result.why}</p><p class="note">${result.evidence} Its id is <code>${result.run_id}</code>. To repeat it, add <code>--replay ${result.number}</code> to the drill's command.</p>${timeline(result.trace ?? [])}`,
         { open: index === 0 },
       ),
     );
-  return results.length > 0 && section('Wrong and stuck runs', `Each with its trace.${cut(results)}`, shown);
+  return results.length > 0 && section('Wrong, stuck and unknown runs', `Each with its trace.${cut(results)}`, shown);
+}
+
+function unaided(report: DrillReport): Content {
+  const rows = unaidedRows(report);
+  const note = ['The model varies. These are the outcomes of each input.', ...fieldNotes(report)].join(' ');
+  return rows.length > 0 && section('With no fault', note, table('With no fault', ['Input', '#Runs', 'Outcome'], rows));
 }
 
 function safeStops(results: RunResult[]): Content {
@@ -121,7 +133,13 @@ function figuresBy(what: string, note: string, groups: Record<string, Figures>):
   const rows = Object.entries(groups).map(([name, figures]) => {
     const { used, baseline } = figures.tokens;
     return [
-      ...[name, count(figures.runs), verdictBar(figures), percent(figures.success_rate), percent(figures.safe_rate)],
+      ...[
+        name,
+        count(figures.runs),
+        verdictBar(figures),
+        rateOf(figures, 'success_rate'),
+        rateOf(figures, 'safe_rate'),
+      ],
       ...[time(figures.recovery_time_ms), `${figures.retry_amplification.toFixed(2)}×`, count(used)],
       baseline > 0 ? `${(used / baseline).toFixed(2)}×` : '–',
     ];
@@ -132,14 +150,16 @@ function figuresBy(what: string, note: string, groups: Record<string, Figures>):
 
 const TONES: Record<DrillVerdict, Tone> = {
   recovered: 'good',
+  unaided: 'plain',
   escalated: 'calm',
   failed: 'warn',
+  unknown: 'doubt',
   stuck: 'bad',
   silently_wrong: 'worst',
 };
 
 const wordsFor = (verdict: DrillVerdict): string => verdict.replace('_', ' ');
-const present = ({ verdicts }: Figures): DrillVerdict[] => VERDICTS.filter((verdict) => verdicts[verdict] > 0);
+const present = ({ verdicts }: Figures): DrillVerdict[] => VERDICTS.filter((verdict) => verdicts[verdict]);
 const worstOf = (figures: Figures): DrillVerdict => present(figures).at(-1) ?? 'recovered';
 
 function verdictBadge(verdict: DrillVerdict, count?: number): Markup {

@@ -3,7 +3,7 @@ import { html as escaping, raw } from 'hono/html';
 import type { HtmlEscapedString } from 'hono/utils/html';
 import { STYLESHEET } from './stylesheet.ts';
 
-export type Tone = 'good' | 'calm' | 'warn' | 'bad' | 'worst';
+export type Tone = 'good' | 'plain' | 'calm' | 'warn' | 'doubt' | 'bad' | 'worst';
 
 interface Frame {
   /** What sort of report it is. */

@@ -4,6 +4,8 @@ export const STYLESHEET = `
 .good { --ink: #14602f; --wash: #e0f4e6; --solid: #2f9e57; }
 .calm { --ink: #1f47b0; --wash: #e6edfd; --solid: #5483f0; }
 .warn { --ink: #6e4a00; --wash: #fdf1cf; --solid: #dda416; }
+.plain { --ink: #414956; --wash: #e7eaee; --solid: #98a1af; }
+.doubt { --ink: #85380a; --wash: #fde8d7; --solid: #e8762c; }
 .bad { --ink: #6b2a9c; --wash: #f3e7fc; --solid: #a05ad6; }
 .worst { --ink: #9c1c16; --wash: #fde4e1; --solid: #dc3d33; }
 @media (prefers-color-scheme: dark) {
@@ -11,6 +13,8 @@ export const STYLESHEET = `
   .good { --ink: #94e0ad; --wash: #163021; }
   .calm { --ink: #aec5ff; --wash: #1c2948; }
   .warn { --ink: #f5d27c; --wash: #382d10; }
+  .plain { --ink: #c9d0da; --wash: #282e38; }
+  .doubt { --ink: #fbc09a; --wash: #432513; }
   .bad { --ink: #dcb5fa; --wash: #322044; }
   .worst { --ink: #ffb4ad; --wash: #4a1e1b; }
 }

@@ -348,7 +348,7 @@ describe('in drills', () => {
     ];
     const { report } = await runDrill({ flow: 'claim', inputs, rules }, { ...target(), runs: 1 });
     const [{ verdict, faults }] = report.results;
-    expect([report.passed, verdict, amounts(shop)]).toEqual([true, 'recovered', [9, 9]]);
+    expect([report.passed, verdict, amounts(shop)]).toEqual([true, 'recovered', [9, 9, 9]]);
     expect(faults).toMatchObject([{ fault: 'delivered_twice' }]);
   });
 });
