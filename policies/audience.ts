@@ -20,7 +20,7 @@ export function assigneeOf(named: Checked<unknown>, actorId = ''): Checked<strin
 }
 
 type Asking = ReviewHandling & { role: string };
-type Owners = Pick<RunOrigin, 'actor' | 'startedBy'>;
+type Owners = Pick<RunOrigin, 'actor' | 'startedBy'> & { drillId?: string | null };
 
 /**
  * A role that the run's own actor holds, such as "customer", may be held by every other user too. Its review is then kept
@@ -29,10 +29,12 @@ type Owners = Pick<RunOrigin, 'actor' | 'startedBy'>;
  */
 export function reservationOf(
   { escalations }: Policy,
-  { actor, startedBy }: Owners,
+  { actor, startedBy, drillId }: Owners,
   { role, notStarter, approvals = 1 }: Asking,
 ): string[] | undefined {
-  const isActors = role === PUBLIC || actor.roles.includes(role);
+  // A drill's token is the actor of an input that names none, and holds the role in order to play the reviewer.
+  const isScript = Boolean(drillId) && actor.id === startedBy;
+  const isActors = role === PUBLIC || (!isScript && actor.roles.includes(role));
   const meansColleagues = notStarter || approvals > 1 || role === escalations.by;
   return isActors && !meansColleagues ? [actor.id, startedBy].map(assigneeRole) : undefined;
 }

@@ -50,6 +50,8 @@ export interface Runtime extends Deployment {
   log: Logger;
   /** Set in workers, which read a run's history after a restore. */
   temporal?: { client: Client; taskQueue: string };
+  /** Set in the API, which reads from a run's history who has served it. */
+  histories?: { client: Client; taskQueue: string };
   /** Set only in a process that serves them. */
   metrics?: Metrics;
   /** Set only by tests and drills. */

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { shellWord } from '../../src/values/text.ts';
 import { print } from './terminal.ts';
 
 export function addInitCommand(program: Command): void {
@@ -35,5 +36,5 @@ function installSteps(missing: string[]): string[] {
 }
 
 function quoted(path: string): string {
-  return /^[\w./][\w./-]*$/.test(path) ? path : `-- '${path.replaceAll("'", "'\\''")}'`;
+  return shellWord(path) === path ? path : `-- ${shellWord(path)}`;
 }

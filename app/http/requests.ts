@@ -85,6 +85,12 @@ export const bodies = {
     reason: z.string().max(limits.reasonChars).optional(),
     messagesSeen: z.int().min(0).optional(),
     onBehalfOf: z.string().max(limits.idChars).optional(),
+    standIn: z
+      .int()
+      .min(1)
+      .max(100)
+      .optional()
+      .describe('On your own run of a drill: which of several reviewers you play.'),
   }),
 };
 

@@ -11,6 +11,7 @@ import { declareWatching, watchingNow } from '../../runtime/background/watching.
 import { startFollowUps } from '../../runtime/releases/follow-ups.ts';
 import { startSurveys } from '../../runtime/restore/survey.ts';
 import { witnessFact } from '../../runtime/restore/testimony.ts';
+import { markOf } from '../../runtime/runs/drill-workers.ts';
 import type { AtPoint, Deployment, Logger, Runtime } from '../../runtime/runtime.ts';
 import { lendLogins } from '../../runtime/store/access/mcp-logins.ts';
 import { openDatabase } from '../../runtime/store/database/schema.ts';
@@ -115,7 +116,7 @@ export async function startProcess({
     }
     for (const tool of deployment.catalog.definitions) if (tool.kind === 'tool') await tool.spec.checkStore?.(db);
     // A container keeps its name and its process id through a restart.
-    const identity = `${process.pid}@${hostname()}#${randomUUID().slice(0, 8)}${only === 'agents' ? AGENTS_ONLY : ''}`;
+    const identity = `${process.pid}@${hostname()}#${randomUUID().slice(0, 8)}${markOf(chaos)}${only === 'agents' ? AGENTS_ONLY : ''}`;
     if (worker || isOwnProcess) {
       const lease = worker ? { identity, taskQueue: settings.taskQueue, ms: leaseMs } : undefined;
       const databaseUrl = env.DATABASE_URL as string;
@@ -129,7 +130,7 @@ export async function startProcess({
       parts.push(startSurveys(runtime, temporal));
       // Loaded late: the API has no use for the SDK's native core.
       const { startTemporalWorker } = await import('../worker/temporal-worker.ts');
-      const interceptors = chaos ? [await enableDrills(runtime, chaos)] : [];
+      const interceptors = chaos ? [await enableDrills(runtime, chaos, identity)] : [];
       const running = await startTemporalWorker(runtime, settings, {
         identity,
         only,
@@ -150,6 +151,7 @@ export async function startProcess({
       parts.push(await startSchedules(runtime, temporal, { schedules, pace: { heartbeatTimeoutMs } }));
     if (api) {
       const { listen } = await import('../http/server.ts');
+      runtime.histories = temporal;
       const readiness = readinessOf(currentPhase, db);
       const server = await listen(runtime, api, access, readiness);
       started.url = server.url;
@@ -166,9 +168,13 @@ export async function startProcess({
   }
 }
 
-async function enableDrills(runtime: Runtime, allowance: ChaosAllowance): Promise<ActivityInterceptorsFactory> {
+async function enableDrills(
+  runtime: Runtime,
+  allowance: ChaosAllowance,
+  worker: string,
+): Promise<ActivityInterceptorsFactory> {
   const { drillInterceptor, drillAtPoint } = await import('../../chaos/inject/drill-interceptor.ts');
   runtime.atPoint ??= drillAtPoint;
   runtime.log.info(allowance, 'This worker injects the faults of drills');
-  return drillInterceptor(runtime, allowance);
+  return drillInterceptor(runtime, allowance, worker);
 }

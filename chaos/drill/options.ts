@@ -23,6 +23,8 @@ export interface DrillOptions extends ClientOptions {
   /** The config's own faults. */
   faults?: readonly Fault[];
   budget?: Budget;
+  /** The drill has started the workers itself, so all of them take every fault. */
+  ownWorkers?: boolean;
   signal?: AbortSignal;
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;

@@ -4,7 +4,7 @@ import type { Client } from '../../src/api/client.ts';
 import { personIn } from '../../src/api/person.ts';
 import type { Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
-import type { Scenario, ScriptedReview } from './scenario.ts';
+import { type Scenario, type ScriptedReview, standInFor } from './scenario.ts';
 import { entriesOf } from './trace.ts';
 
 export interface Played {
@@ -56,7 +56,7 @@ export async function play(
       if (at < 0) continue;
       const { on: _on, ...decision } = script.splice(at, 1)[0] as ScriptedReview;
       await client.reviews
-        .decide(review.id, { ...decision, onBehalfOf: personIn(review.by) })
+        .decide(review.id, { ...decision, onBehalfOf: personIn(review.by), standIn: standInFor(review, decision) })
         .catch(unless('superseded', 'expired'));
       return true;
     }

@@ -11,6 +11,7 @@ import type { TraceEntry } from '../../src/api/resources.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { Gaps } from './gaps.ts';
 import type { Planned } from './plan.ts';
 import type { Outcome } from './session.ts';
 import type { Spent } from './spending.ts';
@@ -55,7 +56,7 @@ export interface RunResult extends Partial<Blame> {
   trace?: TraceEntry[];
 }
 
-export interface DrillReport extends Figures {
+export interface DrillReport extends Figures, Gaps {
   id: string;
   name: string;
   flow: string;
@@ -271,6 +272,10 @@ export function storedForm(report: DrillReport): Pick<DrillRecord, 'summary' | '
     report: {
       ...report,
       results: results.map(shortened),
+      unjudged: report.unjudged
+        ?.slice(0, RESULTS_STORED)
+        .map(({ rules: _rules, ...run }) => ({ ...run, why: clip(run.why, 500) })),
+      unjudged_omitted: Math.max(0, (report.unjudged?.length ?? 0) - RESULTS_STORED),
       examples: [...examples.values()].map(shortened),
     } as unknown as Json,
   };

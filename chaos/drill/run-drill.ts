@@ -1,7 +1,6 @@
 // A drill from start to end: arms it, watches the steady state while its runs are played, and stores the report.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createClient } from '../../src/api/client.ts';
 import type { DrillRecord } from '../../src/api/drills.ts';
 import { trialNotice } from '../../src/api/watching.ts';
 import type { Fault } from '../../src/define/fault.ts';
@@ -18,7 +17,10 @@ import { buildReport, type DrillReport, storedForm } from './report.ts';
 import { type Compiled, Runner } from './runner.ts';
 import { Session } from './session.ts';
 import { compileThresholds, failuresOf } from './thresholds.ts';
+import { checkDeployment } from './token.ts';
 import { Trials } from './trials.ts';
+import { doubtsAbout, unjudgedOf } from './unjudged.ts';
+import { fitPacks } from './workers.ts';
 
 export function rulesOf(drill: Drill, faults: readonly Fault[] = []): Compiled {
   const packs = drill.packs ?? (drill.rules ? [] : PACK_NAMES);
@@ -37,7 +39,9 @@ export async function runDrill(
   if (unsteady)
     throw new BelayError('drill_ended', `The drill did not start. ${unsteady}`, { fix: 'Mend the system first.' });
 
-  const { watching: unenforced } = await createClient(options).me();
+  const { me, workers } = await checkDeployment(options, drill.inputs);
+  const { watching: unenforced } = me;
+  const { packed, leftOut } = fitPacks(rules.packed, drill.packs || options.ownWorkers ? [] : workers);
   const endsAt = Date.now() + Math.min(expiresInMs, limits.drillMs);
   const { flow, name = flow } = drill;
   const session = await Session.arm(options, { name, flow, seed, expiresInMs: leaseUntil(endsAt) });
@@ -58,7 +62,8 @@ export async function runDrill(
 
   const given = { ...options, seed, signal: over.signal };
   const trials = new Trials(drill, session, given);
-  const runner = new Runner(trials, rules, given);
+  const runner = new Runner(trials, { ...rules, packed }, given);
+  if (!options.ownWorkers) session.onServed = (served, trial) => runner.workers.count(served, trial);
   try {
     await runner.run();
     await abort(await check());
@@ -73,12 +78,17 @@ export async function runDrill(
     await watching;
   }
 
-  const measured = { ...buildReport(session.record, trials.baselines, runner), ...trials.summary() };
+  const measured = {
+    ...buildReport(session.record, trials.baselines, runner),
+    ...trials.summary(),
+    ...{ unjudged: unjudgedOf(runner, { ...options, aborted }), workers: runner.workers.shares, left_out: leftOut },
+  };
   const failures = failuresOf(measured, {
     thresholds,
     aborted,
     baseline: options.baseline,
     rules: runner.rules,
+    doubts: doubtsAbout(measured, runner.workers.isSurveyPartial),
     isReplay: options.replay !== undefined,
   });
   const report = {

@@ -1,13 +1,16 @@
 import { BelayError } from '../../src/errors/errors.ts';
-import { limits } from '../../src/limits.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { UnjudgedRun } from './gaps.ts';
 import { inLanes } from './in-lanes.ts';
 import type { DrillOptions } from './options.ts';
 import { type Planned, planRuns } from './plan.ts';
 import { isBad, type Judged } from './report.ts';
+import { RefusedInput } from './session.ts';
 import { shrink } from './shrink.ts';
 import { type Trials, trialOf } from './trials.ts';
+import { numberOfTry, plannedNumberOf } from './unjudged.ts';
+import { Workers, whySpared } from './workers.ts';
 
 export interface Compiled {
   own: FaultRule[];
@@ -24,6 +27,10 @@ const KILL_LANES = 2;
 /** Keeps its results in fields, so that an aborted drill can still report them. */
 export class Runner {
   readonly judged: Judged[] = [];
+  /** Runs that have ended without a verdict. */
+  readonly dropped: UnjudgedRun[] = [];
+  readonly workers: Workers;
+  planned?: Planned[];
   skipped: string[] = [];
   shrunk?: RuleSource[];
   readonly rules: FaultRule[];
@@ -36,6 +43,7 @@ export class Runner {
     this.#compiled = compiled;
     this.#options = options;
     this.rules = [...compiled.own, ...compiled.packed];
+    this.workers = new Workers(this.rules);
   }
 
   async run(): Promise<void> {
@@ -49,6 +57,7 @@ export class Runner {
       surveys: this.#trials.baselines.map(({ matches }) => matches),
     });
     this.skipped = skipped;
+    this.planned = planned;
     if (replay !== undefined) return this.#replay(planned, replay);
     this.#trials.expect(planned.length);
 
@@ -56,11 +65,13 @@ export class Runner {
     const hitsAll = ({ packRule }: Planned): boolean => packRule?.fault.hitsAll === true;
     let done = 0;
     const work = async (next: Planned): Promise<void> => {
-      const judged = await this.#untilFired(next);
-      const idle = unreached(judged);
-      if (idle && !this.skipped.includes(idle)) this.skipped.push(idle);
-      // A run whose rule was never reached is dropped, unless the prerequisite's fault broke it.
-      if (!idle || isBad(judged)) this.judged.push({ ...judged, rules: judged.rules.filter(({ id }) => id !== idle) });
+      try {
+        this.#keep(next.number, await this.#untilFired(next));
+      } catch (error) {
+        // The baseline's input was taken, so it is what `setup` made for this run that does not fit.
+        if (!(error instanceof RefusedInput)) throw error;
+        this.dropped.push({ number: next.number, reason: 'refused_input', why: error.message });
+      }
       const bad = this.judged.filter(isBad).length;
       this.#options.onProgress?.({ phase: 'faults', done: ++done, total: planned.length, bad });
     };
@@ -73,9 +84,26 @@ export class Runner {
     await inLanes(planned.filter(hitsAll), 1, work);
   }
 
+  #keep(number: number, judged: Judged): void {
+    const drop = (reason: UnjudgedRun['reason'], why: string): void =>
+      void this.dropped.push({ number, reason, why, run_id: judged.outcome.run.id });
+    const spared = whySpared(judged, this.rules);
+    if (spared) return drop('no_fault_taken', spared);
+    const idle = this.#options.replay === undefined ? unreached(judged) : undefined;
+    if (idle && !this.skipped.includes(idle)) this.skipped.push(idle);
+    // A run whose rule was never reached is dropped, unless the prerequisite's fault broke it.
+    if (idle && !isBad(judged))
+      return drop('not_reached', 'Even after a lost reply, the flow did not pass the point that the rule aims at.');
+    this.judged.push({ ...judged, rules: judged.rules.filter(({ id }) => id !== idle) });
+  }
+
   async #untilFired(planned: Planned): Promise<Judged> {
     for (let chance = 0; ; chance++) {
-      const judged = await this.#trials.try({ ...planned, number: planned.number + chance * limits.drillRuns });
+      const judged = await this.#trials.try({ ...planned, number: numberOfTry(planned.number, chance) });
+      if (whySpared(judged, this.rules)) {
+        if (this.workers.anyTakesAll && chance + 1 < CHANCES_TO_MATCH) continue;
+        return judged;
+      }
       const matches = Object.values(judged.outcome.matches);
       const wasUnlucky = (planned.packRule?.probability ?? 1) < 1 && matches.some(({ matched }) => matched > 0);
       const isLast = chance + 1 >= (wasUnlucky ? CHANCES_TO_FIRE : CHANCES_TO_MATCH);
@@ -85,13 +113,13 @@ export class Runner {
   }
 
   async #replay(plan: Planned[], number: number): Promise<void> {
-    const planned = plan[(number - 1) % limits.drillRuns];
+    const planned = plan[plannedNumberOf(number) - 1];
     if (!planned) {
       const fix = 'Give the --seed, --runs, inputs and rules of the drill that the run was in.';
       throw new BelayError('invalid_usage', `There is no run ${number}: this drill has ${plan.length}.`, { fix });
     }
     const judged = await this.#trials.try({ ...planned, number });
-    this.judged.push(judged);
+    this.#keep(number, judged);
     if (!this.#options.shrink || judged.verdict === 'recovered') return;
     let done = 0;
     this.shrunk = await shrink(judged, async (rules) => {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type ScriptedEvent, scriptedEventSchema } from '../../src/api/events.ts';
-import { DECISIONS, type Decision, type DecisionName } from '../../src/api/resources.ts';
+import { DECISIONS, type Decision, type DecisionName, type Review } from '../../src/api/resources.ts';
 import type { Actor } from '../../src/define/context.ts';
 import { limits } from '../../src/limits.ts';
 import { isRecord } from '../../src/values/json.ts';
 
-export interface ScriptedReview extends Decision {
+export interface ScriptedReview extends Omit<Decision, 'standIn'> {
   /** Only for a review of this action or kind, or with this rule among its reasons. */
   on?: string;
 }
@@ -19,7 +19,7 @@ export interface Scenario {
   actor?: Actor;
   subject?: string;
   readOnly?: boolean;
-  /** Each is used once, on the first review that it fits. A review that none fits stays open. */
+  /** Each is used once, on the first review that it fits, as by another person. A review that none fits stays open. */
   reviews?: readonly (DecisionName | ScriptedReview)[];
   /** What the user says, each time that the run waits for them. */
   replies?: readonly string[];
@@ -67,6 +67,12 @@ export const scenarioSchema = z.strictObject({
   events: z.array(scriptedEventSchema).optional(),
   undo: z.boolean().optional(),
 });
+
+/** Which reviewer the script plays, where its own token would count as the run's starter, or as one who has approved. */
+export function standInFor({ decisions, excluded }: Review, { decision }: Decision): number | undefined {
+  const takesAnother = decisions.length + excluded.length > 0 && !['reject', 'send_back'].includes(decision);
+  return takesAnother ? decisions.length + 1 : undefined;
+}
 
 /** What stands for each `{{name}}` in one run. */
 export type Values = Record<string, string | number>;

@@ -3,6 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, type ClientOptions, createClient } from '../../src/api/client.ts';
+import type { Served } from '../../src/api/drill-workers.ts';
 import type { DrillRecord, Matches, StartDrill, Trial, Visit } from '../../src/api/drills.ts';
 import type { Page } from '../../src/api/resources.ts';
 import { Transport } from '../../src/api/transport.ts';
@@ -24,6 +25,8 @@ export interface Outcome extends Played {
   visits?: Visit[];
   /** What the script was asked, and answered. */
   answered: string[];
+  /** Its workers, if they were asked for. */
+  served?: Served[];
 }
 
 interface ScenarioOptions {
@@ -39,6 +42,8 @@ const LINGER_MARGIN_MS = 1000;
 export class Session {
   readonly record: DrillRecord;
   readonly client: Client;
+  /** If it is set, it is told who has served each run, and the run's outcome says so too. */
+  onServed?: (served: Served[], trial: Trial) => void;
   readonly #http: Transport;
 
   private constructor(record: DrillRecord, target: ClientOptions) {
@@ -57,6 +62,15 @@ export class Session {
 
   end(ending: Pick<DrillRecord, 'status' | 'summary' | 'report'>): Promise<DrillRecord> {
     return this.#http.post(`drills/${this.record.id}/end`, ending);
+  }
+
+  /** Undefined if the API is of a release that cannot tell. */
+  #whoServed(runId: string): Promise<Served[] | undefined> {
+    return this.#http.get<{ items: Served[] }>(`runs/${runId}/workers`).then(
+      ({ items }) => items,
+      (error: unknown) =>
+        error instanceof BelayError && error.code === 'not_found' ? undefined : Promise.reject(error),
+    );
   }
 
   /** `mayAnswer` limits the script to some questions, such as those that it answered in a baseline. */
@@ -103,8 +117,18 @@ export class Session {
     const answered = reviews
       .filter(({ decisions }) => decisions.length > 0)
       .map((review) => questionOf(world, values, review));
+    const served = this.onServed && (await this.#whoServed(runId));
+    if (served) this.onServed?.(served, trial);
     const visits = trial.points && (await this.#http.get<Page<Visit>>(`runs/${runId}/points`)).items;
-    return { ...played, values, observed, answered, visits, matches: await this.#http.get(`runs/${runId}/matches`) };
+    return {
+      ...played,
+      values,
+      observed,
+      answered,
+      visits,
+      served,
+      matches: await this.#http.get(`runs/${runId}/matches`),
+    };
   }
 
   async #start({ name, input, actor, subject, readOnly }: Scenario, token: string, trial: Trial): Promise<string> {

@@ -43,11 +43,13 @@ interface Criteria {
   baseline?: DrillReport;
   rules: readonly FaultRule[];
   isReplay: boolean;
+  /** Why it is known to be inconclusive. They would also explain a rule that never fired. */
+  doubts?: string[];
 }
 
 export function failuresOf(
   report: DrillReport,
-  { thresholds, aborted, baseline, rules, isReplay }: Criteria,
+  { thresholds, aborted, baseline, rules, isReplay, doubts = [] }: Criteria,
 ): string[] {
   const read = thresholds.flatMap(({ fields }) => fields);
   // Wrong, stuck and unknown runs fail a drill unless a threshold names them. One on success_rate must not hide a wrong write.
@@ -63,7 +65,7 @@ export function failuresOf(
   if (aborted) return [`The drill was aborted. ${aborted}`, ...counted];
   return [
     ...counted,
-    ...(isReplay ? [] : whyInconclusive(report, rules)),
+    ...(isReplay || doubts.length > 0 ? doubts : whyInconclusive(report, rules)),
     ...missedThresholds(thresholds, { ...report, ...report.verdicts }),
     ...(baseline ? regressions(report, baseline) : []),
   ];

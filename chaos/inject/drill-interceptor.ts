@@ -3,7 +3,7 @@ import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import { armed, type Injector, siteAt } from '../../runtime/invoke/invoke.ts';
 import type { AtPoint, Runtime } from '../../runtime/runtime.ts';
 import { only } from '../../runtime/store/database/database.ts';
-import { IS_ARMED } from '../../runtime/store/runs/drills.ts';
+import { IS_ARMED, saveProblemWithRules } from '../../runtime/store/runs/drills.ts';
 import { RUN_PLACE } from '../../runtime/store/runs/inbox.ts';
 import { append } from '../../runtime/store/runs/journal.ts';
 import type { Site } from '../../src/define/fault.ts';
@@ -11,6 +11,7 @@ import { describeError } from '../../src/errors/errors.ts';
 import type { ActionRef, StrandRef } from '../../src/protocol/activities.ts';
 import { entry } from '../../src/record/entries.ts';
 import { fingerprint } from '../../src/values/json.ts';
+import { clip } from '../../src/values/text.ts';
 import { compileOnce } from '../rules/compile.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type DrillRun, drillHost } from './drill-host.ts';
@@ -30,7 +31,12 @@ export const drillAtPoint: AtPoint = async (point, { place, action }) => {
   await armed.getStore()?.around(site, async () => {});
 };
 
-export function drillInterceptor(runtime: Runtime, allowance: ChaosAllowance): ActivityInterceptorsFactory {
+/** `worker`: its name in Temporal. */
+export function drillInterceptor(
+  runtime: Runtime,
+  allowance: ChaosAllowance,
+  worker: string,
+): ActivityInterceptorsFactory {
   return () => ({
     inbound: {
       async execute(input, next) {
@@ -38,7 +44,7 @@ export function drillInterceptor(runtime: Runtime, allowance: ChaosAllowance): A
         const run = await findDrillRun(runtime, ref);
         if (!run) return next(input);
 
-        const rules = rulesOf(runtime, run, allowance);
+        const rules = await rulesOf(runtime, run, allowance, worker);
         const { redeliver, outcome } = redelivery(() => armed.run(injector, () => next(input)));
         const injection = new Injection(rules, { ...drillHost(runtime, run), redeliver });
         const injector: Injector = witnessed(
@@ -68,7 +74,12 @@ async function findDrillRun(
   return run;
 }
 
-function rulesOf({ catalog, log }: Runtime, { id, trial }: DrillRun, allowance: ChaosAllowance): FaultRule[] {
+async function rulesOf(
+  { catalog, db, log }: Runtime,
+  { id, trial }: DrillRun,
+  allowance: ChaosAllowance,
+  worker: string,
+): Promise<FaultRule[]> {
   try {
     return compileOnce(trial.rules, catalog.faults).filter(({ fault }) => allowance.kill || !fault.kills);
   } catch (error) {
@@ -76,6 +87,7 @@ function rulesOf({ catalog, log }: Runtime, { id, trial }: DrillRun, allowance: 
       { runId: id, error: describeError(error) },
       "This worker cannot use the drill's rules, and injects nothing",
     );
+    await saveProblemWithRules(db, id, worker, clip(describeError(error), 300));
     return [];
   }
 }

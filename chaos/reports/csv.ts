@@ -3,13 +3,18 @@ import { csvLine } from '../../src/values/csv.ts';
 import type { DrillReport } from '../drill/report.ts';
 import { rulesThatFired } from './terminal.ts';
 
-/** One line a run. */
-export function resultsCsv({ results }: DrillReport): string {
+/** One line a run. One that has no verdict comes last, and its `why` starts with the reason. */
+export function resultsCsv({ results, unjudged = [] }: DrillReport): string {
   const lines = results.map((result) => {
     const { number, input, verdict, duration_ms, why, run_id } = result;
     return [number, input, verdict, rulesThatFired(result), duration_ms, why, run_id];
   });
-  return [['number', 'input', 'verdict', 'rules', 'duration_ms', 'why', 'run_id'], ...lines].map(csvLine).join('');
+  const rest = unjudged.map(({ number, reason, rules = [], why, run_id }) => {
+    return [number, undefined, undefined, rules.join(', '), undefined, `${reason}: ${why}`, run_id];
+  });
+  return [['number', 'input', 'verdict', 'rules', 'duration_ms', 'why', 'run_id'], ...lines, ...rest]
+    .map(csvLine)
+    .join('');
 }
 
 /** One line a drill. */

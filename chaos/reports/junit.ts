@@ -6,19 +6,23 @@ export interface TestCase {
   name: string;
   durationMs: number;
   failure?: { type: string; message: string; details?: string };
+  /** Why it has no verdict. */
+  skipped?: string;
 }
 
 export function junit(suite: string, cases: readonly TestCase[]): string {
   const counts = `name="${xml(suite)}" tests="${cases.length}" failures="${cases.filter(({ failure }) => failure).length}" errors="0"`;
-  const lines = cases.map(({ group, name, durationMs, failure }) => {
+  const skips = cases.filter(({ skipped }) => skipped).length;
+  const lines = cases.map(({ group, name, durationMs, failure, skipped }) => {
     const opening = `    <testcase classname="${xml(group)}" name="${xml(name)}" time="${durationMs / 1000}"`;
+    if (skipped) return `${opening}><skipped message="${xml(skipped)}"/></testcase>`;
     if (!failure) return `${opening}/>`;
     return `${opening}><failure type="${xml(failure.type)}" message="${xml(failure.message)}">${xml(failure.details ?? '')}</failure></testcase>`;
   });
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites ${counts}>`,
-    `  <testsuite ${counts}>`,
+    `  <testsuite ${counts}${skips > 0 ? ` skipped="${skips}"` : ''}>`,
     ...lines,
     '  </testsuite>',
     '</testsuites>',
@@ -27,7 +31,7 @@ export function junit(suite: string, cases: readonly TestCase[]): string {
 }
 
 /** One case a run, and one for the drill as a whole, which also fails on a threshold or a rule that never fired. */
-export function drillJunit({ name, results, failures, passed }: DrillReport): string {
+export function drillJunit({ name, results, unjudged = [], failures, passed }: DrillReport): string {
   const runs = results.map(
     (result): TestCase => ({
       group: `${name}.${result.input}`,
@@ -38,13 +42,19 @@ export function drillJunit({ name, results, failures, passed }: DrillReport): st
         : undefined,
     }),
   );
+  const rest = unjudged.map(
+    ({ number, reason, rules = [], why }): TestCase => ({
+      ...{ group: name, name: `run ${number}: ${rules.join(', ') || 'no rule'}` },
+      ...{ durationMs: 0, skipped: `${reason}: ${why}` },
+    }),
+  );
   const whole = {
     group: name,
     name: 'the drill passes',
     durationMs: 0,
     failure: passed ? undefined : { type: 'drill', message: failures.join(' ') },
   };
-  return junit(name, [...runs, whole]);
+  return junit(name, [...runs, ...rest, whole]);
 }
 
 /** XML 1.0 cannot hold most control characters, even as references. */

@@ -3,6 +3,7 @@ import { formatDuration } from '../../src/time/duration.ts';
 import { clip, count } from '../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
 import { callsAndCost } from '../drill/spending.ts';
+import { gapLines } from './gaps.ts';
 import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
 
 const RUNS_SHOWN = 20;
@@ -41,6 +42,7 @@ export function reportLines(report: DrillReport): string[] {
       ? [`${count(skipped.length, 'rule')} of the packs found nothing to act on in this flow.`]
       : []),
     ...unaidedLines(report),
+    ...gapLines(report),
     ...shown
       .slice(0, RUNS_SHOWN)
       .flatMap((result) => [

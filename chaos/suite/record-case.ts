@@ -86,10 +86,11 @@ function wasGotOver({ kind, decisions, outage }: Review): boolean {
 
 function scriptOf(review: Review): object[] {
   const on = review.action ?? review.kind;
-  if (review.status === 'expired') return [{ on, decision: review.otherwise ?? 'reject' }];
-  return review.decisions
-    .slice(-1)
-    .map(({ decision, input, output, reason }) => ({ on, decision, input, output, reason }));
+  const { status, otherwise: decision = 'reject', approvals } = review;
+  // A deadline approves however many people have.
+  if (status === 'expired')
+    return Array.from({ length: decision === 'approve' ? approvals : 1 }, () => ({ on, decision }));
+  return review.decisions.map(({ decision, input, output, reason }) => ({ on, decision, input, output, reason }));
 }
 
 function callsIn({ run, trace }: Stored, catalog: Catalog): RecordedCall[] {

@@ -7,6 +7,7 @@ import { limits } from '../../src/limits.ts';
 import type { World } from '../drill/definition.ts';
 import { inLanes } from '../drill/in-lanes.ts';
 import { Session } from '../drill/session.ts';
+import { checkDeployment } from '../drill/token.ts';
 import { type Case, LAYER_OF, LAYERS, type Layer } from './case.ts';
 import { withStep } from './facts.ts';
 import { checkConsistency } from './layers/consistency.ts';
@@ -39,6 +40,7 @@ export async function runCases(
   options: SuiteOptions,
 ): Promise<CaseResult[]> {
   const { k, rounds, concurrency, budget, signal } = options;
+  await checkDeployment(target, cases);
   const sessions = new Map<string, Session>();
   const states = cases.map((test) => ({ test, result: emptyResult(test, k), repeats: [] as CaseRun[] }));
   let status: 'finished' | 'aborted' = 'aborted';

@@ -12,6 +12,7 @@ import { publish } from '../store/webhooks/events.ts';
 import { conclude, expireOverdue } from '../writes/decide.ts';
 import { type Case, checkDecision } from './check-decision.ts';
 import { requireNewApprover, requireOtherEditor, requireOutsider } from './other-people.ts';
+import { nameOfStandIn } from './stand-in.ts';
 
 interface DecisionRequest {
   reviewId: string;
@@ -23,10 +24,10 @@ interface DecisionRequest {
 export async function decide(runtime: Runtime, caller: Caller, request: DecisionRequest): Promise<Review> {
   const { db } = runtime;
   const { reviewId, idempotencyKey } = request;
-  const by = caller.name;
   const seen = await getReview(db, reviewId);
   const run = await getRun(db, seen.runId);
-  const { onBehalfOf, messagesSeen } = request.decision;
+  const { onBehalfOf, messagesSeen, standIn } = request.decision;
+  const by = standIn === undefined ? caller.name : await nameOfStandIn(db, caller, run, standIn);
   const decision = await checked({ runtime, run, review: seen, caller }, request.decision);
 
   const { review, won } = await withRun(db, run.id, async (tx) => {
@@ -40,7 +41,7 @@ export async function decide(runtime: Runtime, caller: Caller, request: Decision
         fix: 'Read their message, and decide again.',
       });
     }
-    if (approves) await requireNewApprover(tx, caller, current);
+    if (approves && standIn === undefined) await requireNewApprover(tx, caller, current);
     const made = { decision: { ...decision, onBehalfOf }, by, idempotencyKey };
     if (approves && current.decisions.length + 1 < current.approvals) await addApproval(tx, current, made);
     else await conclude({ ...runtime, tx }, current, { ...made, status: 'decided' });
@@ -63,18 +64,21 @@ export async function previewDecision(
 ): Promise<DecisionPreview & { runId: string }> {
   const review = await getReview(runtime.db, reviewId);
   const run = await getRun(runtime.db, review.runId);
+  if (given.standIn !== undefined) await nameOfStandIn(runtime.db, caller, run, given.standIn);
   const decision = await checked({ runtime, run, review, caller }, given);
   if (!decision) throw whyTooLate(review);
   return { runId: run.id, title: decision.title };
 }
 
-/** Undefined if the caller may give it, but the review has closed. */
+/** Undefined if the caller may give it, but the review has closed. A `standIn` must have passed `nameOfStandIn`. */
 async function checked(asked: Case, given: Decision): Promise<StoredDecision | undefined> {
   const { runtime, run, review, caller } = asked;
   if (given.onBehalfOf === undefined) requireReviewer(caller, review, 'decide this review');
   else requireProxy(caller, run, review, given.onBehalfOf);
-  if (!['reject', 'send_back'].includes(given.decision)) await requireOutsider(runtime.db, caller, review, run);
-  if (given.decision === 'edit') await requireOtherEditor(runtime.db, caller, review, run);
+  const isOwn = given.standIn === undefined;
+  if (isOwn && !['reject', 'send_back'].includes(given.decision))
+    await requireOutsider(runtime.db, caller, review, run);
+  if (isOwn && given.decision === 'edit') await requireOtherEditor(runtime.db, caller, review, run);
   return isOpen(review) ? checkDecision(asked, given) : undefined;
 }
 

@@ -37,6 +37,8 @@ export interface Decision {
   messagesSeen?: number;
   /** For a confirmation: the id of the user whose answer this is. Only the caller that started the run may give it. */
   onBehalfOf?: string;
+  /** On your own run of a drill: which of several reviewers you play, from 1. Each counts as another person. */
+  standIn?: number;
 }
 
 export type { ReviewReason };

@@ -74,9 +74,10 @@ const armedDrill = () => eventually(async () => (await client.drills.list({ stat
 
 test('a worker without --allow-chaos takes no fault, and the drill says so', async () => {
   const plain = await worker();
-  const { code, failures, results } = await drill('--rule-file', 'lost.yaml');
-  expect([code, failures.join(' ')]).toEqual([1, expect.stringMatching(/"lost" never fired.*--allow-chaos/)]);
-  expect(await site.refundsOf(results[0].run_id.split('-').at(-1))).toHaveLength(1);
+  const { code, failures, results, unjudged } = await drill('--rule-file', 'lost.yaml');
+  expect([code, failures.join(' ')]).toEqual([1, expect.stringMatching(/1 run could not be judged.*--allow-chaos/)]);
+  expect(results).toEqual([]);
+  expect(await site.refundsOf(unjudged[0].run_id.split('-').at(-1))).toHaveLength(1);
   await plain.stop('SIGTERM');
 });
 

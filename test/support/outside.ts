@@ -7,13 +7,13 @@ const hugeRefund = { id: 'huge-refund', on: 'refund', when: 'input.amount > 4000
 export const user = (content) => ({ role: 'user', content });
 export const agent = (content) => ({ role: 'assistant', content });
 
-export async function openShop(stage, { refunds = {}, orders = {}, policy = {}, rules = [], webhooks } = {}) {
+export async function openShop(stage, { refunds = {}, orders = {}, policy = {}, rules = [], ...rest } = {}) {
   const shop = world();
   await stage.deploy(
     defineConfig({
       tools: [getOrder(shop, typeof orders === 'function' ? orders(shop) : orders)],
       actions: [refund(shop, refunds), changeAddress(shop), email(shop)],
-      webhooks,
+      ...rest,
       policy: {
         agents: { support: { allow: ['getOrder', 'refund', 'changeAddress'] }, mailer: { allow: ['email'] } },
         rules: [largeRefund, hugeRefund, ...rules],

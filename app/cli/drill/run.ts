@@ -51,6 +51,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         baseline,
         expiresInMs,
         faults,
+        ownWorkers: !command.url,
         signal,
       },
       budget: command.budget,

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { DrillReport, Figures } from '../../../chaos/drill/report.ts';
+import { gapLines } from '../../../chaos/reports/gaps.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../../../chaos/reports/variation.ts';
 import { pathOf } from '../data/api.ts';
 import { useLoad } from '../data/use-load.ts';
@@ -15,6 +16,7 @@ const time = (ms: number | null): string => (ms === null ? '–' : elapsed(ms));
 
 export function Report({ report }: { report: DrillReport }): VNode {
   const { failures, tokens, failure_chains: chains } = report;
+  const gaps = gapLines(report);
   const figures = {
     Recovered: percent(report.success_rate),
     Safe: percent(report.safe_rate),
@@ -30,6 +32,13 @@ export function Report({ report }: { report: DrillReport }): VNode {
         <Notice tone="bad">
           {failures.map((failure) => (
             <p key={failure}>{withoutJson(failure).replace('silently_wrong.', 'silently wrong.')}</p>
+          ))}
+        </Notice>
+      )}
+      {gaps.length > 0 && (
+        <Notice tone="warn">
+          {gaps.map((line) => (
+            <p key={line}>{line}</p>
           ))}
         </Notice>
       )}

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { requirePermission } from '../../../policies/access.ts';
+import { drillSetting, whoServed } from '../../../runtime/runs/drill-workers.ts';
 import { drillView, endDrill, renewDrill, startDrill } from '../../../runtime/runs/drills.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
 import { pageOf } from '../../../runtime/runs/views.ts';
 import { getDrill, listDrills, matchesOf, visitsOf } from '../../../runtime/store/runs/drills.ts';
+import { ALLOWANCES } from '../../../src/api/drill-workers.ts';
 import { DRILL_STATUSES } from '../../../src/api/drills.ts';
 import type { Caller } from '../../../src/api/identity.ts';
 import { limits } from '../../../src/limits.ts';
@@ -44,6 +46,8 @@ const drill = named(
   }),
 );
 
+const worker = z.strictObject({ name: z.string(), allows: z.enum(ALLOWANCES) });
+
 function requireReader(caller: Caller): void {
   if (!caller.can?.includes('read')) requirePermission(caller, 'drill', 'read drills');
 }
@@ -67,6 +71,21 @@ export const drillEndpoints = [
     async handle({ runtime, caller, query }) {
       requireReader(caller);
       return pageOf(await listDrills(runtime.db, { ...query, limit: query.limit + 1 }), query.limit, drillView);
+    },
+  }),
+  endpoint({
+    name: 'getDrillSetting',
+    route: 'GET /drills/setting',
+    summary: 'Read which faults the workers allow, and which roles decide the reviews that a drill may meet.',
+    answer: z.strictObject({
+      workers: z.array(worker),
+      reviews: z.array(
+        z.strictObject({ rule: z.string().optional(), names: z.array(z.string()), by: z.string().optional() }),
+      ),
+    }),
+    handle({ runtime, caller }) {
+      requireReader(caller);
+      return drillSetting(runtime);
     },
   }),
   endpoint({
@@ -140,6 +159,16 @@ export const drillEndpoints = [
     async handle({ runtime, caller, id }) {
       requireReader(caller);
       return { items: await visitsOf(runtime.db, id) };
+    },
+  }),
+  endpoint({
+    name: 'listServed',
+    route: 'GET /runs/:id/workers',
+    summary: "Count the steps that each worker has served of a drill's run.",
+    answer: z.strictObject({ items: z.array(worker.extend({ steps: count, problem: z.string().optional() })) }),
+    async handle({ runtime, caller, id }) {
+      requirePermission(caller, 'drill', "read who has served a drill's run");
+      return { items: await whoServed(runtime, id) };
     },
   }),
   endpoint({

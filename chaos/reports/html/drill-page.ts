@@ -6,6 +6,7 @@ import { type DrillReport, type Figures, needsLook, type RunResult } from '../..
 import { callsAndCost } from '../../drill/spending.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
+import { gaps } from './gaps.ts';
 import { badge, type Content, disclosure, html, type Markup, page, section, type Tone, table, tiles } from './page.ts';
 import { timeline } from './timeline.ts';
 
@@ -28,10 +29,11 @@ export function drillPage(report: DrillReport): string {
     ],
     summary: `${count(verdicts.recovered)} of ${count(runs)} runs recovered, and ${count(verdicts.escalated + verdicts.failed)} stopped with no wrong effect.`,
   };
-  if (runs === 0) return page(frame, unaided(report));
+  if (runs === 0) return page(frame, gaps(report), unaided(report));
   return page(
     frame,
     overview(report),
+    gaps(report),
     Object.keys(report.faults).length > 0 &&
       section(
         'Heat map',

@@ -138,3 +138,25 @@ export async function addFits(db: Queryable, seq: string, fits: string[]): Promi
 export function visitsOf(db: Queryable, runId: string): Promise<Visit[]> {
   return db.rows<Visit>('SELECT point, fits FROM belay.drill_visits WHERE run_id = $1 ORDER BY seq', [runId]);
 }
+
+export async function saveProblemWithRules(
+  db: Queryable,
+  runId: string,
+  worker: string,
+  problem: string,
+): Promise<void> {
+  await db.rows('INSERT INTO belay.unused_rules VALUES ($1, $2, $3) ON CONFLICT DO NOTHING', [runId, worker, problem]);
+}
+
+/** By worker. */
+export async function problemsWithRules(db: Queryable, runId: string): Promise<Map<string, string>> {
+  const sql = 'SELECT worker, problem FROM belay.unused_rules WHERE run_id = $1';
+  const rows = await db.rows<{ worker: string; problem: string }>(sql, [runId]);
+  return new Map(rows.map(({ worker, problem }) => [worker, problem]));
+}
+
+/** The ids of the run's undos and finalisations, each of which has a workflow of its own. */
+export async function undosOf(db: Queryable, runId: string): Promise<string[]> {
+  const sql = "SELECT id FROM belay.actions WHERE run_id = $1 AND kind <> 'write'";
+  return (await db.rows<{ id: string }>(sql, [runId])).map(({ id }) => id);
+}

@@ -104,3 +104,11 @@ export async function saveBlame(db: Sql, runId: string, place: string, problem: 
 export async function dropBlame(db: Sql, runId: string, place: string): Promise<void> {
   await db.rows(`UPDATE belay.runs SET blames = nullif(blames - $2::text, '{}') WHERE id = $1`, [runId, place]);
 }
+
+/** The identities of the workers that have not stopped, and that nobody has taken for lost. */
+export async function workersAtWork(db: Sql): Promise<string[]> {
+  const rows = await db.rows<{ identity: string }>(
+    "SELECT identity FROM belay.workers WHERE looks = 0 AND seen_at > now() - interval '1 minute' ORDER BY identity",
+  );
+  return rows.map(({ identity }) => identity);
+}

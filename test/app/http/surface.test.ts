@@ -79,7 +79,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     decideReviews: { ids: [review.id, 'no such review'], decision: 'retry' },
   };
   const drilled = (await stage.http('POST', `/v1/drills/${drills}/runs`, bodies.startDrillRun)).body;
-  const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id };
+  const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id, listServed: drilled.id };
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
