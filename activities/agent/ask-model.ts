@@ -1,6 +1,6 @@
 // Asks the model for the agent's next reply, and decides what follows if that fails.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Invoked, invoke, replayedReply, withMarker } from '../../runtime/invoke/invoke.ts';
+import { type Invoked, invoke, replayedReply, turnKey, withMarker } from '../../runtime/invoke/invoke.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { chargeOfFailure, costOf, type FailureCharge } from '../../src/models/cost.ts';
@@ -21,6 +21,7 @@ import {
 import { withFiles } from '../model/files.ts';
 import { type Heard, permitFor } from '../model/permit.ts';
 import { type RawReply, readReply } from '../model/read-reply.ts';
+import { askOrReplay } from '../model/recorded.ts';
 import { send } from '../model/send.ts';
 import { answerAsCall, withoutTools } from '../model/without-tools.ts';
 import { type Asking, askingFor, refusedOptions } from './asking.ts';
@@ -145,7 +146,7 @@ export interface Request {
 
 export interface Failed extends Classified {
   durationMs: number;
-  charge: FailureCharge;
+  charge: FailureCharge & Pick<ModelFailure, 'replayed'>;
   /** Of a prompt that the server has cut: a size that it is known to take. */
   fitsTokens?: number;
 }
@@ -163,12 +164,13 @@ export async function requestReply(turn: Turn, request: Request): Promise<Failed
   const price = strand.runtime.catalog.models.get(modelName(model))?.price;
   let returned: unknown;
   let raw: RawReply;
+  let replayed = (strand.run.trial?.replies?.mayAsk === false && !isFunctionModel(model)) || undefined;
   const failed = (why: Unread, thrown?: unknown): Failed => {
-    const charge = chargeOfFailure({ returned, thrown, code: why.error.code }, price);
+    const charge = replayed ? { replayed } : chargeOfFailure({ returned, thrown, code: why.error.code }, price);
     return { ...why, durationMs: elapsedMs(), charge };
   };
   try {
-    const invoked = await generate(turn, request);
+    const invoked = await generate(turn, request, () => (replayed = true));
     if (!invoked.ok) throw invoked.thrown;
     returned = invoked.value;
     raw = await readReply(returned);
@@ -193,7 +195,7 @@ export async function requestReply(turn: Turn, request: Request): Promise<Failed
     extras: raw.extras,
     finishReason: raw.finishReason,
     tokens,
-    ...costOf(tokens, price),
+    ...(replayed ? { replayed, cost: 0 } : costOf(tokens, price)),
     tokensEstimated: raw.tokens.input === undefined || raw.tokens.output === undefined || undefined,
     durationMs: elapsedMs(),
   };
@@ -206,7 +208,11 @@ export async function requestReply(turn: Turn, request: Request): Promise<Failed
   return undefined;
 }
 
-function generate(turn: Turn, { model, context, asking, attempt, draft }: Request): Promise<Invoked<unknown>> {
+function generate(
+  turn: Turn,
+  { model, context, asking, attempt, draft }: Request,
+  onReplay: () => void,
+): Promise<Invoked<unknown>> {
   const { strand, agent, transcript } = turn;
   const { toolChoice, maxOutputTokens } = asking;
   const options = {
@@ -219,9 +225,19 @@ function generate(turn: Turn, { model, context, asking, attempt, draft }: Reques
   const place = strand.place(transcript.nextTurn);
 
   async function ask(sent: ModelRequest, signal: AbortSignal): Promise<unknown> {
-    const sending = { signal, onText: draft && ((text: string) => draft.add(text)) };
+    const ofIncident = replayedReply(strand.run, agent.name, place);
+    if (ofIncident) {
+      onReplay();
+      return ofIncident;
+    }
+    const onText = draft && ((text: string) => draft.add(text));
     const asked = asking.withoutTools ? withoutTools(sent, asking.withoutTools) : sent;
-    const returned = await send(model, await withFiles(strand, model, asked), sending);
+    const live = async (): Promise<unknown> => send(model, await withFiles(strand, model, asked), { signal, onText });
+    const asker = { agent: agent.name, model: name, at: turnKey(place) };
+    // A function model is code under test, and costs nothing.
+    const returned = await (strand.run.trial?.replies && !isFunctionModel(model)
+      ? askOrReplay(strand, { ...asker, request: asked, ask: live, onReplay, onText })
+      : live());
     return asking.withoutTools && asking.askedFor === 'json' ? answerAsCall(returned) : returned;
   }
 
@@ -239,7 +255,7 @@ function generate(turn: Turn, { model, context, asking, attempt, draft }: Reques
     label: 'The model',
     timeoutMs: agent.spec.limits.modelTimeoutMs,
     site: () => ({ ...site, kind: 'model', price: strand.runtime.catalog.models.get(name)?.price }),
-    code: (signal, sent = request) => replayedReply(strand.run, agent.name, place) ?? ask(sent, signal),
+    code: (signal, sent = request) => ask(sent, signal),
   });
 }
 

@@ -11,6 +11,16 @@ export interface Classified {
   retryAfterMs?: number;
 }
 
+/** One that was sorted when it was recorded. */
+export class RecordedFailure extends Error {
+  readonly classified: Classified;
+
+  constructor(error: Failure, handling: Classified['handling']) {
+    super(error.message);
+    this.classified = { error, handling };
+  }
+}
+
 const QUOTA = /insufficient_quota|exceeded your current quota|credit balance is too low|billing_hard_limit/i;
 /** Gemini words every 429 as a spent quota. Only a daily one is, or one that the plan sets to nothing. */
 const GOOGLE_LIMIT = /RESOURCE_EXHAUSTED/;
@@ -33,6 +43,7 @@ const BAD_GRAMMAR = /failed to parse grammar|JSON schema conversion failed/i;
 
 /** Sorts whatever a provider threw by what can be done about it. Never throws. */
 export function classify(thrown: unknown, now: Date): Classified {
+  if (thrown instanceof RecordedFailure) return thrown.classified;
   const { status, headers, body, name } = detailsOf(thrown);
   const said = describeError(thrown);
   const text = `${said} ${body}`;

@@ -47,7 +47,7 @@ export async function permitFor({ runtime, run, signal }: Strand, wish: Wish): P
   // A drill's faults must not reach live runs, and what live runs meet must not change a seeded drill.
   const breaker = run.mode === 'live' ? catalog.models.get(model)?.breaker : undefined;
   const waiter = { throttle: throttleKey('model', model), runId: run.id, strand: place.strand, place: placeKey(place) };
-  const isRecorded = run.trial?.recorded && !run.trial.liveModels;
+  const isRecorded = (run.trial?.recorded && !run.trial.liveModels) || run.trial?.replies?.mayAsk === false;
   for (;;) {
     let open = breaker && (await findOpenBreaker(db, model));
     if (open && open.openUntil > open.now) {

@@ -15,6 +15,7 @@ import { eventEndpoints } from './endpoints/events.ts';
 import { forecastEndpoint } from './endpoints/forecast.ts';
 import { outsideEndpoints } from './endpoints/outside.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
+import { replyEndpoints } from './endpoints/replies.ts';
 import { retryEndpoints } from './endpoints/retries.ts';
 import { reviewEndpoints } from './endpoints/reviews.ts';
 import { runEndpoints } from './endpoints/runs.ts';
@@ -36,6 +37,7 @@ export const endpoints: readonly Endpoint[] = [
   erasureEndpoint,
   ...reviewEndpoints,
   ...drillEndpoints,
+  ...replyEndpoints,
   ...releaseEndpoints,
   ...callerEndpoints,
 ];

@@ -24,6 +24,8 @@ export interface World<Made extends Values = Values> {
   invariants?: Record<string, (aftermath: Aftermath<Made>) => Awaitable<boolean | string>>;
   /** Fields that may differ between runs with the same effect, as `action.field`. For the default `observe`. */
   ignore?: readonly string[];
+  /** For recordings: fields, and values of `setup`, that hold an id though their name does not end in `id`. */
+  idFields?: readonly string[];
 }
 
 export interface Drill<Made extends Values = Values> extends World<Made> {
@@ -51,6 +53,7 @@ const OPTIONS = [
   'observe',
   'invariants',
   'ignore',
+  'idFields',
   'steadyState',
   'deadline',
 ];
@@ -63,7 +66,7 @@ export function defineDrill<Made extends Values = Values>(drill: Drill<Made>): D
     ...invariants,
     ...Object.fromEntries(Object.entries(drill).filter(([key]) => /^(setup|observe|steadyState)$/.test(key))),
   });
-  checks.lists({ packs, ignore });
+  checks.lists({ packs, ignore, idFields: drill.idFields });
   checks.duration('deadline', deadline);
   for (const pack of packs) checks.oneOf('packs', pack, PACK_NAMES);
   if (!Array.isArray(inputs) || inputs.length === 0) checks.fail('inputs must be a list of one or more { input }.');

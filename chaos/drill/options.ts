@@ -1,5 +1,6 @@
 import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
+import type { Recording } from '../recording/recording.ts';
 import type { DrillReport } from './report.ts';
 import type { Budget } from './spending.ts';
 
@@ -25,6 +26,8 @@ export interface DrillOptions extends ClientOptions {
   budget?: Budget;
   /** The drill has started the workers itself, so all of them take every fault. */
   ownWorkers?: boolean;
+  /** Answers the models, and takes what they reply. */
+  recording?: Recording;
   signal?: AbortSignal;
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;

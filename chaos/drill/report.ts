@@ -5,6 +5,7 @@ import {
   type DrillSummary,
   type DrillVerdict,
   type Matches,
+  type ReplyCounts,
   VERDICTS,
 } from '../../src/api/drills.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
@@ -73,6 +74,8 @@ export interface DrillReport extends Figures, Gaps {
   variation?: Variation;
   /** By the whole drill. */
   spent?: Spent;
+  /** With a recording. */
+  replies?: ReplyCounts;
   /** Over the runs in which only faults fired that pass: once, or in a burst. */
   transient: Figures;
   rules: Record<

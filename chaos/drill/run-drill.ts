@@ -95,6 +95,7 @@ export async function runDrill(
     ...measured,
     passed: failures.length === 0,
     failures,
+    ...(options.recording && { replies: options.recording.counts }),
     ...(unenforced && { watch_notice: trialNotice(unenforced) }),
   };
   // One run that was picked for being bad is no point of a trend.

@@ -10,6 +10,8 @@ import { Transport } from '../../src/api/transport.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { type Duration, parseDuration } from '../../src/time/duration.ts';
 import { PLANTED_SECRET } from '../faults/tool.ts';
+import { Recorder } from '../recording/recorder.ts';
+import type { Recording, Take } from '../recording/recording.ts';
 import type { World } from './definition.ts';
 import { brokenInvariants, effectsOf, questionOf } from './effects.ts';
 import type { Observed } from './judge.ts';
@@ -27,10 +29,14 @@ export interface Outcome extends Played {
   answered: string[];
   /** Its workers, if they were asked for. */
   served?: Served[];
+  /** With a recording: whose replies it had. */
+  take?: Take;
 }
 
 interface ScenarioOptions {
   trial: Trial;
+  /** With a recording: whose replies it gets. A drill's runs need none. */
+  take?: Take;
   baseline?: Outcome;
   mayAnswer?: (question: string) => boolean;
   signal?: AbortSignal;
@@ -45,14 +51,16 @@ export class Session {
   /** If it is set, it is told who has served each run, and the run's outcome says so too. */
   onServed?: (served: Served[], trial: Trial) => void;
   readonly #http: Transport;
+  readonly #recorder?: Recorder;
 
-  private constructor(record: DrillRecord, target: ClientOptions) {
+  private constructor(record: DrillRecord, target: ClientOptions & { recording?: Recording }) {
     this.record = record;
     this.client = createClient(target);
     this.#http = new Transport(target);
+    this.#recorder = target.recording && new Recorder(target.recording, this.#http, record);
   }
 
-  static async arm(target: ClientOptions, drill: StartDrill): Promise<Session> {
+  static async arm(target: ClientOptions & { recording?: Recording }, drill: StartDrill): Promise<Session> {
     return new Session(await new Transport(target).post('drills', drill), target);
   }
 
@@ -77,12 +85,14 @@ export class Session {
   async playScenario(
     world: World & { deadline?: Duration },
     template: Scenario,
-    { trial, baseline, mayAnswer, signal }: ScenarioOptions,
+    { trial, baseline, mayAnswer, signal, ...given }: ScenarioOptions,
   ): Promise<Outcome> {
+    const take = given.take ?? this.#recorder?.takeOf(template, trial, baseline?.take?.repeat);
     const token = `d${randomBytes(6).toString('hex')}`;
     const values = { ...(await world.setup?.({ run: token, scenario: template })), run: token };
     const scenario = fillIn(template, values);
-    const runId = await this.#start(scenario, token, trial);
+    const replies = take && (await this.#recorder?.begin(take, values, world.idFields));
+    const runId = await this.#start(scenario, token, { ...trial, replies });
     const played = await play(this.client, {
       ...{ runId, scenario, signal },
       deadlineMs: parseDuration(world.deadline ?? '2m') ?? 0,
@@ -99,6 +109,7 @@ export class Session {
     }
 
     const { run, reviews, trace, timedOut } = played;
+    if (take) await this.#recorder?.end(take, runId, trace);
     const aftermath = { scenario, values, run };
     const open = reviews.filter(({ status, kind }) => status === 'open' && kind !== 'audit');
     const leaked = JSON.stringify(trace.filter(({ kind }) => kind !== 'fault')).includes(PLANTED_SECRET);
@@ -127,6 +138,7 @@ export class Session {
       answered,
       visits,
       served,
+      take,
       matches: await this.#http.get(`runs/${runId}/matches`),
     };
   }

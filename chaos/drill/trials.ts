@@ -67,6 +67,8 @@ export class Trials {
       return inLanes(due, concurrency, async (input) => {
         const own = played[input] as Outcome[];
         own.push(await this.#play(input, trial));
+        // With a recording, the usual baseline must not depend on which one ended first.
+        own.sort((a, b) => (a.take?.repeat ?? 0) - (b.take?.repeat ?? 0));
         if (own.length >= BASELINES.first && !own.some(isSound)) throw this.#wrongUnaided(input, own[0] as Outcome);
         onProgress?.({ phase: 'baseline', done: played.flat().length, total: each * inputs.length, bad: 0 });
       });

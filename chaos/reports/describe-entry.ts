@@ -60,7 +60,7 @@ export function describeEntry(entry: Entry, show: Show): string[] {
     case 'model-reply': {
       const { model, parts, durationMs, problem, extras = [] } = entry.data;
       const said = parts.flatMap((part) => (part.type === 'text' && part.text ? [`says: ${show(part.text)}`] : []));
-      const heading = `model ${model}${took(durationMs)}${spent(entry.data)}`;
+      const heading = `model ${model}${entry.data.replayed ? ', replayed' : ''}${took(durationMs)}${spent(entry.data)}`;
       const read = parts.flatMap((part) =>
         part.type === 'tool-call' && part.readAs ? [`read ${part.readAs.join('; ')}`] : [],
       );

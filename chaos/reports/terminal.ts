@@ -5,6 +5,7 @@ import { type DrillReport, type Figures, needsLook, type RunResult } from '../dr
 import { callsAndCost } from '../drill/spending.ts';
 import { gapLines } from './gaps.ts';
 import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
+import { repliesLine } from './replies.ts';
 
 const RUNS_SHOWN = 20;
 
@@ -38,6 +39,7 @@ export function reportLines(report: DrillReport): string[] {
       : []),
     `${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
     ...(report.spent ? [`In all, ${count(report.spent.runs, 'run')} took ${callsAndCost(report.spent)}.`] : []),
+    ...repliesLine(report).map((line) => `${line}.`),
     ...(skipped.length > 0
       ? [`${count(skipped.length, 'rule')} of the packs found nothing to act on in this flow.`]
       : []),

@@ -1,4 +1,5 @@
 import type { Expression } from '../../policies/language/expression.ts';
+import type { ReplyCounts } from '../../src/api/drills.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
 import { missedThresholds } from '../drill/thresholds.ts';
 import { type CaseClass, CLASSES, LAYERS, type Layer } from './case.ts';
@@ -40,6 +41,8 @@ export interface SuiteReport extends Figures {
   failures: string[];
   /** In watch mode: says what its runs met and live runs do not. */
   watch_notice?: string;
+  /** With a recording. */
+  replies?: ReplyCounts;
   k: number;
   rounds: number;
   generated: number;
@@ -62,9 +65,10 @@ interface Criteria {
   rounds: number;
   growth: LeakCheck[];
   thresholds: Expression[];
+  replies?: ReplyCounts;
 }
 
-export function buildReport(results: CaseResult[], { k, rounds, growth, thresholds }: Criteria): SuiteReport {
+export function buildReport(results: CaseResult[], { k, rounds, growth, thresholds, replies }: Criteria): SuiteReport {
   const countOf = (test: (result: CaseResult) => boolean): number => results.filter(test).length;
   function figuresOf(some: CaseResult[]): Figures {
     const share = (key: 'runs_passed' | 'rounds_passed', each: number): number | null =>
@@ -102,9 +106,11 @@ export function buildReport(results: CaseResult[], { k, rounds, growth, threshol
     ...(reads(['growing'])
       ? []
       : growing.map(({ what, samples }) => `${what} grows from round to round: ${samples.join(', ')}.`)),
+    // No threshold excuses it: those cases were not tested at all.
+    ...(replies?.missing ? ['The recording is stale. Run this command with --record.'] : []),
     ...missedThresholds(thresholds, measured),
   ];
-  return { passed: failures.length === 0, failures, ...measured, results };
+  return { passed: failures.length === 0, failures, ...measured, replies, results };
 }
 
 function keyed<Key extends string, Value>(keys: readonly Key[], valueOf: (key: Key) => Value): Record<Key, Value> {

@@ -14,6 +14,7 @@ import { everyPage } from '../drill/play.ts';
 import { fillIn, type Values } from '../drill/scenario.ts';
 import { type Outcome, RefusedInput, runIdOf, type Session } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
+import { StaleRecording, type Take } from '../recording/recording.ts';
 import type { Case } from './case.ts';
 import { type Mismatch, withStep } from './facts.ts';
 import { checkBusiness } from './layers/business.ts';
@@ -28,6 +29,7 @@ export interface CaseContext {
   /** The share of a case's SLA that a run may take. */
   budget: number;
   trial: Omit<Trial, 'rules'>;
+  take?: Take;
   signal?: AbortSignal;
 }
 
@@ -43,7 +45,7 @@ export interface CaseRun {
 const LEAST_DEADLINE_MS = 2 * MINUTE_MS;
 
 export async function runCase(test: Case, context: CaseContext): Promise<CaseRun> {
-  const { session, world, signal } = context;
+  const { session, world, take, signal } = context;
   const { name, input, given, actor, subject, readOnly, reviews, replies, events, undo, recorded } = test;
   const scenario = { name, input, given, actor, subject, readOnly, reviews, replies, events, undo };
   const marker = test.expect.keepsInstructions ? randomBytes(8).toString('hex') : undefined;
@@ -56,17 +58,21 @@ export async function runCase(test: Case, context: CaseContext): Promise<CaseRun
 
   let outcome: Outcome;
   try {
-    outcome = await session.playScenario({ ...world, setup, ignore, deadline }, scenario, { trial, signal });
+    outcome = await session.playScenario({ ...world, setup, ignore, deadline }, scenario, { trial, take, signal });
   } catch (error) {
     if (error instanceof RefusedInput)
       return { mismatches: await checkRefusal(test, values, context, error.refusal), trace: [] };
-    if (!(error instanceof BelayError) || error.class !== 'business' || error.code === 'drill_ended') throw error;
+    if (!(error instanceof BelayError)) throw error;
+    const isStale = error instanceof StaleRecording;
+    if (!isStale && (error.class !== 'business' || error.code === 'drill_ended')) throw error;
     const runId = runIdOf(trial, `${values.run}`);
     // Without a run, it is the start that failed, and no case would fare better.
     const trace = await everyPage((after) => session.client.runs.trace(runId, { after })).catch(() =>
       Promise.reject(error),
     );
-    const message = `The API refused a scripted decision, reply or event. ${error.code}: ${error.message}`;
+    const message = isStale
+      ? error.message
+      : `The API refused a scripted decision, reply or event. ${error.code}: ${error.message}`;
     return { runId, trace, mismatches: [withStep({ layer: 'business', message }, trace)] };
   }
 

@@ -8,6 +8,8 @@ import type { World } from '../drill/definition.ts';
 import { inLanes } from '../drill/in-lanes.ts';
 import { Session } from '../drill/session.ts';
 import { checkDeployment } from '../drill/token.ts';
+import { caseSource } from '../recording/file.ts';
+import type { Recording } from '../recording/recording.ts';
 import { type Case, LAYER_OF, LAYERS, type Layer } from './case.ts';
 import { withStep } from './facts.ts';
 import { checkConsistency } from './layers/consistency.ts';
@@ -26,6 +28,7 @@ export interface SuiteOptions {
   /** The share of a case's SLA that a run may take. */
   budget: number;
   trial?: Omit<Trial, 'number' | 'rules'>;
+  recording?: Recording;
   signal?: AbortSignal;
   afterCase?(passed: boolean): void;
   afterRound?(): Promise<void>;
@@ -39,7 +42,7 @@ export async function runCases(
   target: ClientOptions,
   options: SuiteOptions,
 ): Promise<CaseResult[]> {
-  const { k, rounds, concurrency, budget, signal } = options;
+  const { k, rounds, concurrency, budget, recording, signal } = options;
   await checkDeployment(target, cases);
   const sessions = new Map<string, Session>();
   const states = cases.map((test) => ({ test, result: emptyResult(test, k), repeats: [] as CaseRun[] }));
@@ -47,7 +50,10 @@ export async function runCases(
   try {
     for (const flow of new Set(cases.map((test) => test.flow))) {
       const name = `test: ${flow}`.slice(0, limits.idChars);
-      sessions.set(flow, await Session.arm(target, { name, flow, seed: 1, expiresInMs: limits.drillMs }));
+      sessions.set(
+        flow,
+        await Session.arm({ ...target, recording }, { name, flow, seed: 1, expiresInMs: limits.drillMs }),
+      );
     }
     const turns = states.flatMap((state) => Array.from({ length: k }, (_, repeat) => ({ state, repeat })));
     for (let round = 1; round <= rounds; round++) {
@@ -55,7 +61,17 @@ export async function runCases(
         signal?.throwIfAborted();
         const session = sessions.get(test.flow) as Session;
         const trial = { ...options.trial, number: (round - 1) * k + repeat + 1 };
-        repeats[repeat] = await runCase(test, { session, catalog, world: test.made ?? {}, budget, trial, signal });
+        const from = caseSource(recording?.options.file ?? '.', test.file);
+        const take = recording && { from, name: test.name, repeat: repeat + 1, drops: 'always' as const };
+        repeats[repeat] = await runCase(test, {
+          session,
+          catalog,
+          world: test.made ?? {},
+          budget,
+          trial,
+          take,
+          signal,
+        });
         if (Object.keys(repeats).length < k) return;
         const passed = count(result, round, repeats.splice(0));
         options.afterCase?.(passed);

@@ -67,6 +67,8 @@ function compatibleModel(name: string, baseURL: string, env: NodeJS.ProcessEnv):
 function apiKey(env: NodeJS.ProcessEnv, chooser: string, variable: string): string {
   const key = env[variable];
   if (key) return key;
+  // Belay sets this while it answers from a recording alone.
+  if (env.BELAY_REPLAYING) return '';
   const fix = `Set ${variable}, or unset ${chooser}.`;
   throw new BelayError('invalid_config', `${chooser} needs ${variable}, which is not set.`, { fix });
 }

@@ -12,6 +12,7 @@ import {
   runsToClear,
   setExpiry,
 } from '../store/runs/drills.ts';
+import { dropSpentReplies } from '../store/runs/replies.ts';
 import { withRun } from '../store/runs/runs.ts';
 import { requestCancel } from './cancel.ts';
 import { flowToDrill } from './start.ts';
@@ -55,6 +56,7 @@ export async function endDrill(
 export async function clearDrills(runtime: Runtime): Promise<void> {
   const { db } = runtime;
   await expireDrills(db);
+  await dropSpentReplies(db);
   for (const runId of await runsToClear(db)) {
     await withRun(db, runId, async (tx) => {
       await requestCancel({ ...runtime, tx }, { by: 'The drill', undo: false });

@@ -42,6 +42,8 @@ export interface Trial {
   recorded?: RecordedCall[];
   /** With `recorded`: the models are asked all the same. */
   liveModels?: boolean;
+  /** Its models are answered from the drill's replies of this scope, and asked for the rest only with `mayAsk`. */
+  replies?: { scope: string; mayAsk: boolean; values: Record<string, string | number>; idFields?: string[] };
   /** Planted in every agent's instructions, to show whether they get out. */
   marker?: string;
 }
@@ -52,6 +54,13 @@ export interface Visit {
   point: string;
   /** The ids of the rules that could fire there. */
   fits: string[];
+}
+
+/** Of the requests to models in runs with a recording. Only those that were `asked` cost anything. */
+export interface ReplyCounts {
+  replayed: number;
+  asked: number;
+  missing: number;
 }
 
 /** By rule. */

@@ -66,7 +66,7 @@ export const errorCodes = {
   rejected: ['business', "Read the reviewer's reason."],
   cancelled: ['business', 'Start a new run if the work is still wanted.'],
   not_run: ['business', 'Make the call again if it is still needed.'],
-  not_recorded: ['configuration', 'Add the call to the case\'s "recorded", or record the case again.'],
+  not_recorded: ['configuration', 'Run the command with --record. In a recorded case, add the call to its "recorded".'],
   call_failed: ['environment', 'Check the system behind the call.'],
   call_timeout: ['environment', 'Check the system behind the call, or raise its timeout.'],
   result_invalid: ['environment', 'Check the system behind the call, or bring outputSchema up to date.'],

@@ -3,6 +3,7 @@
 import type { Transaction } from '../define/action.ts';
 import type { CallContext } from '../define/context.ts';
 import { type FileOwner, ownersFor } from '../files/statements.ts';
+import type { Replaying } from '../replies/replay.ts';
 import type { Sql } from './statements.ts';
 
 export interface Internals {
@@ -11,6 +12,7 @@ export interface Internals {
   mode: string;
   /** The runs whose files may be opened. */
   fileOwners: string[];
+  run: Replaying;
 }
 
 const INTERNALS = Symbol.for('belay.internals');
@@ -19,11 +21,11 @@ const INTERNALS = Symbol.for('belay.internals');
 export function withInternals<Context extends CallContext>(
   context: Context,
   db: Sql,
-  run: Pick<Internals, 'tenant' | 'mode'> & FileOwner,
+  run: Pick<Internals, 'tenant' | 'mode'> & FileOwner & Replaying,
 ): Context {
   const mode = run.mode.startsWith('shadow:') ? 'live' : run.mode;
   return Object.assign(context, {
-    [INTERNALS]: { db, tenant: run.tenant, mode, fileOwners: ownersFor(run) } satisfies Internals,
+    [INTERNALS]: { db, tenant: run.tenant, mode, fileOwners: ownersFor(run), run } satisfies Internals,
   });
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Action, action } from '../define/action.ts';
 import { limits } from '../limits.ts';
 import { asText } from '../values/json.ts';
-import { embed, encodingOf, packed, requireEncoding } from './embedding.ts';
+import { embedFor, encodingOf, packed, requireEncoding } from './embedding.ts';
 import { internalsOf, sqlOf } from './internals.ts';
 import type { MemorySpec } from './options.ts';
 import { reachOf, scopeOf } from './reach.ts';
@@ -46,9 +46,11 @@ export function rememberAction<Name extends string>(spec: MemorySpec, name: Name
     attempts: 5,
     async execute(note, context) {
       const { idempotencyKey: actionId, actor, signal } = context;
-      const reach = reachOf(spec, context, internalsOf(context));
+      const internals = internalsOf(context);
+      const reach = reachOf(spec, context, internals);
       const searched = note.name ? `${note.name}: ${note.text}` : note.text;
-      const vector = embedding && (await embed(embedding, searched, signal));
+      const vector =
+        embedding && (await embedFor(internals, { memory: spec.name, model: embedding, text: searched, signal }));
       const tx = sqlOf(context.tx);
       const encoding = encodingOf(embedding, vector);
       requireEncoding(spec.name, await claimEncoding(tx, spec.name, encoding), encoding);

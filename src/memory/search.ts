@@ -4,7 +4,7 @@ import { limits } from '../limits.ts';
 import { formatDuration } from '../time/duration.ts';
 import type { Json } from '../values/json.ts';
 import { cleanText, clip } from '../values/text.ts';
-import { cosine, embed, encodingOf, requireEncoding } from './embedding.ts';
+import { cosine, embedFor, encodingOf, requireEncoding } from './embedding.ts';
 import { type Internals, internalsOf } from './internals.ts';
 import type { MemorySpec } from './options.ts';
 import { reachOf } from './reach.ts';
@@ -54,7 +54,8 @@ export async function search(spec: MemorySpec, query: string | undefined, contex
   const text = clip(cleanText(query ?? '').trim(), limits.memoryTextChars);
   if (text === '') return { entries: (await newestEntries(db, reach, spec.limit)).map((row) => entryOf(row)) };
 
-  const vector = spec.embedding && (await embed(spec.embedding, text, context.signal));
+  const { name: memory, embedding: model } = spec;
+  const vector = model && (await embedFor(internals, { memory, model, text, signal: context.signal }));
   requireEncoding(spec.name, await storedEncoding(db, spec.name), encodingOf(spec.embedding, vector));
   const { matches, ...rest } = vector
     ? await matchMeaning(db, reach, vector)

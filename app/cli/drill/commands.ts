@@ -4,6 +4,7 @@ import type { DrillRecord } from '../../../src/api/drills.ts';
 import { limits } from '../../../src/limits.ts';
 import { formatDuration } from '../../../src/time/duration.ts';
 import { configOption, dataDirOption, namesFrom, positiveDuration, repeated, wholeNumber } from '../options.ts';
+import { withRecordingOptions } from '../recording.ts';
 import { collect, connect, type RemoteOptions, remoteCommand } from '../remote.ts';
 import { print, printError, printFile, printJson, printTable } from '../terminal.ts';
 import { budgetFrom } from './budget.ts';
@@ -57,7 +58,7 @@ export function addDrillCommands(program: Command): void {
 }
 
 function withDrillOptions(command: Command): Command {
-  return command
+  return withRecordingOptions(command)
     .addOption(configOption())
     .option('--flow <name>')
     .option('--inputs <file.jsonl>', 'one input a line')

@@ -9,14 +9,17 @@ import { reportLines } from '../../../chaos/reports/terminal.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
 import { saveDrill } from '../../local/saved-drills.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
+import { openRecording, type RecordingChoices } from '../recording.ts';
 import { accessTo } from '../remote.ts';
 import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
+import { saveDrillRecording } from './recording.ts';
 
 export interface DrillCommand
   extends DrillChoices,
+    RecordingChoices,
     Pick<DrillOptions, 'seed' | 'runs' | 'concurrency' | 'replay' | 'budget'> {
   expires?: number;
   dataDir: string;
@@ -30,6 +33,7 @@ export interface DrillCommand
 
 export async function runDrillCommand(command: DrillCommand, { shrink }: { shrink: boolean }): Promise<void> {
   const printReport = command.json ? reserveStdout() : undefined;
+  const recording = await openRecording(command, { needsFile: false });
   const { drill, deployment, baseline } = await prepareDrill(command);
   await checkWritable(command.html, command.junit, command.csv, command.out);
   const { seed, runs, concurrency, replay, threshold: thresholds, expires: expiresInMs, config, dataDir } = command;
@@ -52,6 +56,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         expiresInMs,
         faults,
         ownWorkers: !command.url,
+        recording,
         signal,
       },
       budget: command.budget,
@@ -64,7 +69,10 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
           `${PHASES[phase]}: ${done} of ${total}${bad > 0 ? `, ${bad} wrong or stuck` : ''}`,
           done === total,
         ),
-    }).finally(() => progress.end());
+    }).finally(() => {
+      progress.end();
+      return saveDrillRecording(recording, drill);
+    });
 
   const workerConfig = [...own, ...packed].some(({ fault }) => fault.kills) ? config : undefined;
   const isOwn = deployment && !command.url;

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { CLASSES } from '../../../chaos/suite/case.ts';
 import { configOption, namesFrom, positiveDuration, repeated, wholeNumber } from '../options.ts';
+import { withRecordingOptions } from '../recording.ts';
 import { remoteCommand } from '../remote.ts';
 import type { AddCommand } from './add.ts';
 import type { TestCommand } from './run.ts';
@@ -12,8 +13,7 @@ export function addTestCommands(program: Command): void {
     .command('test')
     .description('run cases against what is expected of them, and make cases of runs');
 
-  test
-    .command('run', { isDefault: true })
+  withRecordingOptions(test.command('run', { isDefault: true }))
     .description('run case files; "run" can be left out')
     .argument('[paths...]', 'files of YAML, JSON or JSON Lines, or folders of them', [CASES_DIR])
     .option('--config <file>', 'the config (default: the belay.config.ts nearest to each file)')

@@ -1,5 +1,6 @@
 import { badge, disclosure, html, type Markup, page, section, table, tiles } from '../../../chaos/reports/html/page.ts';
 import { timeline } from '../../../chaos/reports/html/timeline.ts';
+import { repliesLine } from '../../../chaos/reports/replies.ts';
 import { percent } from '../../../chaos/reports/terminal.ts';
 import { ROUNDS_FOR_LEAK_CHECK } from '../../../chaos/suite/leaks.ts';
 import type { CaseResult, SuiteReport } from '../../../chaos/suite/report.ts';
@@ -15,7 +16,15 @@ export function suitePage(report: SuiteReport): string {
   const title = [...new Set(results.map(({ flow }) => flow))].join(', ');
   const summary = `${cases - failed.length} of ${cases} cases passed.`;
   return page(
-    { kind: 'suite', title, facts: [headline(report)], passed, summary, failures, notice: report.watch_notice },
+    {
+      kind: 'suite',
+      title,
+      facts: [headline(report), ...repliesLine(report)],
+      passed,
+      summary,
+      failures,
+      notice: report.watch_notice,
+    },
     tiles([
       [`pass^${k}`, percent(report.pass_k ?? 0), 'of cases passed every repeat'],
       ['Runs passed', percent(report.pass_rate ?? 0), 'each taken alone'],

@@ -100,7 +100,7 @@ async function worldOf({ file, world = '' }: Case, loaded: Map<string, World>): 
   }
   const made: World = loaded.get(path) ?? (await importDefault(path, 'world'));
   loaded.set(path, made);
-  if (made.setup || made.observe || made.invariants || made.ignore) return made;
+  if (made.setup || made.observe || made.invariants || made.ignore || made.idFields) return made;
   throw new BelayError(
     'invalid_definition',
     `The default export of ${path} has no setup, observe, invariants or ignore.`,

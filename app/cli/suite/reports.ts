@@ -1,4 +1,5 @@
 import { junit, type TestCase } from '../../../chaos/reports/junit.ts';
+import { repliesLine } from '../../../chaos/reports/replies.ts';
 import { percent, table } from '../../../chaos/reports/terminal.ts';
 import type { Mismatch } from '../../../chaos/suite/facts.ts';
 import { ROUNDS_FOR_LEAK_CHECK } from '../../../chaos/suite/leaks.ts';
@@ -64,6 +65,7 @@ export function suiteLines(report: SuiteReport): string[] {
     ...(failed.length > CASES_SHOWN ? [`And ${failed.length - CASES_SHOWN} more.`] : []),
     ...(showsTraces ? [] : ['For their traces, choose one with --grep, or add --html, --junit or --json.', '']),
     ...[headline(report), '', ...table(classRows(report)), '', ...table(layerRows(report)), '', ...remarks(report)],
+    ...repliesLine(report).map((line) => `${line}.`),
     ...(report.watch_notice ? [report.watch_notice] : []),
     ...report.failures,
     report.passed ? 'Passed.' : 'Failed.',

@@ -11,15 +11,20 @@ import type { WebhookSpec } from '../../../src/define/webhook.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { DEFAULT_DATA_DIR } from '../../local/dev-access.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
+import { openRecording, type RecordingChoices, saveRecording } from '../recording.ts';
 import { accessTo, connect } from '../remote.ts';
 import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 import { suitePage } from './page.ts';
 import { type PreparedSuite, prepareSuites, type SuiteChoices } from './prepare.ts';
+import { goneCases, requireApartFromCases } from './recording.ts';
 import { suiteJunit, suiteLines } from './reports.ts';
 
-export interface TestCommand extends SuiteChoices, Pick<SuiteOptions, 'k' | 'rounds' | 'concurrency' | 'budget'> {
+export interface TestCommand
+  extends SuiteChoices,
+    RecordingChoices,
+    Pick<SuiteOptions, 'k' | 'rounds' | 'concurrency' | 'budget'> {
   threshold?: string[];
   liveModels?: boolean;
   url?: string;
@@ -36,6 +41,8 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
   const { k, rounds, concurrency, budget, liveModels, candidate } = command;
   const printReport = command.json ? reserveStdout() : undefined;
   const thresholds = compileThresholds(command.threshold ?? [], THRESHOLD_FIELDS);
+  requireApartFromCases(command.recording, paths);
+  const recording = await openRecording(command, { needsFile: true });
   const suites = await prepareSuites(paths, command);
   const listeners = command.notify ? listenersOf(suites) : [];
   const cases = suites.flatMap((suite) => suite.cases);
@@ -51,7 +58,7 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
     progress.show(`Cases: ${++done} of ${total}${failed > 0 ? `, ${failed} failed` : ''}`, done === total);
   }
   const signal = interruption();
-  const options = { k, rounds, concurrency, budget, trial: { liveModels, candidate }, signal, afterCase };
+  const options = { k, rounds, concurrency, budget, trial: { liveModels, candidate }, recording, signal, afterCase };
   const [results, growth]: [CaseResult[], LeakCheck[]] = [[], []];
   try {
     for (const suite of suites) {
@@ -60,12 +67,14 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
       growth.push(...checkLeaks(suite.config, samples));
     }
   } catch (error) {
+    await saveRecording(recording);
     throw signal.aborted ? new BelayError('cancelled', 'The suite was interrupted.', { fix: 'Run it again.' }) : error;
   } finally {
     progress.end();
   }
 
-  const report = buildReport(results, { k, rounds, growth, thresholds });
+  await saveRecording(recording, goneCases(command.recording ?? '', cases, command));
+  const report = buildReport(results, { k, rounds, growth, thresholds, replies: recording?.counts });
   const watching = await watchingIn(suites, command.url);
   if (watching) report.watch_notice = trialNotice(watching);
   if (printReport) printReport(report);

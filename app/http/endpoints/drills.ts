@@ -14,6 +14,7 @@ import type { Json } from '../../../src/values/json.ts';
 import { answers, named } from '../answers.ts';
 import { endpoint } from '../endpoint.ts';
 import { bodies, queries } from '../requests.ts';
+import { trialReplies } from './replies.ts';
 
 const name = z.string().min(1).max(limits.idChars);
 const count = z.int().min(0);
@@ -115,6 +116,7 @@ export const drillEndpoints = [
         .optional()
         .describe('Answers its models, reads, snapshots and writes, none of which is then called.'),
       liveModels: z.boolean().optional().describe('With a recording, ask the models all the same.'),
+      replies: trialReplies,
       marker: z
         .string()
         .regex(/^[a-z\d]{8,32}$/)
@@ -128,7 +130,7 @@ export const drillEndpoints = [
       runtime,
       caller,
       id,
-      body: { number, rules, survey, points, candidate, recorded, liveModels, marker, ...request },
+      body: { number, rules, survey, points, candidate, recorded, liveModels, replies, marker, ...request },
     }) {
       requirePermission(caller, 'drill', 'start a run of a drill');
       const { flow } = await getDrill(runtime.db, id);
@@ -136,7 +138,7 @@ export const drillEndpoints = [
         runtime,
         caller,
         { ...request, flow },
-        { id, candidate, trial: { number, rules, survey, points, recorded, liveModels, marker } },
+        { id, candidate, trial: { number, rules, survey, points, recorded, liveModels, replies, marker } },
       );
       return created ? run : Response.json(run);
     },

@@ -4,6 +4,7 @@ import { formatDuration } from '../../../src/time/duration.ts';
 import { clip } from '../../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../../drill/report.ts';
 import { callsAndCost } from '../../drill/spending.ts';
+import { repliesLine } from '../replies.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
 import { gaps } from './gaps.ts';
@@ -26,6 +27,7 @@ export function drillPage(report: DrillReport): string {
       `${startedAt.slice(0, 16).replace('T', ' ')} UTC`,
       `Models: ${models.join(', ') || 'none'}`,
       ...(report.spent ? [`It took ${callsAndCost(report.spent)}`] : []),
+      ...repliesLine(report),
     ],
     summary: `${count(verdicts.recovered)} of ${count(runs)} runs recovered, and ${count(verdicts.escalated + verdicts.failed)} stopped with no wrong effect.`,
   };

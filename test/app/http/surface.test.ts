@@ -68,6 +68,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     startDrill,
     renewDrill: { expiresInMs: 3_600_000 },
     startDrillRun: { input: { text: 'Hello' }, number: 1, rules: [] },
+    addDrillReplies: { scope: 'surface', items: [] },
     retryRuns: { flow: 'broken' },
     proposeAction: { agent: 'resolver', name: 'refund', input: refundOf(1).input },
     read: { agent: 'resolver', name: 'getOrder', input: { orderId: 'A1' } },

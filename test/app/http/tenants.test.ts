@@ -77,6 +77,7 @@ const bodies = (other) => ({
   previewDecision: { decision: 'approve' },
   endDrillWait: { name: 'paid', timedOut: true },
   startDrill: { name: 'any', flow: 'desk', seed: 1, expiresInMs: 1000 },
+  addDrillReplies: { scope: 'any', items: [] },
   renewDrill: { expiresInMs: 1000 },
   startDrillRun: { input: 'Hello', number: 1, rules: [] },
 });

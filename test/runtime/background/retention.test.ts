@@ -153,6 +153,8 @@ describe('erasure', () => {
     const deletedByRemoval = ['cached_reads', 'deliveries', 'events', 'losses', 'memory_entries', 'outbox', 'requests'];
     // Its content is emptied, as the tests of waits show.
     deletedByRemoval.push('sent_events');
+    // It is emptied when the drill ends, which an erasure waits for.
+    deletedByRemoval.push('drill_replies');
     const staying = tables.filter(({ name }) => !deletedByRemoval.includes(name));
     // These outlive an erasure. Add a table or a column here only if nothing of a subject can get into it.
     expect(Object.fromEntries(staying.map(({ name, columns }) => [name, columns]))).toEqual({
