@@ -1,0 +1,27 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { startLiveModel } from '../../scripts/live/model.ts';
+import { recordedProject } from '../chaos/recorded-project.ts';
+
+test("a suite that was recorded on a language model passes with the model's server switched off", async () => {
+  const live = await startLiveModel(process.env.BELAY_TEST_MODEL || 'HuggingFaceTB/SmolLM2-1.7B-Instruct');
+  onTestFinished(() => live.stop());
+  const shop = await recordedProject('Call the refund tool once. Then say in one sentence what was done.');
+  const suite = async (MODEL: string, ...options: string[]) => {
+    const { stdout, stderr } = await shop.belay(
+      ['test', 'a.yaml', '-k', '1', '--json', '--recording', 'r.yaml', ...options],
+      { MODEL },
+    );
+    return stdout ? JSON.parse(stdout) : stderr;
+  };
+
+  const recorded = await suite(live.env.BELAY_MODEL, '--record');
+  expect(recorded).toMatchObject({ passed: true, replies: { replayed: 0, missing: 0 } });
+  console.log(await shop.read('r.yaml'));
+  await live.stop();
+
+  // A server that was running before is not this test's to stop, so the replay is also given a port that nothing has.
+  const replayed = await suite(live.env.BELAY_MODEL.replace(/@.*/, '@http://127.0.0.1:0/v1'));
+  expect(replayed).toMatchObject({ passed: true, replies: { replayed: recorded.replies.asked, asked: 0, missing: 0 } });
+  const refunds = await shop.refunds();
+  expect(refunds).toEqual([expect.stringMatching(/^A\d+ 34$/), expect.stringMatching(/^A\d+ 34$/)]);
+});
