@@ -18,7 +18,7 @@ const ID_NAME = /^(?:(.+)_)?(?:uu)?ids?$|^(.*[a-z\d])(?:Id|ID|Uuid)s?$|^ID$/;
 /** A field with one value or a list of them, also in JSON that is quoted within JSON. */
 const FIELD = /"(\w+)\\*": ?(\[[^[\]{}]*\]|\\*"[^"\\]*|\d+(?![\d.]))/g;
 const ONE_WORD = /^\w[\w.@:/+=-]*$/;
-const DIGITS = /^[1-9]\d*$/;
+const DIGITS = /^\d+$/;
 const DAY = /^\d{4}-\d\d-\d\d/;
 /** From this length on, a value is not met by chance inside a word. */
 const UNMISTAKABLE_CHARS = 12;
@@ -194,8 +194,9 @@ export class Placeholders {
 
 type Groups = Partial<Record<'word' | 'uuid' | 'day' | 'time' | 'age' | 'number', string>>;
 
+/** Not 0, which often means that there is none. */
 function looksRandom(value: string): boolean {
-  if (!ONE_WORD.test(value) || /^[\d.]+$/.test(value)) return DIGITS.test(value);
+  if (!ONE_WORD.test(value) || /^[\d.]+$/.test(value)) return DIGITS.test(value) && Number(value) > 0;
   return /\d/.test(value) || (value.length >= UNMISTAKABLE_CHARS && /[A-Z]{2}/.test(value) && /[a-z]/.test(value));
 }
 

@@ -66,6 +66,7 @@ describe('what differs between runs', () => {
     ['a result about another order', 'Refund order 7 {"orderId":7}', 'Refund order 7 {"orderId":8}'],
     ['a long id that is not the one in the ticket', 'Refund 4711 {"id":4711}', 'Refund 4711 {"id":4712}'],
     ['an id that is a word', '{"planId":"premium"}', '{"planId":"basic"}'],
+    ['an id of 0', '{"ownerId":0}', '{"ownerId":7}'],
     ['a field that only ends like an id', '{"paid":40}', '{"paid":41}'],
     ['another fixed date', 'Delivered 2025-01-10T09:00:00Z', 'Delivered 2025-02-10T09:00:00Z'],
     ["somebody's age", '{"age":"6m"}', '{"age":"9m"}'],

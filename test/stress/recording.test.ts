@@ -96,12 +96,14 @@ test('a drill asks only where a fault has changed the prompt, and records no rep
   const file = join(await scratch(), 'r.yaml');
   const fuzz = { type: 'semantic_mutation', mutation: 'amount_fuzzing', min_amount: 77, max_amount: 77 };
   const rules = [{ target: 'llm_output', schedule: 'once', inject: fuzz }];
+  // This bank counts from 0, which is taken for an id only if the drill says so.
+  const idFields = ['refundId'];
   const target = { url: stage.api.url, token: stage.token, runs: 3, concurrency: 1 };
   const play = (mode: string, faults = rules) =>
     withRecording(
       file,
       mode,
-      async (recording) => (await runDrill(drill({ rules: faults }), { ...target, recording })).report,
+      async (recording) => (await runDrill(drill({ rules: faults, idFields }), { ...target, recording })).report,
     );
 
   const first = await play('record');
