@@ -8,6 +8,7 @@ import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration, HOUR_MS, SECOND_MS } from '../../src/time/duration.ts';
 import { withTimeLimit } from '../../src/time/time-limit.ts';
+import { STALE } from '../recording/recording.ts';
 import { compileRules } from '../rules/compile.ts';
 import { PACK_NAMES, packRules } from '../rules/packs.ts';
 import type { Drill } from './definition.ts';
@@ -91,6 +92,8 @@ export async function runDrill(
     doubts: doubtsAbout(measured, runner.workers.isSurveyPartial),
     isReplay: options.replay !== undefined,
   });
+  // A miss while a finding is being confirmed does not end the drill.
+  if (!aborted && options.recording?.counts.missing) failures.push(STALE);
   const report = {
     ...measured,
     passed: failures.length === 0,

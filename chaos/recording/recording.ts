@@ -36,6 +36,8 @@ interface Shelf {
   dropsUnused?: true;
 }
 
+export const STALE = 'The recording is stale. Run this command with --record.';
+
 /** A run needed a reply that the recording lacks, so whatever it did next says nothing about the flow. */
 export class StaleRecording extends BelayError {
   constructor(problem: string, command: string) {

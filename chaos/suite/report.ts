@@ -2,6 +2,7 @@ import type { Expression } from '../../policies/language/expression.ts';
 import type { ReplyCounts } from '../../src/api/drills.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
 import { missedThresholds } from '../drill/thresholds.ts';
+import { STALE } from '../recording/recording.ts';
 import { type CaseClass, CLASSES, LAYERS, type Layer } from './case.ts';
 import type { Mismatch } from './facts.ts';
 import type { LeakCheck } from './leaks.ts';
@@ -107,7 +108,7 @@ export function buildReport(results: CaseResult[], { k, rounds, growth, threshol
       ? []
       : growing.map(({ what, samples }) => `${what} grows from round to round: ${samples.join(', ')}.`)),
     // No threshold excuses it: those cases were not tested at all.
-    ...(replies?.missing ? ['The recording is stale. Run this command with --record.'] : []),
+    ...(replies?.missing ? [STALE] : []),
     ...missedThresholds(thresholds, measured),
   ];
   return { passed: failures.length === 0, failures, ...measured, replies, results };
