@@ -1,7 +1,5 @@
 import { BelayError, describeError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
-import { Replay } from '../replies/replay.ts';
-import type { Internals } from './internals.ts';
 import type { Encoding } from './statements.ts';
 
 /** Any AI SDK embedding model of specification v2, v3 or v4, such as `openai.embedding('text-embedding-3-small')`. */
@@ -14,25 +12,6 @@ export interface EmbeddingModel {
 }
 
 const FLOAT_BYTES = 4;
-
-/** @internal From the run's recording, if it has one. */
-export async function embedFor(
-  { db, run }: Internals,
-  { memory, model, text, signal }: { memory: string; model: EmbeddingModel; text: string; signal: AbortSignal },
-): Promise<number[]> {
-  if (!run.trial?.replies) return embed(model, text, signal);
-  const replay = new Replay(db, run, { agent: memory, model: nameOf(model), parts: [['text', text]] });
-  async function ask(): ReturnType<Replay['learn']> {
-    const vector = await embed(model, text, signal).catch(async (error: unknown) => {
-      await replay.learn(undefined);
-      throw error;
-    });
-    return replay.learn({ vector: packed(vector).toString('base64') });
-  }
-  const answer = (await replay.find()) ?? (await ask());
-  const bytes = Buffer.from(answer && 'vector' in answer ? answer.vector : '', 'base64');
-  return Array.from({ length: bytes.length / FLOAT_BYTES }, (_, index) => bytes.readFloatLE(index * FLOAT_BYTES));
-}
 
 /** Scaled to length 1, so that a dot product is the cosine. */
 export async function embed(model: EmbeddingModel, text: string, abortSignal: AbortSignal): Promise<number[]> {
@@ -58,6 +37,10 @@ export function packed(vector: number[]): Buffer {
   return bytes;
 }
 
+export function unpacked(bytes: Buffer): number[] {
+  return Array.from({ length: bytes.length / FLOAT_BYTES }, (_, index) => bytes.readFloatLE(index * FLOAT_BYTES));
+}
+
 export function cosine(vector: number[], stored: Buffer): number {
   const floats = new DataView(stored.buffer, stored.byteOffset, stored.length);
   return vector.reduce((sum, part, index) => sum + part * floats.getFloat32(index * FLOAT_BYTES, true), 0);
@@ -80,6 +63,6 @@ function described({ model, dimensions }: Encoding): string {
   return dimensions === null ? `"${model}"` : `"${model}" (${dimensions} dimensions)`;
 }
 
-function nameOf({ provider, modelId }: EmbeddingModel): string {
+export function nameOf({ provider, modelId }: EmbeddingModel): string {
   return `${provider}/${modelId}`;
 }

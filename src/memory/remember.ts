@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { type Action, action } from '../define/action.ts';
 import { limits } from '../limits.ts';
 import { asText } from '../values/json.ts';
-import { embedFor, encodingOf, packed, requireEncoding } from './embedding.ts';
+import { encodingOf, packed, requireEncoding } from './embedding.ts';
 import { internalsOf, sqlOf } from './internals.ts';
 import type { MemorySpec } from './options.ts';
 import { reachOf, scopeOf } from './reach.ts';
+import { embedFor } from './recorded.ts';
 import { claimEncoding, deleteEntry, insertEntry } from './statements.ts';
 import { wordsOfEntry } from './words.ts';
 

@@ -4,10 +4,11 @@ import { limits } from '../limits.ts';
 import { formatDuration } from '../time/duration.ts';
 import type { Json } from '../values/json.ts';
 import { cleanText, clip } from '../values/text.ts';
-import { cosine, embedFor, encodingOf, requireEncoding } from './embedding.ts';
+import { cosine, encodingOf, requireEncoding } from './embedding.ts';
 import { type Internals, internalsOf } from './internals.ts';
 import type { MemorySpec } from './options.ts';
 import { reachOf } from './reach.ts';
+import { embedFor } from './recorded.ts';
 import {
   countEntries,
   type EntryRow,

@@ -25,7 +25,7 @@ const KEY = ['sk', 'live', '4f9aB7c1D2e3F4a5B6c7'].join('_');
 /** Speaks OpenAI's chat completions. It refunds what the ticket names, and then reads the receipt out. */
 async function provider() {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  async function handle(request, response) {
     const { messages } = await json(request);
     requests.push(messages);
     const [, amount, orderId] = /\$(\d+) on order (\w+)/.exec(JSON.stringify(messages[1]));
@@ -40,7 +40,8 @@ async function provider() {
     const choices = [{ message: { role: 'assistant', ...message }, finish_reason: 'stop' }];
     response.setHeader('content-type', 'application/json');
     response.end(JSON.stringify({ choices, usage: { prompt_tokens: 900 * messages.length, completion_tokens: 9 } }));
-  });
+  }
+  const server = createServer((request, response) => void handle(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const shut = () => server.close().closeAllConnections();
   onTestFinished(shut);
@@ -124,7 +125,7 @@ test('a drill asks only where a fault has changed the prompt, and records no rep
   expect(shop.refunds.length).toBe(2 * paid);
   expect((await stage.client.runs.get(second.result.results[0].run_id)).cost).toMatchObject({ usd: 0 });
 
-  const prefix = { target: 'llm_request', inject: { type: 'context_poisoning', fault: 'adversarial_prefix' } };
+  const prefix = { target: 'llm_request', inject: { type: 'context_poisoning', poison_type: 'adversarial_prefix' } };
   const third = await play('replay', [prefix]);
   expect(third.result).toMatchObject({ passed: false, runs: 0 });
   expect(third.result.failures.join()).toContain('message 1, which is its input');
