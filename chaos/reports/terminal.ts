@@ -4,8 +4,8 @@ import { clip, count } from '../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
 import { callsAndCost } from '../drill/spending.ts';
 import { gapLines } from './gaps.ts';
-import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
 import { repliesLine } from './replies.ts';
+import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
 
 const RUNS_SHOWN = 20;
 
