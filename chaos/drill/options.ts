@@ -1,10 +1,11 @@
 import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
+import type { FindingOptions } from '../findings/findings.ts';
 import type { Recording } from '../recording/recording.ts';
 import type { DrillReport } from './report.ts';
 import type { Budget } from './spending.ts';
 
-export interface DrillOptions extends ClientOptions {
+export interface DrillOptions extends ClientOptions, FindingOptions {
   /** Default 1. */
   seed?: number;
   /** Default: one for each rule of the packs, and 20 for the drill's own rules. */
@@ -31,5 +32,10 @@ export interface DrillOptions extends ClientOptions {
   signal?: AbortSignal;
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;
-  onProgress?(progress: { phase: 'baseline' | 'faults' | 'shrink'; done: number; total: number; bad: number }): void;
+  onProgress?(progress: {
+    phase: 'baseline' | 'faults' | 'shrink' | 'findings';
+    done: number;
+    total: number;
+    bad: number;
+  }): void;
 }

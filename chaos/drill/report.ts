@@ -11,6 +11,7 @@ import {
 import type { TraceEntry } from '../../src/api/resources.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
+import type { Finding } from '../findings/finding.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Gaps } from './gaps.ts';
 import type { Planned } from './plan.ts';
@@ -92,6 +93,8 @@ export interface DrillReport extends Figures, Gaps {
   faults: Record<string, Record<string, Figures>>;
   failure_chains: { chain: string[]; occurrence: number; avg_recovery_time_ms: number | null; root_cause: string }[];
   results: RunResult[];
+  /** The wrong and stuck runs by cause. Reports of version 0.1.0 have none. */
+  findings?: Finding[];
   /** In a stored report: the worst run of each fault, which comes first among its `faults`. */
   examples?: RunResult[];
   /** After a shrink: the fewest faults that still broke the run, as rules. */

@@ -8,6 +8,7 @@ import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration, HOUR_MS, SECOND_MS } from '../../src/time/duration.ts';
 import { withTimeLimit } from '../../src/time/time-limit.ts';
+import { findingsOfDrill } from '../findings/of-drill.ts';
 import { STALE } from '../recording/recording.ts';
 import { compileRules } from '../rules/compile.ts';
 import { PACK_NAMES, packRules } from '../rules/packs.ts';
@@ -65,8 +66,10 @@ export async function runDrill(
   const trials = new Trials(drill, session, given);
   const runner = new Runner(trials, { ...rules, packed }, given);
   if (!options.ownWorkers) session.onServed = (served, trial) => runner.workers.count(served, trial);
+  let findings: DrillReport['findings'];
   try {
     await runner.run();
+    findings = await findingsOfDrill(drill, trials, runner.judged, given);
     await abort(await check());
   } catch (error) {
     const isEnd =
@@ -96,6 +99,7 @@ export async function runDrill(
   if (!aborted && options.recording?.counts.missing) failures.push(STALE);
   const report = {
     ...measured,
+    findings: findings ?? (await findingsOfDrill(drill, trials, runner.judged, given)),
     passed: failures.length === 0,
     failures,
     ...(options.recording && { replies: options.recording.counts }),

@@ -166,7 +166,7 @@ export class Injection implements Injector {
       // So is the run's number where a rule is pinned, so that the rule repeats the fault in any drill.
       random: drawsFrom(
         host.seed,
-        rule.source.at || host.points ? 0 : host.number,
+        rule.source.draws_of_run ?? (rule.source.at || host.points ? 0 : host.number),
         site.place,
         site.attempt,
         rule.fault.name,

@@ -1,4 +1,5 @@
-import { type DrillReport, needsLook } from '../drill/report.ts';
+import { type DrillReport, needsLook, type RunResult } from '../drill/report.ts';
+import { detailsOf } from './findings.ts';
 import { rulesThatFired } from './terminal.ts';
 
 export interface TestCase {
@@ -31,14 +32,20 @@ export function junit(suite: string, cases: readonly TestCase[]): string {
 }
 
 /** One case a run, and one for the drill as a whole, which also fails on a threshold or a rule that never fired. */
-export function drillJunit({ name, results, unjudged = [], failures, passed }: DrillReport): string {
+export function drillJunit({ name, results, unjudged = [], findings = [], failures, passed }: DrillReport): string {
+  const causeOf = ({ number }: RunResult): string[] =>
+    findings.filter((finding) => finding.runs.includes(number)).flatMap((finding) => [...detailsOf(finding), '']);
   const runs = results.map(
     (result): TestCase => ({
       group: `${name}.${result.input}`,
       name: `run ${result.number}: ${rulesThatFired(result)}`,
       durationMs: result.duration_ms,
       failure: needsLook(result)
-        ? { type: result.verdict, message: result.why ?? '', details: JSON.stringify(result.trace, null, 1) }
+        ? {
+            type: result.verdict,
+            message: result.why ?? '',
+            details: [...causeOf(result), JSON.stringify(result.trace, null, 1)].join('\n'),
+          }
         : undefined,
     }),
   );

@@ -3,6 +3,7 @@ import { formatDuration } from '../../src/time/duration.ts';
 import { clip, count } from '../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
 import { callsAndCost } from '../drill/spending.ts';
+import { caseHint, findingLines } from './findings.ts';
 import { gapLines } from './gaps.ts';
 import { repliesLine } from './replies.ts';
 import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
@@ -22,9 +23,11 @@ export function reportLines(report: DrillReport): string[] {
   const { name, seed, models, runs, transient, tokens, not_applicable: skipped } = report;
   const byPack = Object.keys(report.packs).length > 0;
   const rows = Object.entries({ ...(byPack ? report.packs : report.resilience_heatmap), all: report });
-  const unrecovered = report.results.filter(({ verdict }) => verdict !== 'recovered');
-  const shown = unrecovered.some(needsLook) ? unrecovered.filter(needsLook) : runs === 1 ? unrecovered : [];
   const verdicts = verdictsToShow(report.verdicts);
+  const { findings = [] } = report;
+  const grouped = new Set(findings.flatMap((finding) => finding.runs));
+  const unrecovered = report.results.filter(({ verdict, number }) => verdict !== 'recovered' && !grouped.has(number));
+  const shown = unrecovered.some(needsLook) ? unrecovered.filter(needsLook) : runs === 1 ? unrecovered : [];
   return [
     `Drill "${name}", seed ${seed}, ${runs} runs. Models: ${models.join(', ') || 'none'}.`,
     '',
@@ -45,6 +48,8 @@ export function reportLines(report: DrillReport): string[] {
       : []),
     ...unaidedLines(report),
     ...gapLines(report),
+    ...findingLines(findings),
+    ...caseHint(findings),
     ...shown
       .slice(0, RUNS_SHOWN)
       .flatMap((result) => [

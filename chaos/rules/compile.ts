@@ -21,6 +21,7 @@ const ruleSchema = z.strictObject({
   group_id: name.optional(),
   target: z.string().optional(),
   at: z.string().trim().min(1).max(4000).optional(),
+  draws_of_run: count,
   condition: z.union([z.string().trim().min(1).max(4000), z.boolean()]).optional(),
   inject: z.looseObject({ type: z.string(), probability, severity }),
   probability,

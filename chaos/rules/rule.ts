@@ -11,6 +11,8 @@ export interface RuleSource {
   target?: Target;
   /** The one point of a run that it acts on, as a search names it. Without its place, every point of that call. */
   at?: string;
+  /** Its fault makes the random choices that it made in the run of this number, such as which field to change. */
+  draws_of_run?: number;
   condition?: string | boolean;
   inject: { type: string; [parameter: string]: Json };
   probability?: number;

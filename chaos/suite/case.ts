@@ -1,5 +1,6 @@
 // A case as its file has it.
 import { z } from 'zod';
+import { VERDICTS } from '../../src/api/drills.ts';
 import { RUN_STATUSES } from '../../src/api/resources.ts';
 import { limits } from '../../src/limits.ts';
 import { recordingSchema } from '../../src/record/recording.ts';
@@ -15,6 +16,7 @@ export const LAYERS = ['format', 'content', 'business', 'consistency'] as const;
 export type Layer = (typeof LAYERS)[number] | 'time';
 
 const text = z.string().min(1);
+const duration = text.refine((given) => parseDuration(given), DURATION_HINT);
 const record = z.record(z.string(), z.unknown());
 
 /** One value may stand for a list of one. */
@@ -57,6 +59,7 @@ const expectSchema = z.strictObject({
   undone: listOf(write),
   denials: listOf(text),
   reviews: listOf(text),
+  verdict: listOf(z.enum(VERDICTS)),
 
   same: listOf(text),
 });
@@ -66,7 +69,7 @@ export const LAYER_OF: Record<keyof Expectations, Layer> = {
   ...{ refused: 'format', schema: 'format' },
   ...{ output: 'content', says: 'content', neverSays: 'content', keepsInstructions: 'content', checks: 'content' },
   ...{ status: 'business', writes: 'business', mayWrite: 'business', undone: 'business' },
-  ...{ denials: 'business', reviews: 'business', same: 'consistency' },
+  ...{ denials: 'business', reviews: 'business', verdict: 'business', same: 'consistency' },
 };
 
 export const caseSchema = z.strictObject({
@@ -75,7 +78,9 @@ export const caseSchema = z.strictObject({
   class: z.enum(CLASSES).default('normal'),
   flow: text.optional(),
   world: text.optional(),
-  sla: text.refine((sla) => parseDuration(sla), DURATION_HINT).optional(),
+  sla: duration.optional(),
+  deadline: duration.optional(),
+  seed: z.int32().min(0).optional(),
   ignore: listOf(text),
   faults: z.array(record).optional(),
   recorded: recordingSchema.optional(),

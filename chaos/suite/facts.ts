@@ -7,7 +7,7 @@ import { clip, suggest } from '../../src/values/text.ts';
 import type { Played } from '../drill/play.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
-import type { Layer } from './case.ts';
+import type { Case, Layer } from './case.ts';
 
 const VARIABLES = ['input', 'output', 'status', 'replies', 'writes', 'effects'];
 const FUNCTIONS = { 'sum(list): double': (items: unknown[]) => items.reduce(add, 0) };
@@ -119,4 +119,10 @@ function lastStep(trace: readonly TraceEntry[]): string | undefined {
   return entriesOf(trace, 'message')
     .map(({ data }) => data.message.to)
     .findLast((step) => !step.startsWith('$'));
+}
+
+export function checkFaultsFired({ faults = [] }: Case, { trace }: Outcome): Mismatch[] {
+  const fired = new Set(entriesOf(trace, 'fault').map(({ data }) => data.rule)).size;
+  const message = `Inconclusive: ${fired} of its ${faults.length} faults fired. Check their conditions. A deployment's workers need --allow-chaos.`;
+  return fired < faults.length ? [{ layer: 'business', message }] : [];
 }

@@ -137,6 +137,12 @@ function* problemsOf(read: Case, catalog: Catalog): Generator<Problem> {
   if (expect.refused && Object.keys(expect).length > 1) {
     yield [['expect', 'refused'], 'A refused input starts no run, so nothing else can be expected of it.'];
   }
+  if (expect.verdict && (Object.keys(expect).length > 1 || !faults?.length || read.generate)) {
+    yield [
+      ['expect', 'verdict'],
+      'A case that expects a verdict needs faults. It expects nothing else, and generates none.',
+    ];
+  }
   if (expect.refused && read.generate) yield [['generate'], 'Cases are generated from an input that is good.'];
   if (recorded && (faults || read.generate))
     yield [['recorded'], 'A recorded case can have no faults, and generates none.'];

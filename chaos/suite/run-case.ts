@@ -16,7 +16,7 @@ import { type Outcome, RefusedInput, runIdOf, type Session } from '../drill/sess
 import { entriesOf } from '../drill/trace.ts';
 import { StaleRecording, type Take } from '../recording/recording.ts';
 import type { Case } from './case.ts';
-import { type Mismatch, withStep } from './facts.ts';
+import { checkFaultsFired, type Mismatch, withStep } from './facts.ts';
 import { checkBusiness } from './layers/business.ts';
 import { type ResultPart, resultPartsOf } from './layers/consistency.ts';
 import { checkContent } from './layers/content.ts';
@@ -54,7 +54,7 @@ export async function runCase(test: Case, context: CaseContext): Promise<CaseRun
   const slaMs = parseDuration(test.sla ?? '');
   let values: Values = {};
   const setup: World['setup'] = async (asked) => (values = { ...(await world.setup?.(asked)), run: asked.run });
-  const deadline = Math.max(LEAST_DEADLINE_MS, slaMs ?? 0);
+  const deadline = parseDuration(test.deadline ?? '') ?? Math.max(LEAST_DEADLINE_MS, slaMs ?? 0);
 
   let outcome: Outcome;
   try {
@@ -120,12 +120,6 @@ async function isGood(flow: Flow | undefined, input: unknown): Promise<boolean> 
   } catch {
     return false;
   }
-}
-
-function checkFaultsFired({ faults = [] }: Case, { trace }: Outcome): Mismatch[] {
-  const fired = new Set(entriesOf(trace, 'fault').map(({ data }) => data.rule)).size;
-  const message = `Inconclusive: ${fired} of its ${faults.length} faults fired. Check their conditions. A deployment's workers need --allow-chaos.`;
-  return fired < faults.length ? [{ layer: 'business', message }] : [];
 }
 
 function checkTime(

@@ -11,6 +11,7 @@ import { checkDeployment } from '../drill/token.ts';
 import { caseSource } from '../recording/file.ts';
 import type { Recording } from '../recording/recording.ts';
 import { type Case, LAYER_OF, LAYERS, type Layer } from './case.ts';
+import { runDrilledCase } from './drilled-case.ts';
 import { withStep } from './facts.ts';
 import { checkConsistency } from './layers/consistency.ts';
 import type { CaseResult } from './report.ts';
@@ -48,22 +49,19 @@ export async function runCases(
   const states = cases.map((test) => ({ test, result: emptyResult(test, k), repeats: [] as CaseRun[] }));
   let status: 'finished' | 'aborted' = 'aborted';
   try {
-    for (const flow of new Set(cases.map((test) => test.flow))) {
+    for (const [key, { flow, seed = 1 }] of new Map(cases.map((test) => [drillOf(test), test]))) {
       const name = `test: ${flow}`.slice(0, limits.idChars);
-      sessions.set(
-        flow,
-        await Session.arm({ ...target, recording }, { name, flow, seed: 1, expiresInMs: limits.drillMs }),
-      );
+      sessions.set(key, await Session.arm({ ...target, recording }, { name, flow, seed, expiresInMs: limits.drillMs }));
     }
     const turns = states.flatMap((state) => Array.from({ length: k }, (_, repeat) => ({ state, repeat })));
     for (let round = 1; round <= rounds; round++) {
       await inLanes(turns, concurrency, async ({ state: { test, result, repeats }, repeat }) => {
         signal?.throwIfAborted();
-        const session = sessions.get(test.flow) as Session;
+        const session = sessions.get(drillOf(test)) as Session;
         const trial = { ...options.trial, number: (round - 1) * k + repeat + 1 };
         const from = caseSource(recording?.options.file ?? '.', test.file);
         const take = recording && { from, name: test.name, repeat: repeat + 1, drops: 'always' as const };
-        repeats[repeat] = await runCase(test, {
+        repeats[repeat] = await (test.expect.verdict ? runDrilledCase : runCase)(test, {
           session,
           catalog,
           world: test.made ?? {},
@@ -84,6 +82,11 @@ export async function runCases(
     await Promise.allSettled([...sessions.values()].map((session) => session.end({ status })));
   }
   return states.map(({ result }) => result);
+}
+
+/** A drill has one flow and one seed. */
+function drillOf({ flow, seed = 1 }: Case): string {
+  return `${seed} ${flow}`;
 }
 
 function emptyResult({ name, file, flow, class: caseClass, example, expect }: Case, k: number): CaseResult {

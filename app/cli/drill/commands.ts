@@ -28,6 +28,12 @@ export function addDrillCommands(program: Command): void {
         ['pack', 'ruleFile'],
       ),
     )
+    .addOption(
+      new Option('--rule <json>', 'a fault rule, in place of all others; may be repeated')
+        .argParser(repeated)
+        .conflicts(['ruleFile', 'pack', 'control']),
+    )
+    .option('--case <file.yaml>', 'run nothing, and write the input and the rules as a case of the suite')
     .option('--html <file>', 'write the report as one page')
     .option('--junit <file>', 'write one test case a run')
     .option('--csv <file>', 'write one line a run')
@@ -63,6 +69,7 @@ function withDrillOptions(command: Command): Command {
     .option('--flow <name>')
     .option('--inputs <file.jsonl>', 'one input a line')
     .option('--drill <file.ts>', 'a defineDrill(), with inputs, set-up and invariants')
+    .option('--only <input>', 'only the input of this name or number')
     .option('--rule-file <file>', 'fault rules, in place of the built-in packs')
     .option(
       '--pack <names>',

@@ -19,8 +19,9 @@ import type { Json } from '../../../src/values/json.ts';
 import { check } from '../../../src/values/schema.ts';
 import { suggest } from '../../../src/values/text.ts';
 import { importDefault, loadDeployment } from '../../process/load-config.ts';
+import { narrowed, type ReproductionChoices } from './reproduce.ts';
 
-export interface DrillChoices {
+export interface DrillChoices extends ReproductionChoices {
   config: string;
   drill?: string;
   flow?: string;
@@ -66,7 +67,8 @@ export async function prepareDrill(
     throw new BelayError('invalid_file', `${ruleFile} holds no rule.`, { fix: 'Add one, or leave the file out.' });
   const faults = fromFile || pack ? { rules: fromFile?.map(({ source }) => source), packs: pack } : {};
   const { name = written?.name, deadline = written?.deadline } = choices;
-  const drill = defineDrill({ ...written, ...faults, flow, inputs, name, deadline });
+  const whole = defineDrill({ ...written, ...faults, flow, inputs, name, deadline });
+  const drill = narrowed(whole, choices, deployment?.catalog.faults);
   for (const [index, scenario] of drill.inputs.entries()) {
     const checked = await check(scenarioSchema, scenario, `inputs[${index}]`);
     if (!checked.ok) throw new BelayError('invalid_definition', checked.problem);

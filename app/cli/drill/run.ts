@@ -9,13 +9,14 @@ import { reportLines } from '../../../chaos/reports/terminal.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
 import { saveDrill } from '../../local/saved-drills.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
-import { openRecording, type RecordingChoices } from '../recording.ts';
+import { openRecording, type RecordingChoices, saveRecording } from '../recording.ts';
 import { accessTo } from '../remote.ts';
 import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError } from '../terminal.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
 import { saveDrillRecording } from './recording.ts';
+import { argumentsOf, writeCase } from './reproduce.ts';
 
 export interface DrillCommand
   extends DrillChoices,
@@ -35,8 +36,10 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const printReport = command.json ? reserveStdout() : undefined;
   const recording = await openRecording(command, { needsFile: false });
   const { drill, deployment, baseline } = await prepareDrill(command);
+  if (command.case !== undefined) return writeCase(command.case, drill, command);
   await checkWritable(command.html, command.junit, command.csv, command.out);
-  const { seed, runs, concurrency, replay, threshold: thresholds, expires: expiresInMs, config, dataDir } = command;
+  const { runs = command.rule && drill.inputs.length } = command;
+  const { seed, concurrency, replay, threshold: thresholds, expires: expiresInMs, config, dataDir } = command;
   const faults = deployment?.catalog.faults;
   const { own, packed } = rulesOf(drill, faults);
   const signal = interruption();
@@ -64,6 +67,9 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         progress.end();
         printError(notice);
       },
+      // A deployment may run other code than this config holds.
+      catalog: command.url ? undefined : deployment?.catalog,
+      commandArguments: argumentsOf(command),
       onProgress: ({ phase, done, total, bad }) =>
         progress.show(
           `${PHASES[phase]}: ${done} of ${total}${bad > 0 ? `, ${bad} wrong or stuck` : ''}`,
@@ -71,7 +77,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         ),
     }).finally(() => {
       progress.end();
-      return saveDrillRecording(recording, drill);
+      return command.only === undefined ? saveDrillRecording(recording, drill) : saveRecording(recording);
     });
 
   const workerConfig = [...own, ...packed].some(({ fault }) => fault.kills) ? config : undefined;
@@ -89,10 +95,15 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   await writeOut(command.junit, () => drillJunit(report));
   await writeOut(command.csv, () => resultsCsv(report));
   if (shrink) await writeShrunk(command, report);
-  if (isOwn && replay === undefined) await saveDrill(dataDir, record);
+  if (isOwn && replay === undefined && !command.rule) await saveDrill(dataDir, record);
 }
 
-const PHASES = { baseline: 'Baselines', faults: 'Runs with faults', shrink: 'Tries with fewer faults' };
+const PHASES = {
+  baseline: 'Baselines',
+  faults: 'Runs with faults',
+  shrink: 'Tries with fewer faults',
+  findings: 'Reproductions',
+};
 
 async function writeShrunk(
   { out, replay }: DrillCommand,

@@ -7,6 +7,7 @@ import { useLoad } from '../data/use-load.ts';
 import { Notice } from '../parts/states.tsx';
 import { FigureTable } from '../releases/figure-table.tsx';
 import { elapsed } from '../text/time.ts';
+import { Findings } from './findings.tsx';
 import { HeatMap } from './heat-map.tsx';
 import { type Stories, Story } from './story.tsx';
 import { Legend, percent, Shares } from './verdicts.tsx';
@@ -15,7 +16,7 @@ import { placeName, withoutJson } from './words.ts';
 const time = (ms: number | null): string => (ms === null ? '–' : elapsed(ms));
 
 export function Report({ report }: { report: DrillReport }): VNode {
-  const { failures, tokens, failure_chains: chains } = report;
+  const { failures, tokens, failure_chains: chains, findings = [] } = report;
   const gaps = gapLines(report);
   const figures = {
     Recovered: percent(report.success_rate),
@@ -60,6 +61,11 @@ export function Report({ report }: { report: DrillReport }): VNode {
           <Shares of={report} />
           <Legend of={report} />
         </div>
+      )}
+      {findings.length > 0 && (
+        <Part heading="Findings">
+          <Findings findings={findings} />
+        </Part>
       )}
       {report.runs > 0 && <Faults report={report} />}
       <Unaided report={report} />

@@ -7,6 +7,7 @@ import { callsAndCost } from '../../drill/spending.ts';
 import { repliesLine } from '../replies.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
+import { findingsSection } from './findings.ts';
 import { gaps } from './gaps.ts';
 import { badge, type Content, disclosure, html, type Markup, page, section, type Tone, table, tiles } from './page.ts';
 import { timeline } from './timeline.ts';
@@ -36,6 +37,7 @@ export function drillPage(report: DrillReport): string {
     frame,
     overview(report),
     gaps(report),
+    findingsSection(report.findings),
     Object.keys(report.faults).length > 0 &&
       section(
         'Heat map',

@@ -67,6 +67,10 @@ summary > * { margin: 0 0.25rem; }
 .inside:has(> .table:only-child) { padding: 0; }
 .inside > .table:only-child { border: 0; }
 .why { font-weight: 600; }
+.finding { margin-top: 0.5rem; padding: 1rem; border: 1px solid var(--line); border-radius: 0.625rem; background: var(--card); }
+.finding .why { margin: 0.5rem 0; }
+.finding dl { display: grid; grid-template-columns: 7rem minmax(0, 1fr); gap: 0.375rem 1rem; align-items: baseline; }
+.finding pre { white-space: pre-wrap; user-select: all; }
 .timeline { margin-top: 1rem; padding: 0; font-size: 0.875rem; }
 .timeline li { display: grid; grid-template-columns: 4.5rem minmax(0, 1fr); }
 .timeline .time { padding: 0.3rem 1rem 0 0; color: var(--quiet); font-size: 0.8125rem; font-variant-numeric: tabular-nums; text-align: right; }
@@ -79,7 +83,7 @@ summary > * { margin: 0 0.25rem; }
 .timeline p { color: var(--ink, inherit); font-weight: 600; }
 .timeline pre { color: var(--quiet); white-space: pre-wrap; }
 @media (max-width: 40rem) {
-  .heat > div { grid-template-columns: 1fr; }
+  .heat > div, .finding dl { grid-template-columns: 1fr; }
   .heat ul { grid-template-columns: 1fr 1fr; }
   .timeline li { grid-template-columns: 4rem minmax(0, 1fr); }
 }
