@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Policy } from '../policies/policy.ts';
 import type { Catalog } from '../src/define/catalog.ts';
 import type { WebhookSpec } from '../src/define/webhook.ts';
+import type { ActionRow } from '../src/record/action-row.ts';
 import type { Place } from '../src/record/entries.ts';
 import type { Database } from './store/database/database.ts';
 import type { Fact } from './store/telemetry/facts.ts';
@@ -34,7 +35,11 @@ export type InjectionPoint = (typeof INJECTION_POINTS)[number];
 
 export type AtPoint = (
   point: InjectionPoint,
-  at: { runId: string; place: Place & { agent: string }; action?: { id: string; kind: string; name: string } },
+  at: {
+    runId: string;
+    place: Place & { agent: string };
+    action?: Pick<ActionRow, 'id' | 'kind' | 'name'> & { transactional?: boolean };
+  },
 ) => void | Promise<void>;
 
 export interface Metrics {

@@ -147,6 +147,8 @@ export const limits = {
   drillMs: 12 * HOUR_MS,
   /** A drill expires this long after its runner was last heard from. */
   drillLeaseMs: 30 * SECOND_MS,
+  /** How long a fault holds a run for the drill to act on its cue. */
+  drillHoldMs: 2 * MINUTE_MS,
   drillRules: 500,
   drillRuns: 10_000,
   /** Calls that the chaos proxy or interceptor remembers. Beyond them, the runs that were idle longest start afresh. */

@@ -28,6 +28,7 @@ import { after } from '../../src/time/duration.ts';
 import { besideEscalation } from './branches.ts';
 import { handOver } from './hand-over.ts';
 import { announceWrite } from './outside-call.ts';
+import { passReviewSites } from './review-sites.ts';
 import { escalate, followEscalation, hasOpenEscalation, reviewsIn } from './reviews.ts';
 import { type Attempt, ask, end, type Halt, type Move, nextOpening, Strand } from './strand.ts';
 import { workOnVisit } from './visit.ts';
@@ -93,6 +94,7 @@ async function work(strand: Strand): Promise<Next | undefined> {
 }
 
 async function park(strand: Strand, halt: Pause): Promise<Next | undefined> {
+  await passReviewSites(strand);
   if (!(await parkStrand(strand.runtime.db, strand.claim, halt))) return undefined;
   const ms = halt.until && Math.max(1, halt.until.getTime() - strand.now.getTime());
   return { do: 'wait', ms, waitingFor: halt.waitingFor, forLane: halt.waitingFor === 'lane' || undefined };

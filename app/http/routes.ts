@@ -9,6 +9,7 @@ import { ChangePoller } from './change-poller.ts';
 import type { Authenticated, Call, Endpoint } from './endpoint.ts';
 import { actionEndpoints } from './endpoints/actions.ts';
 import { callerEndpoints } from './endpoints/caller.ts';
+import { cueEndpoints } from './endpoints/cues.ts';
 import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
 import { eventEndpoints } from './endpoints/events.ts';
@@ -38,6 +39,7 @@ export const endpoints: readonly Endpoint[] = [
   ...reviewEndpoints,
   ...drillEndpoints,
   ...replyEndpoints,
+  ...cueEndpoints,
   ...releaseEndpoints,
   ...callerEndpoints,
 ];

@@ -10,7 +10,7 @@ import { createLog } from '../telemetry/log.ts';
 import type { MetricsAddress } from '../telemetry/metrics-server.ts';
 import { accessFile, DEV_NAME, type DevAccess, keptToken, signInLink } from './dev-access.ts';
 import { importSavedDrills } from './saved-drills.ts';
-import { startLocalServers } from './servers.ts';
+import { type LocalServers, startLocalServers } from './servers.ts';
 
 export interface DevOptions {
   deployment: Deployment;
@@ -35,6 +35,8 @@ export interface Dev {
   signInUrl: string;
   metricsUrl?: string;
   runtime: Runtime;
+  /** Those that it has started. A drill may crash them. */
+  servers: Pick<LocalServers, 'postgres' | 'temporal'>;
   failed: Promise<BelayError>;
   stop(): Promise<void>;
 }
@@ -86,6 +88,7 @@ export async function startDev(options: DevOptions): Promise<Dev> {
       signInUrl,
       metricsUrl: belay.metricsUrl,
       runtime,
+      servers,
       failed: Promise.race([servers.failed, belay.failed]),
       stop,
     };

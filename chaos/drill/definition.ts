@@ -35,7 +35,7 @@ export interface Drill<Made extends Values = Values> extends World<Made> {
   inputs: readonly Scenario[];
   /** They apply together to every run. */
   rules?: readonly RuleSource[];
-  /** Their rules apply one to a run. Default: all packs, if there are no `rules`. */
+  /** Their rules apply one to a run. Default: all but `users`, `races` and `outages`, if there are no `rules`. */
   packs?: readonly PackName[];
   /** Checked before, during and after. Anything but true aborts the drill. */
   steadyState?(): Awaitable<boolean | string>;

@@ -9,12 +9,14 @@ import { generalize, type Values } from './scenario.ts';
 import { entriesOf } from './trace.ts';
 
 export async function effectsOf(world: World, aftermath: Aftermath, played: Played): Promise<Json[]> {
-  const effects = world.observe ? await world.observe(aftermath) : witnessedWrites(world, aftermath, played);
+  const effects = world.observe
+    ? await world.observe(aftermath)
+    : [played, played.second ?? []].flat().flatMap((one) => witnessedWrites(world, aftermath, one));
   return generalize(toJson(effects, 'What observe returned') as Json[], aftermath.values);
 }
 
 /** A write that was undone counts as no effect, unless the scenario asked for the undo. */
-function witnessedWrites({ ignore = [] }: World, { scenario, run }: Aftermath, { trace }: Played): object[] {
+function witnessedWrites({ ignore = [] }: World, { scenario }: Aftermath, { run, trace }: Played): object[] {
   const receipts = entriesOf(trace, 'witness');
   return run.actions.flatMap(({ id, name: action, input, status }) => {
     const isOnRecord = ['applied', 'undone', 'undo_failed', 'held'].includes(status);

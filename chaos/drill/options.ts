@@ -2,6 +2,7 @@ import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import type { FindingOptions } from '../findings/findings.ts';
 import type { Recording } from '../recording/recording.ts';
+import type { OwnServers } from '../timing/outages.ts';
 import type { DrillReport } from './report.ts';
 import type { Budget } from './spending.ts';
 
@@ -29,6 +30,8 @@ export interface DrillOptions extends ClientOptions, FindingOptions {
   ownWorkers?: boolean;
   /** Answers the models, and takes what they reply. */
   recording?: Recording;
+  /** @internal Those that were started for this drill alone, which its outages crash. */
+  servers?: OwnServers;
   signal?: AbortSignal;
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;

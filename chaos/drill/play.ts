@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../src/api/client.ts';
 import { personIn } from '../../src/api/person.ts';
-import type { Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
+import type { Decision, Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { type Scenario, type ScriptedReview, standInFor } from './scenario.ts';
 import { entriesOf } from './trace.ts';
@@ -14,9 +14,26 @@ export interface Played {
   /** It was still moving at the deadline. */
   timedOut: boolean;
   durationMs: number;
+  /** The run that a fault has started on the same records. */
+  second?: Played;
 }
 
-interface PlayOptions {
+/** The script's decision on a review, if it has one, and the way to send one. */
+export interface Deciding {
+  scripted?: Decision;
+  decide(this: void, decision: Decision): Promise<Review>;
+}
+
+/** Steps in where a fault has people depart from the script. */
+export interface Director {
+  /** Comes before each step of the script. Says whether the run is moving, or leaves that to the script. */
+  look(run: Run): Promise<boolean | undefined>;
+  /** What the reviewer does in place of giving the script's decision, if anything. */
+  reviewerOf?(review: Review): ((deciding: Deciding) => Promise<void>) | undefined;
+  skips(step: 'reply' | 'undo'): boolean;
+}
+
+export interface PlayOptions {
   runId: string;
   scenario: Scenario;
   deadlineMs: number;
@@ -24,15 +41,18 @@ interface PlayOptions {
   mayDecide?: (review: Review) => boolean;
   /** A wait that the script has no event for times out, and does not stay open. */
   timesOut?: boolean;
+  director?: Director;
   signal?: AbortSignal;
 }
 
 export async function play(
   client: Client,
-  { runId, scenario, deadlineMs, mayDecide = () => true, timesOut, signal }: PlayOptions,
+  { runId, scenario, deadlineMs, mayDecide = () => true, timesOut, director, signal }: PlayOptions,
 ): Promise<Played> {
   const startedAt = performance.now();
-  const script = (scenario.reviews ?? []).map((line) => (typeof line === 'string' ? { decision: line } : line));
+  const script = (scenario.reviews ?? []).map(
+    (line): ScriptedReview => (typeof line === 'string' ? { decision: line } : line),
+  );
   const replies = [...(scenario.replies ?? [])];
   const events = [...(scenario.events ?? [])];
   let mustUndo = scenario.undo === true;
@@ -47,23 +67,31 @@ export async function play(
     return Boolean(await client.drills.endWait(runId, end));
   }
 
+  /** False if it stays open. */
+  async function answer(review: Review): Promise<boolean> {
+    const at = mayDecide(review) ? script.findIndex((line) => fits(line, review)) : -1;
+    const scripted = script.splice(at, Number(at >= 0)).map(({ on: _on, ...decision }) => decision)[0];
+    const decide = (decision: Decision): Promise<Review> =>
+      client.reviews.decide(review.id, {
+        ...decision,
+        onBehalfOf: personIn(review.by),
+        standIn: standInFor(review, decision),
+      });
+    const reviewer = director?.reviewerOf?.(review);
+    if (reviewer) await reviewer({ scripted, decide });
+    else if (scripted) await decide(scripted).catch(unless('superseded', 'expired'));
+    return Boolean(reviewer ?? scripted);
+  }
+
   /** Gives the next scripted decision, reply, event or undo. False if there is none and the run will not move by itself. */
   async function takeNextStep(run: Run): Promise<boolean> {
     if (run.status === 'running' || run.waitingFor === 'action') return true;
     const open = (await reviewsOf()).filter(({ status }) => status === 'open');
-    for (const review of open.filter(mayDecide)) {
-      const at = script.findIndex((line) => fits(line, review));
-      if (at < 0) continue;
-      const { on: _on, ...decision } = script.splice(at, 1)[0] as ScriptedReview;
-      await client.reviews
-        .decide(review.id, { ...decision, onBehalfOf: personIn(review.by), standIn: standInFor(review, decision) })
-        .catch(unless('superseded', 'expired'));
-      return true;
-    }
-    const text = run.waitingFor === 'message' ? replies.shift() : undefined;
+    for (const review of open) if (await answer(review)) return true;
+    const text = run.waitingFor === 'message' && !director?.skips('reply') ? replies.shift() : undefined;
     if (text !== undefined) return Boolean(await client.runs.send(runId, { text }));
     if (run.waitingFor === 'event') return endWait();
-    if (mustUndo && run.status === 'completed') {
+    if (mustUndo && run.status === 'completed' && !director?.skips('undo')) {
       mustUndo = false;
       await client.runs.undo(runId).catch(unless('not_undoable'));
       return true;
@@ -75,7 +103,7 @@ export async function play(
   for (let pauseMs = 20; ; pauseMs = Math.min(pauseMs * 1.3, 300)) {
     signal?.throwIfAborted();
     const run = await client.runs.get(runId);
-    const isMoving = await takeNextStep(run);
+    const isMoving = (await director?.look(run)) ?? (await takeNextStep(run));
     const durationMs = Math.round(performance.now() - startedAt);
     if (!isMoving || durationMs > deadlineMs) {
       // The trace last, so that it tells of whatever has closed a review.

@@ -77,6 +77,8 @@ export interface DrillReport extends Figures, Gaps {
   spent?: Spent;
   /** With a recording. */
   replies?: ReplyCounts;
+  /** Why outages are among the rules that are not applicable. */
+  outage_notice?: string;
   /** Over the runs in which only faults fired that pass: once, or in a burst. */
   transient: Figures;
   rules: Record<

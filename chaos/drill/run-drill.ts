@@ -11,7 +11,7 @@ import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { findingsOfDrill } from '../findings/of-drill.ts';
 import { STALE } from '../recording/recording.ts';
 import { compileRules } from '../rules/compile.ts';
-import { PACK_NAMES, packRules } from '../rules/packs.ts';
+import { DEFAULT_PACKS, packRules } from '../rules/packs.ts';
 import type { Drill } from './definition.ts';
 import { problemOf } from './effects.ts';
 import type { DrillOptions } from './options.ts';
@@ -25,7 +25,7 @@ import { doubtsAbout, unjudgedOf } from './unjudged.ts';
 import { fitPacks } from './workers.ts';
 
 export function rulesOf(drill: Drill, faults: readonly Fault[] = []): Compiled {
-  const packs = drill.packs ?? (drill.rules ? [] : PACK_NAMES);
+  const packs = drill.packs ?? (drill.rules ? [] : DEFAULT_PACKS);
   return { own: compileRules(drill.rules ?? [], faults), packed: compileRules(packRules(packs)) };
 }
 
@@ -47,7 +47,8 @@ export async function runDrill(
   const endsAt = Date.now() + Math.min(expiresInMs, limits.drillMs);
   const { flow, name = flow } = drill;
   const session = await Session.arm(options, { name, flow, seed, expiresInMs: leaseUntil(endsAt) });
-  const check = (): Promise<string | undefined> => whyToAbort(drill, session, endsAt);
+  const check = (): Promise<string | undefined> =>
+    session.outages.despite(() => whyToAbort(drill, session, endsAt), Boolean);
   const over = new AbortController();
   let aborted: string | undefined;
   async function abort(why: string | undefined): Promise<void> {
@@ -103,6 +104,7 @@ export async function runDrill(
     passed: failures.length === 0,
     failures,
     ...(options.recording && { replies: options.recording.counts }),
+    outage_notice: session.outages.notice(runner.rules),
     ...(unenforced && { watch_notice: trialNotice(unenforced) }),
   };
   // One run that was picked for being bad is no point of a trend.

@@ -62,7 +62,8 @@ export class Runner {
     this.#trials.expect(planned.length);
 
     const kills = ({ packRule }: Planned): boolean => packRule?.fault.kills === true;
-    const hitsAll = ({ packRule }: Planned): boolean => packRule?.fault.hitsAll === true;
+    const hitsAll = ({ packRule }: Planned): boolean =>
+      (packRule ? [packRule] : this.#compiled.own).some(({ fault }) => fault.hitsAll);
     let done = 0;
     const work = async (next: Planned): Promise<void> => {
       try {

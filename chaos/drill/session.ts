@@ -9,9 +9,12 @@ import type { Page } from '../../src/api/resources.ts';
 import { Transport } from '../../src/api/transport.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { type Duration, parseDuration } from '../../src/time/duration.ts';
+import { toJson } from '../../src/values/json.ts';
 import { PLANTED_SECRET } from '../faults/tool.ts';
 import { Recorder } from '../recording/recorder.ts';
 import type { Recording, Take } from '../recording/recording.ts';
+import { type Acted, type Control, playWithCues, type Setting } from '../timing/cues.ts';
+import { Outages, type OwnServers } from '../timing/outages.ts';
 import type { World } from './definition.ts';
 import { brokenInvariants, effectsOf, questionOf } from './effects.ts';
 import type { Observed } from './judge.ts';
@@ -31,7 +34,11 @@ export interface Outcome extends Played {
   served?: Served[];
   /** With a recording: whose replies it had. */
   take?: Take;
+  /** What the drill did on its faults' cues. */
+  acted?: Acted;
 }
+
+type Target = ClientOptions & { recording?: Recording; servers?: OwnServers };
 
 interface ScenarioOptions {
   trial: Trial;
@@ -39,6 +46,7 @@ interface ScenarioOptions {
   take?: Take;
   baseline?: Outcome;
   mayAnswer?: (question: string) => boolean;
+  control?: Control;
   signal?: AbortSignal;
 }
 
@@ -50,17 +58,20 @@ export class Session {
   readonly client: Client;
   /** If it is set, it is told who has served each run, and the run's outcome says so too. */
   onServed?: (served: Served[], trial: Trial) => void;
+  readonly outages: Outages;
   readonly #http: Transport;
   readonly #recorder?: Recorder;
 
-  private constructor(record: DrillRecord, target: ClientOptions & { recording?: Recording }) {
+  private constructor(record: DrillRecord, given: Target) {
     this.record = record;
+    this.outages = new Outages(given.servers);
+    const target = this.outages.patient(given);
     this.client = createClient(target);
     this.#http = new Transport(target);
-    this.#recorder = target.recording && new Recorder(target.recording, this.#http, record);
+    this.#recorder = given.recording && new Recorder(given.recording, this.#http, record);
   }
 
-  static async arm(target: ClientOptions & { recording?: Recording }, drill: StartDrill): Promise<Session> {
+  static async arm(target: Target, drill: StartDrill): Promise<Session> {
     return new Session(await new Transport(target).post('drills', drill), target);
   }
 
@@ -85,15 +96,24 @@ export class Session {
   async playScenario(
     world: World & { deadline?: Duration },
     template: Scenario,
-    { trial, baseline, mayAnswer, signal, ...given }: ScenarioOptions,
+    { trial, baseline, mayAnswer, control, signal, ...given }: ScenarioOptions,
   ): Promise<Outcome> {
-    const take = given.take ?? this.#recorder?.takeOf(template, trial, baseline?.take?.repeat);
+    // A control has no fault, and yet it leaves the baseline's replies as a run with faults does.
+    const departure = control ? { ...trial, rules: [toJson(control, 'The control')] } : trial;
+    const take = given.take ?? this.#recorder?.takeOf(template, departure, baseline?.take?.repeat);
     const token = `d${randomBytes(6).toString('hex')}`;
     const values = { ...(await world.setup?.({ run: token, scenario: template })), run: token };
     const scenario = fillIn(template, values);
     const replies = take && (await this.#recorder?.begin(take, values, world.idFields));
-    const runId = await this.#start(scenario, token, { ...trial, replies });
-    const played = await play(this.client, {
+    const runId = await this.#start(scenario, token, { ...this.outages.possible(trial), replies });
+    const beside = { ...trial, replies, rules: [], points: undefined, beside: runId };
+    const setting: Setting = {
+      ...{ client: this.client, http: this.#http, outages: this.outages, trial, values, control },
+      startBeside: (second) => this.#start(second, `${token}-2`, beside),
+      effectsOf: (soFar) => effectsOf(world, { scenario, values, run: soFar.run }, soFar),
+      questionOf: (review) => questionOf(world, values, review),
+    };
+    const played = await playWithCues(setting, {
       ...{ runId, scenario, signal },
       deadlineMs: parseDuration(world.deadline ?? '2m') ?? 0,
       // A fault may have made the run wait for an event that nobody will send.
@@ -110,6 +130,7 @@ export class Session {
 
     const { run, reviews, trace, timedOut } = played;
     if (take) await this.#recorder?.end(take, runId, trace);
+    if (take && played.second) await this.#recorder?.end(take, played.second.run.id, played.second.trace);
     const aftermath = { scenario, values, run };
     const open = reviews.filter(({ status, kind }) => status === 'open' && kind !== 'audit');
     const leaked = JSON.stringify(trace.filter(({ kind }) => kind !== 'fault')).includes(PLANTED_SECRET);

@@ -5,6 +5,7 @@ import { BelayError } from '../../src/errors/errors.ts';
 import { suggest } from '../../src/values/text.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
 import type { FaultRule } from '../rules/rule.ts';
+import { costlyOutages } from '../timing/outages.ts';
 import type { DrillReport } from './report.ts';
 import { failuresWithNoFault } from './variation/summary.ts';
 
@@ -65,6 +66,7 @@ export function failuresOf(
   if (aborted) return [`The drill was aborted. ${aborted}`, ...counted];
   return [
     ...counted,
+    ...costlyOutages(report.results),
     ...(isReplay || doubts.length > 0 ? doubts : whyInconclusive(report, rules)),
     ...missedThresholds(thresholds, { ...report, ...report.verdicts }),
     ...(baseline ? regressions(report, baseline) : []),

@@ -5,6 +5,8 @@ import { BelayError, describeError } from '../../src/errors/errors.ts';
 import type { Json } from '../../src/values/json.ts';
 import { count } from '../../src/values/text.ts';
 import { compileRules } from '../rules/compile.ts';
+import type { Control } from '../timing/cues.ts';
+import { Expectations, verdictOf } from '../timing/expected.ts';
 import type { Drill } from './definition.ts';
 import { inLanes } from './in-lanes.ts';
 import { judge } from './judge.ts';
@@ -46,12 +48,14 @@ export class Trials {
   /** A kill or an outage also hits the runs beside it, and a control that it hit would clear it. */
   readonly #turns = new Turns<'control' | 'disruptive'>();
   readonly #spending: Spending;
+  readonly #expectations: Expectations;
   readonly #drill: Drill;
   readonly #session: Pick<Session, 'playScenario'>;
   readonly #options: TrialOptions;
 
   constructor(drill: Drill, session: Pick<Session, 'playScenario'>, options: TrialOptions) {
     this.#drill = drill;
+    this.#expectations = new Expectations(drill);
     this.#session = session;
     this.#options = options;
     this.#spending = new Spending(options.budget);
@@ -99,11 +103,13 @@ export class Trials {
   async try(planned: Planned): Promise<Judged> {
     const own = this.#unaided[planned.input] as Baselines;
     const outcome = await this.#playFaults(planned);
-    const compared = own.compare(outcome);
+    const timed = await this.#compareTimed(planned.input, outcome);
+    const compared = timed ?? own.compare(outcome);
     const { verdict, why, signs, forbidden } = compared;
     const name = nameOf(this.#drill.inputs[planned.input] as Scenario, planned.input);
     const judged = { ...planned, name, outcome, baseline: own.usual, verdict, why };
-    if (judge(outcome.observed, (own.played[0] as Outcome).observed).verdict !== 'recovered')
+    if (timed && !isBad(timed)) return judged;
+    if (!timed && judge(outcome.observed, (own.played[0] as Outcome).observed).verdict !== 'recovered')
       this.#unlikeFirstBaseline++;
     if (signs.length === 0) {
       own.agreeing++;
@@ -134,13 +140,30 @@ export class Trials {
     };
   }
 
+  /** Undefined unless a fault of timing or people has changed what the run should come to. */
+  async #compareTimed(input: number, outcome: Outcome): Promise<Compared | undefined> {
+    const own = this.#unaided[input] as Baselines;
+    const comparison = await this.#expectations.compare(outcome, {
+      ...{ scenario: this.#drill.inputs[input] as Scenario, baseline: own.usual.observed, varies: this.#varies },
+      reworded: (observed) => this.#wording.observed(observed),
+      play: (scenario, control) =>
+        this.#turns.take('control', () =>
+          this.#play(input, trialOf({ number: 0, rules: [] }), own, { scenario, control }),
+        ),
+    });
+    return comparison && verdictOf(comparison);
+  }
+
   /** Undefined for a safe stop that was not looked into. */
   async #blame(planned: Planned, outcome: Outcome, compared: Compared): Promise<Blame | undefined> {
     const { input } = planned;
     const baselines = this.#unaided[input] as Baselines;
     const suspect: Suspect = {
       ...{ baselines, signs: compared.signs },
-      repeat: async () => baselines.compare(await this.#playFaults(planned)).signs,
+      repeat: async () => {
+        const again = await this.#playFaults(planned);
+        return ((await this.#compareTimed(input, again)) ?? baselines.compare(again)).signs;
+      },
       control: (index) => this.#control(input, index),
     };
     const faults = entriesOf(outcome.trace, 'fault').map(({ id }) => id);
@@ -186,15 +209,23 @@ export class Trials {
     return compileRules(rules, this.#options.faults).some(({ fault }) => fault.kills || fault.hitsAll);
   }
 
-  async #play(input: number, trial: Trial, baselines?: Baselines): Promise<Outcome> {
+  async #play(
+    input: number,
+    trial: Trial,
+    baselines?: Baselines,
+    variant?: { scenario: Scenario; control: Control },
+  ): Promise<Outcome> {
     this.#spending.check();
-    const outcome = await this.#session.playScenario(this.#drill, this.#drill.inputs[input] as Scenario, {
+    const scenario = variant?.scenario ?? (this.#drill.inputs[input] as Scenario);
+    const outcome = await this.#session.playScenario(this.#drill, scenario, {
       trial,
+      control: variant?.control,
       baseline: baselines?.usual,
       mayAnswer: baselines && ((question) => baselines.answers(question)),
       signal: this.#options.signal,
     });
     this.#spending.add(outcome.trace);
+    if (outcome.second) this.#spending.add(outcome.second.trace);
     // The end of a drill cancels its runs, which says nothing about them.
     if (entriesOf(outcome.trace, 'cancel-requested').length > 0) {
       throw new BelayError('drill_ended', 'Its runs were cancelled from elsewhere.');

@@ -4,6 +4,7 @@ import type { Fault, Target } from '../../src/define/fault.ts';
 import { jsonSchemaOf } from '../../src/values/schema.ts';
 import { selectorOf } from '../rules/rule.ts';
 import { actionFaults } from './action.ts';
+import { cuedFaults } from './cued.ts';
 import { deliveryFaults } from './delivery.ts';
 import { memoryFaults } from './memory.ts';
 import { mutationFaults } from './mutation.ts';
@@ -25,6 +26,7 @@ export const BUILT_IN_FAULTS: readonly Fault[] = [
   ...deliveryFaults,
   ...memoryFaults,
   ...workerFaults,
+  ...cuedFaults,
 ];
 
 const PLACES: Record<Target, string> = {
@@ -42,6 +44,7 @@ const PLACES: Record<Target, string> = {
   step: 'Each attempt at a function step',
   sub_agent: 'Each answer of an agent to the one that called it',
   event: 'Each event that ends a wait',
+  review: 'Each approval or escalation, as the run begins to wait for it',
 };
 
 interface Hooks {

@@ -3,6 +3,7 @@ import { viewerOf, visibleResult } from '../../policies/visibility/views.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { json } from '../../runtime/store/database/database.ts';
 import { lockNames } from '../../runtime/store/database/locks.ts';
+import { hasOpenCue } from '../../runtime/store/runs/cues.ts';
 import { addFits, insertVisit, isArmed } from '../../runtime/store/runs/drills.ts';
 import { RUN_PLACE, readMessages } from '../../runtime/store/runs/inbox.ts';
 import { append } from '../../runtime/store/runs/journal.ts';
@@ -63,6 +64,7 @@ export function drillHost(runtime: Runtime, run: DrillRun): Host {
         if (firings.length > 0) await append(tx, run.id, ...firings.map((firing) => faultEntry(runtime, run, firing)));
         return firings;
       }),
+    hasOpenCue: async (rule) => (await hasOpenCue(db, run.id, rule)) && isArmed(db, run.drillId),
     async checkArmed() {
       if (!(await isArmed(db, run.drillId))) throw new BelayError('drill_ended', 'The drill has ended.');
     },

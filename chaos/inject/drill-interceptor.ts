@@ -16,6 +16,7 @@ import { compileOnce } from '../rules/compile.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type DrillRun, drillHost } from './drill-host.ts';
 import { Injection } from './injection.ts';
+import { noteInTime, quietInOutages } from './outages.ts';
 import { redelivery } from './redelivery.ts';
 
 export interface ChaosAllowance {
@@ -27,7 +28,9 @@ export interface ChaosAllowance {
 
 /** Makes the runtime's points sites of the drill, if the activity is in one. */
 export const drillAtPoint: AtPoint = async (point, { place, action }) => {
-  const site: Site = { ...siteAt(place, 1, action?.kind), kind: 'point', point, name: action?.name };
+  const { name, kind: effect, transactional } = action ?? {};
+  const isLocked = transactional && ['attempt-stored', 'target-answered'].includes(point);
+  const site: Site = { ...siteAt(place, 1, effect), kind: 'point', point, name, effect, isLocked };
   await armed.getStore()?.around(site, async () => {});
 };
 
@@ -46,7 +49,7 @@ export function drillInterceptor(
 
         const rules = await rulesOf(runtime, run, allowance, worker);
         const { redeliver, outcome } = redelivery(() => armed.run(injector, () => next(input)));
-        const injection = new Injection(rules, { ...drillHost(runtime, run), redeliver });
+        const injection = new Injection(rules, { ...quietInOutages(drillHost(runtime, run)), redeliver });
         const injector: Injector = witnessed(
           runtime,
           run,
@@ -116,14 +119,15 @@ function outsideTransactions({ catalog }: Runtime, run: DrillRun, injection: Inj
 }
 
 /** Notes each receipt as the target gave it. Two different ones for one key are two writes, whatever the ledger says. */
-function witnessed({ db }: Runtime, run: DrillRun, injection: Injector): Injector {
+function witnessed(runtime: Runtime, run: DrillRun, injection: Injector): Injector {
   return {
     around: (site, proceed) =>
       injection.around(site, async (request) => {
         const returned = await proceed(request);
         if (site.kind !== 'write' || site.transactional) return returned;
         const seen = { id: site.key, name: site.name, receipt: fingerprint(returned) };
-        await append(db, run.id, entry(RUN_PLACE, 'witness', seen, `${seen.id}/${seen.receipt}`));
+        const witness = entry(RUN_PLACE, 'witness', seen, `${seen.id}/${seen.receipt}`);
+        await noteInTime(runtime, () => append(runtime.db, run.id, witness));
         return returned;
       }),
   };

@@ -6,6 +6,7 @@ import type { Injector } from '../../runtime/invoke/invoke.ts';
 import type { Visit } from '../../src/api/drills.ts';
 import { type FaultContext, type Proceed, type Site, TARGETS } from '../../src/define/fault.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { draw } from '../../src/values/draw.ts';
 import { asText, type Json } from '../../src/values/json.ts';
 import { callsIn, parseJson } from '../faults/replies.ts';
@@ -33,6 +34,8 @@ export interface Host extends RunSeed {
   /** Throws if the drill has ended. */
   checkArmed?(): Promise<void>;
   redeliver?(): void;
+  /** Whether the drill has yet to act on a cue of this rule. */
+  hasOpenCue?(rule: string): Promise<boolean>;
   /** Count matches, and fire nothing. */
   survey?: boolean;
   /** Set if the run lists its points. `note` stores a visit, and what it returns adds to the rules that fit there. */
@@ -43,6 +46,7 @@ export interface Host extends RunSeed {
 }
 
 const ARMED_CHECK_MS = 1000;
+const CUE_CHECK_MS = 40;
 
 export class Injection implements Injector {
   readonly #rules: readonly FaultRule[];
@@ -115,9 +119,10 @@ export class Injection implements Injector {
       if (matching.length + unknown.length === 0) return [];
       const { place } = site;
       return this.#host.recordMatches((history) => {
-        // A decision is delivered once, however often the run wakes afterwards.
+        // A decision is delivered once and a review opens once, however often the run wakes afterwards.
         const isNew = (rule: FaultRule): boolean =>
-          site.kind !== 'decision' || !history.some((match) => match.rule === rule.id && match.place === place);
+          !['decision', 'review'].includes(site.kind) ||
+          !history.some((match) => match.rule === rule.id && match.place === place);
         const drawn = matching.filter(isNew).map((rule) => ({ rule, ...scheduled(rule, this.#host, place, history) }));
         const fired = this.#host.survey ? [] : drawn.filter(({ fires }) => fires);
         return {
@@ -172,6 +177,10 @@ export class Injection implements Injector {
         rule.fault.name,
       ),
       redeliver: () => host.redeliver?.(),
+      async hold() {
+        const end = performance.now() + limits.drillHoldMs;
+        while (performance.now() < end && (await host.hasOpenCue?.(rule.id))) await sleep(CUE_CHECK_MS);
+      },
       async wait(ms) {
         for (const end = performance.now() + ms; performance.now() < end; await host.checkArmed?.()) {
           await sleep(Math.min(ARMED_CHECK_MS, end - performance.now()), undefined, { signal: site.signal });

@@ -138,6 +138,8 @@ export function describeEntry(entry: Entry, show: Show): string[] {
       const outcome = by ? `${decision?.decision} by ${by}` : status;
       return [`review ${id}: ${outcome}`, ...(decision?.reason ? [show(decision.reason)] : [])];
     }
+    case 'cue':
+      return [`DRILL ${entry.data.text}`];
     case 'fault':
       return [`FAULT ${entry.data.fault} at ${entry.data.target} ${entry.data.detail ?? ''} (rule ${entry.data.rule})`];
     case 'sleep':

@@ -61,6 +61,7 @@ export function reportLines(report: DrillReport): string[] {
     ...(shown.length > RUNS_SHOWN ? ['', `And ${shown.length - RUNS_SHOWN} more.`] : []),
     '',
     ...(report.watch_notice ? [report.watch_notice] : []),
+    ...(report.outage_notice ? [report.outage_notice] : []),
     ...report.failures,
     report.passed ? 'Passed.' : 'Failed.',
   ];

@@ -4,7 +4,19 @@ import type { Target } from '../../src/define/fault.ts';
 import type { Json } from '../../src/values/json.ts';
 import { type RuleSource, selectorOf } from './rule.ts';
 
-export const PACK_NAMES = ['model', 'tools', 'actions', 'memory', 'messages', 'checks', 'steps', 'crashes'] as const;
+export const DEFAULT_PACKS = [
+  'model',
+  'tools',
+  'actions',
+  'memory',
+  'messages',
+  'checks',
+  'steps',
+  'crashes',
+  'reviewers',
+] as const;
+/** The others run only when they are named, since a sound flow can fail them: see docs/timing-faults.md. */
+export const PACK_NAMES = [...DEFAULT_PACKS, 'users', 'races', 'outages'] as const;
 export type PackName = (typeof PACK_NAMES)[number];
 
 type Timing = Pick<RuleSource, 'schedule' | 'probability'>;
@@ -47,8 +59,15 @@ const SYNTAX = ['missing_closing_bracket', 'missing_comma'];
 // Short, so that a drill does not sit out real time-outs.
 const HANG: Choice = ['hang', { latency_ms: 1000 }];
 const SLOW: Choice = ['api_latency_spike', { latency_ms: 1000 }];
-const atPoints = (points: readonly string[]): Choice[] =>
-  ['connection_lost', 'sigkill'].flatMap((name) => points.map((point): Choice => [name, { point }]));
+const atPoints = (points: readonly string[], names = ['connection_lost', 'sigkill']): Choice[] =>
+  names.flatMap((name) => points.map((point): Choice => [name, { point }]));
+
+const BEFORE_A_WRITE = ['model-replied', 'verdict-stored', 'rechecked'];
+
+/** At these points, and while the run waits for a review. */
+function cued(type: string, name: string, points: string[]): RuleSource[] {
+  return [...rules('worker', type, atPoints(points, [name])), ...byTarget('review', type, [name])];
+}
 
 const PACKS: Record<PackName, RuleSource[]> = {
   model: [
@@ -164,6 +183,17 @@ const PACKS: Record<PackName, RuleSource[]> = {
     ...rules('worker', 'worker_fault', atPoints(['target-answered']), FIRST_CALLS),
     // A draw could fall on a transactional write, which is never in doubt.
     ...rules('tool_execution', 'action_fault', ['reply_lost'], ['call-1']),
+  ],
+  reviewers: rules('review', 'reviewer_fault', [
+    ...['decides_late', 'decides_at_deadline', 'decides_twice'],
+    ...['scripted', 'opposite'].map((first): Choice => ['decides_both_ways', { first }]),
+  ]),
+  users: cued('user_fault', 'says_stop', [...BEFORE_A_WRITE, 'attempt-stored', 'outcome-stored']),
+  races: cued('race_fault', 'second_run', [...BEFORE_A_WRITE, 'target-answered', 'outcome-stored']),
+  outages: [
+    ...cued('outage_fault', 'postgres_away', ['model-replied', 'rechecked', 'attempt-stored', 'target-answered']),
+    // One activity takes a run from wait to wait, so to Temporal these points are all alike.
+    ...cued('outage_fault', 'temporal_away', ['target-answered']),
   ],
 };
 

@@ -37,6 +37,7 @@ import { isArmed } from '../store/runs/drills.ts';
 import { findStart } from '../store/runs/listings.ts';
 import { insertRun, type Placement } from '../store/runs/runs.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
+import { modeInDrill } from './cues.ts';
 import { insertRunWithFiles } from './files.ts';
 
 export interface Started {
@@ -77,7 +78,7 @@ export async function startRun(
   const tenant = actor.tenant ?? '';
   const placement: Placement = drill
     ? {
-        mode: `drill:${id}`,
+        mode: await modeInDrill(db, id, drill),
         drillId: drill.id,
         trial: drill.trial,
         variant: drill.candidate ? candidateOf(catalog, request.flow).version : STABLE,

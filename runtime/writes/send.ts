@@ -28,7 +28,6 @@ import type { Landed, Outcome, Terms, WriteEvent } from './events.ts';
 import { receiptOf } from './receipt.ts';
 import { attemptEnd, currentKey, isSaved, keysOf, START_GRACE_MS } from './recovery.ts';
 
-/** An outcome exists only in this process until it is stored, so it is worth sitting out a restart of Postgres. */
 const OUTAGE_PATIENCE_MS = 10 * MINUTE_MS;
 
 /** The last word before an attempt. */
@@ -72,7 +71,7 @@ export async function send(target: Target, row: ActionRow, recheck: Recheck): Pr
     );
     return true;
   }
-  while (performance.now() - storedAt > START_GRACE_MS) await renew();
+  while (performance.now() - storedAt > START_GRACE_MS) await despiteOutage(target, renew);
   // So does one that needs more time, because another run has blocked the event loop.
   const mayGoOn = (): Promise<boolean> => withTimeLimit({ label: 'Postgres', ms: START_GRACE_MS }, renew);
 
@@ -115,12 +114,20 @@ async function record(
     return apply(ledger, row, { is: 'answered', attempt, outcome, note: isLate ? {} : { durationMs } });
   }
 
+  return despiteOutage(target, () => target.transaction(store));
+}
+
+/**
+ * Only this process knows whether a stored attempt was sent, and how it ended. Giving up would leave that to a person,
+ * so it is worth sitting out a restart of Postgres.
+ */
+export async function despiteOutage<T>({ runtime }: { runtime: Runtime }, work: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + OUTAGE_PATIENCE_MS;
   for (;;) {
     try {
-      return await target.transaction(store);
+      return await work();
     } catch (error) {
-      if (!isUnavailable(error) || Date.now() > deadline || target.runtime.db.pool.ending) throw error;
+      if (!isUnavailable(error) || Date.now() > deadline || runtime.db.pool.ending) throw error;
       await sleep(250);
     }
   }
@@ -167,7 +174,7 @@ export class Target {
     this.operation = this.spec?.operations[kind];
     this.terms = termsOf(this.spec, kind);
     this.now = run.now;
-    this.#at = { runId: run.id, place: row, action: { id, kind, name } };
+    this.#at = { runId: run.id, place: row, action: { id, kind, name, transactional: this.spec?.transactional } };
   }
 
   static async of(runtime: Runtime, row: ActionRow): Promise<Target> {

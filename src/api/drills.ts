@@ -46,6 +46,8 @@ export interface Trial {
   replies?: { scope: string; mayAsk: boolean; values: Record<string, string | number>; idFields?: string[] };
   /** Planted in every agent's instructions, to show whether they get out. */
   marker?: string;
+  /** A run of the same drill, whose business keys, totals, resources and memory it shares. */
+  beside?: string;
 }
 
 /** One visit of a run to a point at which a fault can be injected. */

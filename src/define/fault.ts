@@ -19,6 +19,7 @@ export const TARGETS = {
   step: ['step'],
   sub_agent: ['sub_agent'],
   event: ['event'],
+  review: ['review'],
 } as const satisfies Record<string, readonly Site['kind'][]>;
 export type Target = keyof typeof TARGETS;
 
@@ -32,6 +33,8 @@ export interface FaultContext<Params> {
   wait(this: void, ms: number): Promise<void>;
   /** Has the activity run a second time, beside this one. */
   redeliver(this: void): void;
+  /** @internal Waits until the drill has acted on this fault's cue. */
+  hold(this: void): Promise<void>;
 }
 
 /** A fault has `around` or `alter`. */
@@ -51,7 +54,7 @@ export interface Fault<Params = unknown> {
   alter?(reply: unknown, context: FaultContext<Params>): unknown;
   /** It ends the process, so a worker has to allow that too. */
   kills?: boolean;
-  /** It hits every run that is under way, as an outage does. So a run of a pack's rule with it has none beside it. */
+  /** It hits every run that is under way, as an outage does. So a drill plays the runs that have it one at a time. */
   hitsAll?: boolean;
   /** How long after it fires it may still change the world. */
   lingersMs?(params: Params): number;
@@ -87,7 +90,10 @@ export type Site = {
   | { kind: 'route' | 'step' | 'sub_agent' | 'event'; name: string }
   | { kind: 'message'; to: string }
   | { kind: 'decision' }
-  | { kind: 'point'; point: string; name?: string }
+  /** The run is about to wait for an approval or an escalation. `name` is the action's, the tool's or the step's. */
+  | { kind: 'review'; name: string; input: Json; expires: boolean }
+  /** `isLocked`: it lies inside a transactional write, which holds the run's lock. */
+  | { kind: 'point'; point: string; name?: string; effect?: 'write' | 'undo' | 'finalize'; isLocked?: boolean }
 );
 
 /** Makes the real call. At a model, it can be given another request. */

@@ -223,6 +223,8 @@ export interface EntryData {
     output?: Json;
     stack?: string;
   };
+  /** What a drill did on the cue of the `fault` with this `rule` and `call`. */
+  cue: { rule: string; call: number; text: string };
   /** In a drill, a target has returned a receipt, whatever the run then heard of it. */
   witness: { id: string; name: string; receipt: string };
   sleep: { until: string };

@@ -46,6 +46,7 @@ function arm(name: string, { site = thirdTurn, seed = 1, ...given } = {}) {
   const context = {
     ...{ site, params, random: drawsFrom(seed) },
     wait: async (ms: number) => log.push(`wait ${ms}`),
+    hold: async () => log.push('hold'),
     redeliver: () => log.push('redeliver'),
   };
   const proceed = async (request) => (log.push(request ?? 'call'), 'reply');
@@ -294,6 +295,30 @@ test.each([
   ['connection_lost', { point: 'rechecked' }, point('rechecked'), point('target-answered')],
 ])('%s applies at some sites only', (name, params, here, notHere) => {
   expect([here, notHere].map((site) => arm(name, { ...params, site }).applies)).toEqual([true, false]);
+});
+
+describe('a fault that leaves a cue', () => {
+  const [rechecked, review] = [point('rechecked'), at('review', { expires: true })];
+
+  test.each(['says_stop', 'second_run', 'postgres_away', 'temporal_away'])('%s holds the run', async (name) => {
+    const fault = arm(name, { site: rechecked });
+    await fault.around();
+    expect([fault.applies, fault.log]).toEqual([true, ['hold', 'call']]);
+    expect(arm(name, { site: { ...rechecked, isLocked: true } }).applies).toBe(false);
+    expect(arm(name, { site: { ...rechecked, effect: 'undo' } }).applies).toBe(name.endsWith('_away'));
+  });
+
+  test.each([
+    ['decides_late', false],
+    ['decides_at_deadline', false],
+    ['decides_twice', true],
+    ['decides_both_ways', true],
+  ])('%s lets the run go on to its review', async (name, needsNoDeadline) => {
+    const fault = arm(name, { site: review });
+    await fault.around();
+    expect([fault.applies, fault.log]).toEqual([true, ['call']]);
+    expect(arm(name, { site: { ...review, expires: false } }).applies).toBe(needsNoDeadline);
+  });
 });
 
 test('the tests above leave out no fault', () => {

@@ -1,6 +1,6 @@
 // The short form of `npm run drill` and `npm run drill:naive`: two rules of each pack, through the real command.
 import { expect, onTestFinished, test } from 'vitest';
-import { PACK_NAMES } from '../../chaos/rules/packs.ts';
+import { DEFAULT_PACKS } from '../../chaos/rules/packs.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { project } from '../support/cli.ts';
 
@@ -10,6 +10,8 @@ const SEED = '114162';
 // Few faults of a model get past the runtime's defaults. This draws one that does: a reply in the wrong encoding.
 const SEED_OF_GARBLED_REPLY = '71';
 const PATIENCE_MS = 600_000;
+// The naive flow asks for no review.
+const NAIVE_PACKS = DEFAULT_PACKS.filter((pack) => pack !== 'reviewers');
 
 async function drill(config: string, ...options: string[]) {
   const folder = await project({});
@@ -21,7 +23,8 @@ async function drill(config: string, ...options: string[]) {
   const { code, stdout, stderr } = await folder.belay(['drill', ...files, ...sample, ...options, '--json'], env);
   if (stdout === '') throw new Error(`The drill printed no report: ${stderr}`);
   const report = JSON.parse(stdout);
-  const packs = options.includes('--pack') ? [options[options.indexOf('--pack') + 1]] : PACK_NAMES;
+  const usual = config.startsWith('naive') ? NAIVE_PACKS : DEFAULT_PACKS;
+  const packs = options.includes('--pack') ? [options[options.indexOf('--pack') + 1]] : usual;
   expect(new Set(Object.keys(report.packs))).toEqual(new Set(packs));
   return { code, report, killed: report.results.find(({ faults }) => faults[0]?.fault === 'sigkill') };
 }
@@ -48,7 +51,7 @@ test('every pack finds a wrong run in the naive flow, and a kill makes it pay tw
     SEED_OF_GARBLED_REPLY,
   );
   const packs = { ...report.packs, ...ofModel.report.packs };
-  const unbroken = PACK_NAMES.filter((pack) => packs[pack].verdicts.silently_wrong === 0);
+  const unbroken = NAIVE_PACKS.filter((pack) => packs[pack].verdicts.silently_wrong === 0);
   expect([code, unbroken]).toEqual([1, []]);
   expect(killed.why).toBe('It also did {"refunded":"{{delivered}}","amountCents":1500}.');
 });

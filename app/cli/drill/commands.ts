@@ -73,7 +73,7 @@ function withDrillOptions(command: Command): Command {
     .option('--rule-file <file>', 'fault rules, in place of the built-in packs')
     .option(
       '--pack <names>',
-      `of ${PACK_NAMES.join(', ')} (default: all, unless there are rules)`,
+      `of ${PACK_NAMES.join(', ')} (default: all but users, races and outages, unless there are rules)`,
       namesFrom(PACK_NAMES),
     )
     .option(

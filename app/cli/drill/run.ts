@@ -44,7 +44,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const { own, packed } = rulesOf(drill, faults);
   const signal = interruption();
   const progress = progressLine();
-  const run = (target: ClientOptions): ReturnType<typeof runDrill> =>
+  const run = (target: ClientOptions, servers?: DrillOptions['servers']): ReturnType<typeof runDrill> =>
     runDrill(drill, {
       ...{
         url: target.url,
@@ -60,6 +60,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         faults,
         ownWorkers: !command.url,
         recording,
+        servers,
         signal,
       },
       budget: command.budget,
@@ -83,8 +84,8 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const workerConfig = [...own, ...packed].some(({ fault }) => fault.kills) ? config : undefined;
   const isOwn = deployment && !command.url;
   const { report, record } = isOwn
-    ? await withTemporaryServers({ deployment, workerConfig, progress: printError, signal }, ({ access }) =>
-        run(access),
+    ? await withTemporaryServers({ deployment, workerConfig, progress: printError, signal }, ({ access, servers }) =>
+        run(access, servers),
       )
     : await run(await accessTo(command));
 

@@ -9,6 +9,7 @@ const PLACES = new Map([
   ['tool_execution', 'Tool or action'],
   ['memory_retrieval', 'Memory'],
   ['agent_message', 'Hand-off'],
+  ['review', 'Review'],
   ['decision', 'Reviewer’s decision'],
 ]);
 

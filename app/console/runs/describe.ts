@@ -199,6 +199,8 @@ export function describe(traced: TraceEntry, hasModel: boolean): Description {
     }
     case 'messages-read':
       return { heading: 'Reads the customer’s messages', details: data, isMinor: true };
+    case 'cue':
+      return { heading: 'The drill steps in', text: data.text, details: data };
     case 'witness':
       return { heading: `“${label(data.name)}” returned a receipt`, details: data, isMinor: true };
     case 'fault':

@@ -111,6 +111,7 @@ export const drillEndpoints = [
         .strictObject({ fitting: z.array(json).max(limits.drillRules) })
         .optional()
         .describe('List the points that it passes, each with those of these rules that could fire there.'),
+      beside: name.optional().describe('A run of this drill, whose keys, totals, resources and memory it shares.'),
       candidate: z.boolean().optional().describe("Run the flow's candidate."),
       recorded: recordingSchema
         .optional()
@@ -130,7 +131,7 @@ export const drillEndpoints = [
       runtime,
       caller,
       id,
-      body: { number, rules, survey, points, candidate, recorded, liveModels, replies, marker, ...request },
+      body: { number, rules, survey, points, candidate, recorded, liveModels, replies, marker, beside, ...request },
     }) {
       requirePermission(caller, 'drill', 'start a run of a drill');
       const { flow } = await getDrill(runtime.db, id);
@@ -138,7 +139,7 @@ export const drillEndpoints = [
         runtime,
         caller,
         { ...request, flow },
-        { id, candidate, trial: { number, rules, survey, points, recorded, liveModels, replies, marker } },
+        { id, candidate, trial: { number, rules, survey, points, recorded, liveModels, replies, marker, beside } },
       );
       return created ? run : Response.json(run);
     },

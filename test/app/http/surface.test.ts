@@ -74,6 +74,8 @@ test('every answer is as its schema says, with no field that it leaves out', asy
     read: { agent: 'resolver', name: 'getOrder', input: { orderId: 'A1' } },
     sendEvent: { name: 'surface' },
     endDrillWait: { name: 'surface', timedOut: true },
+    answerCue: { rule: 'surface', call: 1, text: 'Nothing.' },
+    expireDrillReview: { reviewId: review.id },
     sendMessage: { text: 'Hi' },
     previewDecision: { decision: 'edit', input: refundOf(10).input },
     decideReview: { decision: 'approve' },
@@ -81,6 +83,7 @@ test('every answer is as its schema says, with no field that it leaves out', asy
   };
   const drilled = (await stage.http('POST', `/v1/drills/${drills}/runs`, bodies.startDrillRun)).body;
   const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id, listServed: drilled.id };
+  Object.assign(otherRuns, { answerCue: drilled.id, expireDrillReview: drilled.id });
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {

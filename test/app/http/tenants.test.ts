@@ -76,6 +76,8 @@ const bodies = (other) => ({
   decideReviews: { ids: [other.ids.reviews], decision: 'reject', reason: 'Not ours.' },
   previewDecision: { decision: 'approve' },
   endDrillWait: { name: 'paid', timedOut: true },
+  answerCue: { rule: 'any', call: 1, text: 'Nothing.' },
+  expireDrillReview: { reviewId: other.ids.reviews },
   startDrill: { name: 'any', flow: 'desk', seed: 1, expiresInMs: 1000 },
   addDrillReplies: { scope: 'any', items: [] },
   renewDrill: { expiresInMs: 1000 },
