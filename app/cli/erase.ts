@@ -15,6 +15,7 @@ const REASONS: Record<KeepReason, string> = {
   follow_up: 'a monitor or a shadow run has yet to finish',
   committed_plan: 'a later run that is still kept has committed its plan',
   drill: 'its drill is running',
+  recent_write: 'a repeat of its write has to be known for a day',
   webhook: 'a webhook has yet to be delivered',
 };
 

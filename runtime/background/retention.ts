@@ -90,7 +90,7 @@ async function remove(tx: Tx, locked: Removable[], retentionMs?: number): Promis
 
 function nextLook({ erasing, now }: Removable, needs: Need[]): Date {
   if (erasing) return after(now, limits.erasureLookMs);
-  return needs.find(({ reason }) => reason === 'undo_window')?.until ?? after(now, limits.retentionLookMs);
+  return needs.find(({ until }) => until)?.until ?? after(now, limits.retentionLookMs);
 }
 
 function idsOf(runs: Removable[]): string[] {

@@ -3,7 +3,7 @@
 /** Why the record of a run is still needed. `webhook` delays retention only. */
 export const KEEP_REASONS = [
   ...(['open_run', 'open_review', 'unknown_outcome', 'open_write', 'undo_window', 'on_expire'] as const),
-  ...(['follow_up', 'committed_plan', 'drill', 'webhook'] as const),
+  ...(['follow_up', 'committed_plan', 'drill', 'webhook', 'recent_write'] as const),
 ] as const;
 export type KeepReason = (typeof KEEP_REASONS)[number];
 

@@ -1,5 +1,6 @@
 // Which runs are to be removed, and what still needs them. A shadow run goes with its live run.
 import type { KeepReason } from '../../../src/api/erasure.ts';
+import { limits } from '../../../src/limits.ts';
 import { only, type Queryable, type Tx } from '../database/database.ts';
 import { IS_ARMED } from '../runs/drills.ts';
 
@@ -23,6 +24,7 @@ export interface Subject {
 }
 
 const OF_SUBJECT = 'subject = $1 AND tenant = $2 AND shadow_of IS NULL';
+const RECENT = `interval '${limits.recentWriteMs} milliseconds'`;
 const COLUMNS = 'id, erasing, closed_at, belay.now()';
 
 /** Two looks into indexes that hold nothing else that is due, however many runs are stored or still needed. */
@@ -84,6 +86,10 @@ export function needsOf(tx: Tx, ids: string[]): Promise<Need[]> {
          WHERE shadow_of = r.id AND (status = 'running' OR EXISTS (SELECT FROM belay.follow_ups WHERE run_id = s.id))
        UNION ALL SELECT 'committed_plan', NULL FROM belay.runs WHERE proposed_in = r.id
        UNION ALL SELECT 'drill', NULL FROM belay.drills d WHERE d.id = r.drill_id AND ${IS_ARMED}
+       -- A repeat of a write with no business key is known only by the first one's record.
+       UNION ALL SELECT 'recent_write', r.closed_at + ${RECENT} FROM belay.actions a
+         WHERE a.run_id = r.id AND NOT r.erasing AND r.closed_at > belay.now() - ${RECENT}
+           AND (r.call_hash IS NOT NULL OR (r.subject IS NOT NULL AND a.applied_at IS NOT NULL))
        UNION ALL SELECT 'webhook', NULL FROM belay.events e JOIN belay.deliveries ON event_seq = e.seq
          WHERE e.run_id = r.id AND status = 'pending' AND NOT r.erasing
      ) AS need (reason, until)
