@@ -31,8 +31,10 @@ export async function requireOtherEditor(
   db: Queryable,
   caller: Caller,
   review: ReviewRow,
-  { actor }: RunRow,
+  { actor, drillId, startedBy }: RunRow,
 ): Promise<void> {
+  // A drill's token is the actor of an input that names none, and plays the reviewer too.
+  if (drillId && actor.id === startedBy) return;
   if (review.reservedFor || !review.allowed.includes('edit') || holdsRole(caller, EVERY_ROLE)) return;
   const [compared] = await compare(db, caller, [actor.id], review.tenant);
   if (compared?.likeness !== 'same') return;
