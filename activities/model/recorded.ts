@@ -49,7 +49,7 @@ export async function askOrReplay(
 }
 
 /** All that the model is asked, but for the ids of calls and what a provider wants back of its own reasoning. */
-export function partsOf({ prompt, tools, responseFormat, abortSignal: _, ...settings }: ModelRequest): Asked['parts'] {
+export function partsOf({ prompt, tools, responseFormat, abortSignal: _signal, ...settings }: ModelRequest): Asked['parts'] {
   const instructions = prompt.flatMap((message) => (message.role === 'system' ? message.content : []));
   return [
     ['instructions', instructions.join('\n')],
