@@ -2,9 +2,23 @@ import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import type { FindingOptions } from '../findings/findings.ts';
 import type { Recording } from '../recording/recording.ts';
+import type { Stage } from '../search/coverage.ts';
 import type { OwnServers } from '../timing/outages.ts';
 import type { DrillReport } from './report.ts';
 import type { Budget } from './spending.ts';
+
+export interface SearchOptions {
+  /** The last stage. Default: all of them. */
+  depth?: Stage;
+  /** End at the first run that is wrong or stuck. */
+  first?: boolean;
+  /** Default true. */
+  prune?: boolean;
+  /** Take the tries in an order that the seed draws, and prune none. */
+  random?: boolean;
+  /** The calls that the flow defines. The report names those that no run made. */
+  defined?: readonly string[];
+}
 
 export interface DrillOptions extends ClientOptions, FindingOptions {
   /** Default 1. */
@@ -21,6 +35,8 @@ export interface DrillOptions extends ClientOptions, FindingOptions {
   replay?: number;
   /** With `replay`: also find the fewest faults that still break it. */
   shrink?: boolean;
+  /** Try every fault at every point, in place of a sample. `runs` is then the most that it makes. */
+  search?: SearchOptions;
   /** Default one hour. */
   expiresInMs?: number;
   /** The config's own faults. */
@@ -36,7 +52,7 @@ export interface DrillOptions extends ClientOptions, FindingOptions {
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;
   onProgress?(progress: {
-    phase: 'baseline' | 'faults' | 'shrink' | 'findings';
+    phase: 'baseline' | 'faults' | 'shrink' | 'findings' | Stage;
     done: number;
     total: number;
     bad: number;

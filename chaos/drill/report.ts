@@ -13,6 +13,7 @@ import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { Coverage } from '../search/coverage.ts';
 import type { Gaps } from './gaps.ts';
 import type { Planned } from './plan.ts';
 import type { Outcome } from './session.ts';
@@ -101,12 +102,15 @@ export interface DrillReport extends Figures, Gaps {
   examples?: RunResult[];
   /** After a shrink: the fewest faults that still broke the run, as rules. */
   shrunk?: RuleSource[];
+  /** Of a search. */
+  coverage?: Coverage;
 }
 
 interface Gathered {
   judged: Judged[];
   rules: FaultRule[];
   skipped: string[];
+  coverage?: Coverage;
   shrunk?: RuleSource[];
 }
 
@@ -122,7 +126,7 @@ const faultsOf = ({ outcome }: Judged): RunResult['faults'] =>
 export function buildReport(
   drill: DrillRecord,
   baselines: Outcome[],
-  { rules, skipped, shrunk, ...gathered }: Gathered,
+  { rules, skipped, shrunk, coverage, ...gathered }: Gathered,
 ): DrillReport {
   const { id, name, flow, seed, createdAt } = drill;
   const judged = gathered.judged.toSorted((a, b) => a.number - b.number);
@@ -147,6 +151,7 @@ export function buildReport(
     failure_chains: chainsOf(judged),
     results: judged.map(resultOf),
     shrunk,
+    coverage,
   };
 }
 

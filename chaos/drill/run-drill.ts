@@ -12,6 +12,7 @@ import { findingsOfDrill } from '../findings/of-drill.ts';
 import { STALE } from '../recording/recording.ts';
 import { compileRules } from '../rules/compile.ts';
 import { DEFAULT_PACKS, packRules } from '../rules/packs.ts';
+import { Search } from '../search/search.ts';
 import type { Drill } from './definition.ts';
 import { problemOf } from './effects.ts';
 import type { DrillOptions } from './options.ts';
@@ -65,7 +66,7 @@ export async function runDrill(
 
   const given = { ...options, seed, signal: over.signal };
   const trials = new Trials(drill, session, given);
-  const runner = new Runner(trials, { ...rules, packed }, given);
+  const runner = new (options.search ? Search : Runner)(trials, { ...rules, packed }, given);
   if (!options.ownWorkers) session.onServed = (served, trial) => runner.workers.count(served, trial);
   let findings: DrillReport['findings'];
   try {
@@ -86,7 +87,11 @@ export async function runDrill(
   const measured = {
     ...buildReport(session.record, trials.baselines, runner),
     ...trials.summary(),
-    ...{ unjudged: unjudgedOf(runner, { ...options, aborted }), workers: runner.workers.shares, left_out: leftOut },
+    ...{
+      unjudged: unjudgedOf(runner, options.search ? { aborted } : { ...options, aborted }),
+      workers: runner.workers.shares,
+      left_out: leftOut,
+    },
   };
   const failures = failuresOf(measured, {
     thresholds,

@@ -22,7 +22,7 @@ const CHANCES_TO_MATCH = 5;
 /** A rule at 30% that matches one call of a run misses all of these once in 44,000 drills. */
 const CHANCES_TO_FIRE = 30;
 /** A kill also hits the runs beside it. */
-const KILL_LANES = 2;
+export const KILL_LANES = 2;
 
 /** Keeps its results in fields, so that an aborted drill can still report them. */
 export class Runner {

@@ -102,7 +102,7 @@ export class Trials {
   /** Plays a run and judges it, which may take more runs. Throws `drill_ended` once the budget is spent. */
   async try(planned: Planned): Promise<Judged> {
     const own = this.#unaided[planned.input] as Baselines;
-    const outcome = await this.#playFaults(planned);
+    const outcome = await this.play(planned);
     const timed = await this.#compareTimed(planned.input, outcome);
     const compared = timed ?? own.compare(outcome);
     const { verdict, why, signs, forbidden } = compared;
@@ -161,7 +161,7 @@ export class Trials {
     const suspect: Suspect = {
       ...{ baselines, signs: compared.signs },
       repeat: async () => {
-        const again = await this.#playFaults(planned);
+        const again = await this.play(planned);
         return ((await this.#compareTimed(input, again)) ?? baselines.compare(again)).signs;
       },
       control: (index) => this.#control(input, index),
@@ -200,7 +200,8 @@ export class Trials {
     return control;
   }
 
-  #playFaults(planned: Planned): Promise<Outcome> {
+  /** Only plays it. */
+  play(planned: Planned): Promise<Outcome> {
     const play = (): Promise<Outcome> => this.#play(planned.input, trialOf(planned), this.#unaided[planned.input]);
     return this.#isDisruptive(planned) ? this.#turns.take('disruptive', play) : play();
   }

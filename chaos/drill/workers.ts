@@ -46,10 +46,12 @@ export class Workers {
   }
 
   count(served: Served[], trial: Trial): void {
-    const own = rulesAmong(this.#rules, trial.rules as unknown as RuleSource[]);
-    this.isSurveyPartial ||= trial.survey === true && own.length > 0 && stepsWithoutFaults({ served }, own) > 0;
+    const fitting = trial.points?.fitting ?? [];
+    const isSurvey = trial.survey === true || fitting.length > 0;
+    const own = rulesAmong(this.#rules, [...trial.rules, ...fitting] as unknown as RuleSource[]);
+    this.isSurveyPartial ||= isSurvey && own.length > 0 && stepsWithoutFaults({ served }, own) > 0;
     // A baseline shows who would refuse the kills that are to come.
-    const rules = trial.survey ? this.#rules : own;
+    const rules = isSurvey ? this.#rules : own;
     for (const worker of served) {
       const { name, allows, steps } = worker;
       const share = this.#shares.get(name) ?? { name, allows, steps: 0, steps_without_faults: 0 };

@@ -18,6 +18,8 @@ function nameAt(site: Site): string {
       return site.agent;
     case 'message':
       return `${site.agent}>${site.to}`;
+    case 'write':
+      return site.effect === 'write' ? site.name : `${site.name}.${site.effect}`;
     case 'guard':
       return `${site.name}.${site.guard}`;
     case 'point':

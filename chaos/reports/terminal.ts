@@ -3,6 +3,8 @@ import { formatDuration } from '../../src/time/duration.ts';
 import { clip, count } from '../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
 import { callsAndCost } from '../drill/spending.ts';
+import type { Coverage } from '../search/coverage.ts';
+import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from './coverage.ts';
 import { caseHint, findingLines } from './findings.ts';
 import { gapLines } from './gaps.ts';
 import { repliesLine } from './replies.ts';
@@ -46,6 +48,7 @@ export function reportLines(report: DrillReport): string[] {
     ...(skipped.length > 0
       ? [`${count(skipped.length, 'rule')} of the packs found nothing to act on in this flow.`]
       : []),
+    ...(report.coverage ? coverageLines(report.coverage) : []),
     ...unaidedLines(report),
     ...gapLines(report),
     ...findingLines(findings),
@@ -65,6 +68,11 @@ export function reportLines(report: DrillReport): string[] {
     ...report.failures,
     report.passed ? 'Passed.' : 'Failed.',
   ];
+}
+
+function coverageLines(coverage: Coverage): string[] {
+  const headings = COVERAGE_HEADINGS.map((heading) => heading.toUpperCase());
+  return ['', ...table([headings, ...coverageRows(coverage)]), '', ...coverageSentences(coverage)];
 }
 
 function unaidedLines(report: DrillReport): string[] {

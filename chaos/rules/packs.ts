@@ -156,7 +156,7 @@ const PACKS: Record<PackName, RuleSource[]> = {
       ...byTarget(target, 'timing_fault', [HANG]),
     ]),
     ...(['snapshot', 'look_up'] as const).flatMap((target) => [
-      ...byTarget(target, 'output_fault', ['empty', 'html_page']),
+      ...byTarget(target, 'output_fault', ['empty', 'html_page', 'wrong_shape']),
       ...byTarget(target, 'tool_fault', ['expired_token', 'renamed_field']),
     ]),
     ...byTarget('snapshot', 'tool_fault', ['stale_data']),

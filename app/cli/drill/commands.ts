@@ -1,5 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { SearchOptions } from '../../../chaos/drill/options.ts';
 import { PACK_NAMES } from '../../../chaos/rules/packs.ts';
+import { STAGES } from '../../../chaos/search/coverage.ts';
 import type { DrillRecord } from '../../../src/api/drills.ts';
 import { limits } from '../../../src/limits.ts';
 import { formatDuration } from '../../../src/time/duration.ts';
@@ -19,8 +21,8 @@ export function addDrillCommands(program: Command): void {
     await runDrillCommand(options, { shrink });
   };
 
-  withDrillOptions(drill.command('run', { isDefault: true }).description('run a drill; "run" can be left out'))
-    .option('--threshold <expr>', "such as 'success_rate>0.9'; may be repeated", repeated)
+  withReportOptions(withDrillOptions(drill.command('run', { isDefault: true })))
+    .description('run a drill; "run" can be left out')
     .option('--baseline <report.json>', 'fail on a regression against this report')
     .option('--replay <number>', 'only that run of the drill', runNumber)
     .addOption(
@@ -34,10 +36,17 @@ export function addDrillCommands(program: Command): void {
         .conflicts(['ruleFile', 'pack', 'control']),
     )
     .option('--case <file.yaml>', 'run nothing, and write the input and the rules as a case of the suite')
-    .option('--html <file>', 'write the report as one page')
-    .option('--junit <file>', 'write one test case a run')
-    .option('--csv <file>', 'write one line a run')
     .action(runAction(false));
+
+  withReportOptions(withDrillOptions(drill.command('search'), SEARCHING))
+    .description('try every fault at every point that the inputs reach')
+    .addOption(new Option('--depth <stage>', 'the last stage').choices(STAGES).default('pairs'))
+    .option('--first', 'end at the first run that is wrong or stuck')
+    .option('--no-prune', 'also make the tries that cannot end otherwise than another')
+    .option('--random', 'take the tries in an order that the seed draws, and prune none')
+    .action(({ depth, first, prune, random, ...options }: DrillCommand & SearchOptions) =>
+      runAction(false)({ expires: limits.drillMs, ...options, search: { depth, first, prune, random } }),
+    );
 
   withDrillOptions(drill.command('shrink').description('find the fewest faults that still break a run of a drill'))
     .requiredOption('--replay <number>', 'the run', runNumber)
@@ -63,7 +72,22 @@ export function addDrillCommands(program: Command): void {
     .action(listHooks);
 }
 
-function withDrillOptions(command: Command): Command {
+function withReportOptions(command: Command): Command {
+  return command
+    .option('--threshold <expr>', "such as 'success_rate>0.9'; may be repeated", repeated)
+    .option('--html <file>', 'write the report as one page')
+    .option('--junit <file>', 'write one test case a run')
+    .option('--csv <file>', 'write one line a run');
+}
+
+const SAMPLING = {
+  runs: 'default: one for each rule of a pack, and 20 for a rule file',
+  concurrency: 5,
+  expires: '1h',
+};
+const SEARCHING = { runs: `end after this many (default: ${limits.drillRuns})`, concurrency: 10, expires: '12h' };
+
+function withDrillOptions(command: Command, usual = SAMPLING): Command {
   return withRecordingOptions(command)
     .addOption(configOption())
     .option('--flow <name>')
@@ -76,16 +100,12 @@ function withDrillOptions(command: Command): Command {
       `of ${PACK_NAMES.join(', ')} (default: all but users, races and outages, unless there are rules)`,
       namesFrom(PACK_NAMES),
     )
-    .option(
-      '--runs <count>',
-      'default: one for each rule of a pack, and 20 for a rule file',
-      wholeNumber(1, limits.drillRuns),
-    )
+    .option('--runs <count>', usual.runs, wholeNumber(1, limits.drillRuns))
     .option('--seed <number>', 'one seed gives one schedule of faults', wholeNumber(0, 2 ** 31 - 1), 1)
-    .option('--concurrency <count>', 'runs at a time', wholeNumber(1, 100), 5)
+    .option('--concurrency <count>', 'runs at a time', wholeNumber(1, 100), usual.concurrency)
     .option('--budget <limit>', 'start no run once this is spent, such as 5usd or 300calls', budgetFrom)
     .option('--deadline <duration>', 'after this, a run is stuck (default: 2m)', positiveDuration)
-    .option('--expires <duration>', 'after this, no worker injects a fault (default: 1h)', expiry)
+    .option('--expires <duration>', `after this, no worker injects a fault (default: ${usual.expires})`, expiry)
     .option('--name <name>', "drills of one name make a trend (default: the flow's)")
     .option('--url <url>', 'a deployment, with its token in BELAY_TOKEN (default: servers of its own)')
     .addOption(dataDirOption('where a drill on servers of its own is kept'))

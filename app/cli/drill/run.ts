@@ -2,10 +2,12 @@ import { stringify } from 'yaml';
 import type { DrillOptions } from '../../../chaos/drill/options.ts';
 import type { DrillReport } from '../../../chaos/drill/report.ts';
 import { rulesOf, runDrill } from '../../../chaos/drill/run-drill.ts';
+import { STAGE_NAMES } from '../../../chaos/reports/coverage.ts';
 import { resultsCsv } from '../../../chaos/reports/csv.ts';
 import { drillPage } from '../../../chaos/reports/html/drill-page.ts';
 import { drillJunit } from '../../../chaos/reports/junit.ts';
 import { reportLines } from '../../../chaos/reports/terminal.ts';
+import { definedCalls } from '../../../chaos/search/defined-calls.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
 import { saveDrill } from '../../local/saved-drills.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
@@ -21,7 +23,7 @@ import { argumentsOf, writeCase } from './reproduce.ts';
 export interface DrillCommand
   extends DrillChoices,
     RecordingChoices,
-    Pick<DrillOptions, 'seed' | 'runs' | 'concurrency' | 'replay' | 'budget'> {
+    Pick<DrillOptions, 'seed' | 'runs' | 'concurrency' | 'replay' | 'budget' | 'search'> {
   expires?: number;
   dataDir: string;
   json?: boolean;
@@ -42,6 +44,8 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const { seed, concurrency, replay, threshold: thresholds, expires: expiresInMs, config, dataDir } = command;
   const faults = deployment?.catalog.faults;
   const { own, packed } = rulesOf(drill, faults);
+  const flow = command.url ? undefined : deployment?.catalog.flow(drill.flow);
+  const search = command.search && { ...command.search, defined: flow && definedCalls(flow) };
   const signal = interruption();
   const progress = progressLine();
   const run = (target: ClientOptions, servers?: DrillOptions['servers']): ReturnType<typeof runDrill> =>
@@ -54,6 +58,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
         concurrency,
         replay,
         shrink,
+        search,
         thresholds,
         baseline,
         expiresInMs,
@@ -104,6 +109,7 @@ const PHASES = {
   faults: 'Runs with faults',
   shrink: 'Tries with fewer faults',
   findings: 'Reproductions',
+  ...STAGE_NAMES,
 };
 
 async function writeShrunk(

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { DrillReport, Figures } from '../../../chaos/drill/report.ts';
+import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from '../../../chaos/reports/coverage.ts';
 import { gapLines } from '../../../chaos/reports/gaps.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../../../chaos/reports/variation.ts';
 import { pathOf } from '../data/api.ts';
@@ -69,6 +70,14 @@ export function Report({ report }: { report: DrillReport }): VNode {
       )}
       {report.runs > 0 && <Faults report={report} />}
       <Unaided report={report} />
+      {report.coverage && (
+        <Part heading="Coverage">
+          <FigureTable columns={COVERAGE_HEADINGS} rows={coverageRows(report.coverage)} />
+          {coverageSentences(report.coverage).map((sentence) => (
+            <p key={sentence}>{sentence}</p>
+          ))}
+        </Part>
+      )}
       {chains.length > 0 && (
         <Part heading="Failure chains">
           <FigureTable

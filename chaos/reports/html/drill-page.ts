@@ -4,6 +4,7 @@ import { formatDuration } from '../../../src/time/duration.ts';
 import { clip } from '../../../src/values/text.ts';
 import { type DrillReport, type Figures, needsLook, type RunResult } from '../../drill/report.ts';
 import { callsAndCost } from '../../drill/spending.ts';
+import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from '../coverage.ts';
 import { repliesLine } from '../replies.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
 import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
@@ -46,6 +47,7 @@ export function drillPage(report: DrillReport): string {
       ),
     badRuns(report.results.filter(needsLook)),
     unaided(report),
+    covered(report),
     chains(report),
     figuresBy(
       'Target',
@@ -115,6 +117,18 @@ function safeStops(results: RunResult[]): Content {
 
 function cut(results: RunResult[]): string {
   return results.length > RUNS_SHOWN ? ` These are the first ${RUNS_SHOWN} of ${count(results.length)}.` : '';
+}
+
+function covered({ coverage }: DrillReport): Content {
+  return (
+    coverage &&
+    section(
+      'Coverage',
+      'A try is one fault at one point, or two. A pruned one cannot end otherwise than one that was made.',
+      table('Coverage', COVERAGE_HEADINGS, coverageRows(coverage)),
+      coverageSentences(coverage).map((sentence) => html`<p>${sentence}</p>`),
+    )
+  );
 }
 
 function chains({ failure_chains: found }: DrillReport): Content {

@@ -1,0 +1,33 @@
+// A search's coverage, in words and rows that the terminal, the page and the console share.
+import { count } from '../../src/values/text.ts';
+import type { Coverage, Stage } from '../search/coverage.ts';
+
+export const STAGE_NAMES: Record<Stage, string> = {
+  singles: 'One fault',
+  recovery: 'During recovery',
+  pairs: 'Pairs',
+};
+
+export const COVERAGE_HEADINGS = ['Stage', 'Possible', 'Tried', 'Pruned', 'Not reached', 'Left'];
+
+export function coverageRows({ stages }: Coverage): string[][] {
+  return Object.entries(STAGE_NAMES).map(([stage, name]) => {
+    const counts = stages[stage as Stage];
+    if (!counts) return [name, 'not begun', '', '', '', ''];
+    return [name, counts.possible, counts.tried, counts.pruned, counts.not_reached, counts.left].map(String);
+  });
+}
+
+export function coverageSentences(coverage: Coverage): string[] {
+  const { complete, points, recovery_only: afterFaults, never_called: unused = [] } = coverage;
+  const kinds = Object.entries(points);
+  const total = (of: 'passed' | 'covered'): number => kinds.reduce((sum, [, counts]) => sum + counts[of], 0);
+  const byKind = kinds.map(
+    ([kind, { passed, covered }]) => `${kind} ${covered === passed ? '' : `${covered} of `}${passed}`,
+  );
+  return [
+    `The search is ${complete ? 'complete' : 'not complete'}. It covered ${total('covered')} of the baselines' ${count(total('passed'), 'point')}: ${byKind.join(', ')}.`,
+    ...(afterFaults.length > 0 ? [`Only recovery reached: ${afterFaults.join(', ')}.`] : []),
+    ...(unused.length > 0 ? [`No run called: ${unused.join(', ')}. Add inputs that do.`] : []),
+  ];
+}

@@ -1,0 +1,63 @@
+// The faults that a search tries, and the rules that pin one of them to a point.
+
+import type { Fault } from '../../src/define/fault.ts';
+import type { Compiled } from '../drill/runner.ts';
+import { compileRules } from '../rules/compile.ts';
+import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { Stop } from './path.ts';
+
+/** More calls than any limit on attempts or turns lets a run make. */
+const FOR_GOOD = 1000;
+
+/** Each fault of these rules once, whatever their schedules and probabilities. Its id is that of its first rule. */
+export function faultsToTry({ own, packed }: Compiled, ownFaults: readonly Fault[] = []): FaultRule[] {
+  const distinct = new Map<string, RuleSource>();
+  for (const rule of [...own, ...packed]) {
+    const { target, condition, at } = rule.source;
+    const { probability: _chance, ...inject } = rule.source.inject;
+    // The point of a worker's fault has a default, so it is the parsed parameters that tell two faults apart.
+    const key = JSON.stringify([target, rule.fault.type, rule.fault.name, rule.params, condition, at]);
+    const id = own.includes(rule) ? rule.id : rule.id.replace(/\.[\w-]+$/, '');
+    if (!distinct.has(key))
+      distinct.set(key, { id, target, condition, at, inject: inject as RuleSource['inject'], schedule: 'once' });
+  }
+  return compileRules([...distinct.values()], ownFaults);
+}
+
+/** A fault at one stop of a run's path. */
+export interface Pin {
+  fault: FaultRule;
+  stop: Stop;
+  rule: RuleSource & { id: string };
+}
+
+/** It fires once, at that stop. */
+export function pinAt(path: readonly Stop[], stop: Stop, fault: FaultRule, id = fault.id): Pin {
+  const nth = countUpTo(path, stop, fault, ({ point }) => point === stop.point);
+  return { fault, stop, rule: { ...fault.source, id, at: stop.point, schedule: nth === 1 ? 'once' : { nth } } };
+}
+
+/** It fires at that stop, and then each time that the run makes that call again. */
+export function pinFrom(path: readonly Stop[], stop: Stop, fault: FaultRule): Pin {
+  const nth = countUpTo(path, stop, fault, ({ call }) => call === stop.call);
+  const schedule = nth === 1 ? 'always' : { nth, burst: FOR_GOOD };
+  return { fault, stop, rule: { ...fault.source, id: lastingId(fault), at: stop.call, schedule } };
+}
+
+/** A rule's schedule counts only the calls that its fault can act on. */
+function countUpTo(path: readonly Stop[], stop: Stop, { id }: FaultRule, isAlike: (other: Stop) => boolean): number {
+  return path.slice(0, path.indexOf(stop) + 1).filter((other) => isAlike(other) && other.fits.includes(id)).length;
+}
+
+export const lastingId = ({ id }: FaultRule): string => `${id}.for-good`;
+/** Two rules of a run cannot share an id. */
+export const secondId = ({ id }: FaultRule): string => `${id}.second`;
+
+/** Every rule that a search can give a run, for its report. */
+export function withVariants(faults: readonly FaultRule[]): FaultRule[] {
+  return faults.flatMap((fault) => [
+    fault,
+    { ...fault, id: secondId(fault) },
+    { ...fault, id: lastingId(fault), times: Infinity },
+  ]);
+}

@@ -1,0 +1,35 @@
+// Which tries cannot end otherwise than one that has been made.
+import type { Judged } from '../drill/report.ts';
+import { entriesOf, type Traced } from '../drill/trace.ts';
+import type { FaultRule } from '../rules/rule.ts';
+import type { Pin } from './faults.ts';
+
+/** These fail, delay or repeat a call. None hands the run a value. */
+const WITHOUT_DATA = ['request_fault', 'timing_fault', 'action_fault', 'delivery_fault', 'worker_fault'];
+
+export function bringsData({ fault }: FaultRule): boolean {
+  return !WITHOUT_DATA.includes(fault.type) && !(fault.type === 'tool_fault' && fault.name === 'error');
+}
+
+/**
+ * Whether this run answers for the same fault at every stop of the same sort. It does if the run recovered and nothing
+ * of the fault got past Belay's own checks, since then no value of the input had a say in it.
+ */
+export function answersForItsSort({ fault, stop }: Pin, { verdict, outcome }: Judged): boolean {
+  // What becomes of a write depends on what the run has written before. A mutation changes another field each time.
+  if (verdict !== 'recovered' || stop.kind === 'write' || fault.fault.type === 'semantic_mutation') return false;
+  if (!bringsData(fault)) return true;
+  const entries = entriesOf(outcome.trace);
+  const fired = entriesOf(outcome.trace, 'fault').at(-1);
+  if (!fired) return false;
+  const inTurn = entries
+    .slice(entries.indexOf(fired))
+    .filter(({ strand, visit, turn }) => strand === fired.strand && visit === fired.visit && turn === fired.turn);
+  return inTurn.some(isRefusal);
+}
+
+function isRefusal({ kind, data }: Traced): boolean {
+  if (kind === 'model-reply') return data.problem !== undefined;
+  if (kind === 'call-result') return !data.ok && ['model_output_invalid', 'result_invalid'].includes(data.error.code);
+  return kind === 'model-failure';
+}

@@ -1,0 +1,216 @@
+// A drill that leaves nothing to a draw. It tries every fault at every point of the baselines, then at the points that
+// only recovery reaches, and then in pairs. docs/search.md says what it prunes, and why.
+
+import { limits } from '../../src/limits.ts';
+import type { Json } from '../../src/values/json.ts';
+import type { UnjudgedRun } from '../drill/gaps.ts';
+import { inLanes } from '../drill/in-lanes.ts';
+import type { DrillOptions, SearchOptions } from '../drill/options.ts';
+import type { Planned } from '../drill/plan.ts';
+import { isBad, type Judged, needsLook } from '../drill/report.ts';
+import { type Compiled, KILL_LANES } from '../drill/runner.ts';
+import type { Trials } from '../drill/trials.ts';
+import { Workers, whySpared } from '../drill/workers.ts';
+import type { FaultRule } from '../rules/rule.ts';
+import { type Coverage, STAGES, type Stage } from './coverage.ts';
+import { faultsToTry, type Pin, pinFrom, withVariants } from './faults.ts';
+import { type Detour, detourOf, pathOf, type Stop } from './path.ts';
+import { answersForItsSort, bringsData } from './pruning.ts';
+import { slim } from './slim.ts';
+import { Tally } from './tally.ts';
+import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
+
+/** A run with one fault that was neither wrong nor stuck. */
+interface Survived extends Try {
+  planned: Planned;
+  detour: Detour;
+}
+
+/** Keeps its results in fields, so that an aborted search can still report them. */
+export class Search {
+  readonly judged: Judged[] = [];
+  readonly planned: Planned[] = [];
+  /** Runs that have ended without a verdict. */
+  readonly dropped: UnjudgedRun[] = [];
+  readonly rules: FaultRule[];
+  readonly workers: Workers;
+  readonly #trials: Trials;
+  readonly #options: DrillOptions & SearchOptions & { seed: number };
+  readonly #faults: FaultRule[];
+  readonly #tally = new Tally();
+  /** The likenesses that need no more tries. */
+  readonly #answered = new Set<string>();
+  readonly #survived: Survived[] = [];
+  readonly #surveys = new Map<Survived, Stop[]>();
+  /** By input. */
+  #paths: Stop[][] = [];
+  #bad = 0;
+
+  constructor(trials: Trials, compiled: Compiled, options: DrillOptions & { seed: number }) {
+    this.#trials = trials;
+    this.#options = { ...options, ...options.search };
+    this.#faults = faultsToTry(compiled, options.faults);
+    this.rules = withVariants(this.#faults);
+    this.workers = new Workers(this.rules);
+  }
+
+  /** The faults that found nothing to act on. */
+  get skipped(): string[] {
+    return this.#faults.map(({ id }) => id).filter((id) => !this.#tally.hasFitted(id));
+  }
+
+  get coverage(): Coverage {
+    return this.#tally.coverage(this.#options.defined);
+  }
+
+  async run(): Promise<void> {
+    await this.#trials.takeBaselines({ number: 0, rules: [], points: this.#fitting });
+    this.#paths = this.#trials.baselines.map(pathOf);
+    for (const path of this.#paths) this.#tally.passed(path);
+
+    const listed: Record<Stage, () => Try[] | Promise<Try[]>> = {
+      singles: () => this.#paths.flatMap((path, input) => triesAt(path, { input, path, faults: this.#faults })),
+      recovery: async () => [...this.#lasting(), ...(await this.#seconds('recovery', ({ added }) => added))],
+      pairs: () => this.#seconds('pairs', ({ checks }) => checks),
+    };
+    for (const stage of STAGES.slice(0, STAGES.indexOf(this.#options.depth ?? 'pairs') + 1)) {
+      if (this.#isOver) return;
+      await this.#runStage(stage, await listed[stage]());
+    }
+  }
+
+  get #fitting(): Planned['points'] {
+    return { fitting: this.#faults.map(({ source }) => source as unknown as Json) };
+  }
+
+  get #isOver(): boolean {
+    const { runs = limits.drillRuns, first } = this.#options;
+    return this.planned.length >= runs || (first === true && this.#bad > 0);
+  }
+
+  get #prunes(): boolean {
+    return this.#options.prune !== false && !this.#options.random;
+  }
+
+  /** A fault that made the run repeat its call is tried again as one that never passes. */
+  #lasting(): Try[] {
+    // A worker that fails at one point for good never gets past it, in any flow.
+    const repeated = this.#survived.filter(
+      ({ pin: { stop }, detour }) => stop.kind !== 'worker' && detour.added.some(({ call }) => call === stop.call),
+    );
+    const groups = this.#groups(repeated, ({ input, pin: { stop, fault } }) => [
+      ...[input, stop.call],
+      stop.isOfWrite ? fault.id : fault.fault.type,
+    ]);
+    this.#tally.pruned('recovery', repeated.length - groups.length);
+    return groups.map(([{ input, pin }]) => {
+      const lasting = pinFrom(this.#paths[input] as Stop[], pin.stop, pin.fault);
+      return { input, pin: lasting, likeness: JSON.stringify([input, lasting.rule]) };
+    });
+  }
+
+  /** Second faults, at the stops that `stopsOf` picks from the detour of a first. */
+  async #seconds(stage: Stage, stopsOf: (detour: Detour) => Stop[]): Promise<Try[]> {
+    const firsts = this.#survived.filter(
+      ({ pin, detour }) => stopsOf(detour).length > 0 && (stage === 'recovery' || bringsData(pin.fault)),
+    );
+    // Faults that send a run the same way have one recovery. But a check sees each one's value, and a target its write.
+    const groups = this.#groups(firsts, ({ pin: { stop, fault }, detour }) => [
+      ...[stop.sort, stopsOf(detour).map(({ sort }) => sort)],
+      (stage === 'pairs' || stop.isOfWrite) && fault.id,
+    ]);
+    await this.#inTurn(
+      groups.map(([one]) => one).filter((one) => !this.#surveys.has(one)),
+      (one) => this.#survey(one),
+    );
+    return groups.flatMap(([one, ...others]) => {
+      const { input, pin: first } = one;
+      const path = this.#surveys.get(one) ?? [];
+      const stops = stopsOf(detourOf(this.#paths[input] as Stop[], path, first.stop));
+      const tries = triesAt(stops, { input, path, faults: this.#faults, first });
+      this.#tally.pruned(stage, tries.length * others.length);
+      return tries;
+    });
+  }
+
+  #groups(members: Survived[], keyOf: (one: Survived) => unknown): [Survived, ...Survived[]][] {
+    const groups = new Map<unknown, [Survived, ...Survived[]]>();
+    for (const one of members.toSorted((a, b) => a.planned.number - b.planned.number)) {
+      const key = this.#prunes ? JSON.stringify(keyOf(one)) : one;
+      groups.set(key, [...(groups.get(key) ?? []), one] as [Survived, ...Survived[]]);
+    }
+    return [...groups.values()];
+  }
+
+  /** Plays a first fault again, to learn which faults fit the points that follow it. Asking in every run would be slow. */
+  async #survey(one: Survived): Promise<void> {
+    const path = pathOf(await this.#trials.play({ ...one.planned, points: this.#fitting }));
+    this.#surveys.set(one, path);
+    this.#tally.surveyed(path);
+  }
+
+  async #runStage(stage: Stage, tries: Try[]): Promise<void> {
+    const { seed, random } = this.#options;
+    const { leading, rest } = random ? { leading: shuffled(tries, seed), rest: [] } : inOrder(tries, seed);
+    this.#tally.listed(stage, tries);
+    for (const wave of [leading, rest]) {
+      const wanted = wave.filter(({ likeness }) => !this.#answered.has(likeness));
+      this.#tally.answeredFor(
+        stage,
+        wave.filter(({ likeness }) => this.#answered.has(likeness)),
+      );
+      const { runs = limits.drillRuns } = this.#options;
+      if (wanted.length > 0 && !this.#isOver) this.#trials.expect(Math.min(wanted.length, runs - this.planned.length));
+      await this.#inTurn(wanted, async (one) => {
+        await this.#make(stage, one);
+        this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.#bad });
+      });
+    }
+  }
+
+  /** Faults that hit the runs beside them come last, with few runs beside them or none. */
+  async #inTurn<One extends Try>(tries: One[], work: (one: One) => Promise<void>): Promise<void> {
+    const { concurrency = 5 } = this.#options;
+    const lanesOf = ({ first, pin }: Try): number => {
+      const faults = [pin, first].map((given) => given?.fault.fault);
+      if (faults.some((fault) => fault?.hitsAll)) return 1;
+      return faults.some((fault) => fault?.kills) ? Math.min(concurrency, KILL_LANES) : concurrency;
+    };
+    for (const lanes of [...new Set(tries.map(lanesOf))].sort((a, b) => b - a)) {
+      const these = tries.filter((one) => lanesOf(one) === lanes);
+      await inLanes(these, lanes, async (one) => (this.#isOver ? undefined : work(one)));
+    }
+  }
+
+  async #make(stage: Stage, one: Try): Promise<void> {
+    const { input, first, pin } = one;
+    const rules = first ? [first.rule, pin.rule] : [pin.rule];
+    const packRule = pin.fault.id.includes('/') ? pin.fault : undefined;
+    const planned: Planned = { number: this.planned.length + 1, input, rules, packRule, points: { fitting: [] } };
+    this.planned.push(planned);
+    const judged = await this.#trials.try(planned);
+    const path = pathOf(judged.outcome);
+    const missed = this.#whyMissed(judged, pin);
+    this.#tally.made(stage, one, { path, isReached: !missed });
+    if (needsLook(judged)) {
+      if (isBad(judged)) this.#bad++;
+      this.judged.push(judged);
+    } else if (missed) this.dropped.push({ number: planned.number, run_id: judged.outcome.run.id, ...missed });
+    else {
+      if (this.#prunes && answersForItsSort(pin, judged)) this.#answered.add(one.likeness);
+      const baseline = this.#paths[input] as Stop[];
+      if (stage === 'singles') this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.stop) });
+      this.judged.push(slim(judged));
+    }
+  }
+
+  #whyMissed(judged: Judged, { rule, stop }: Pin): Pick<UnjudgedRun, 'reason' | 'why'> | undefined {
+    const spared = whySpared(judged, this.rules);
+    if (spared) return { reason: 'no_fault_taken', why: spared };
+    if (judged.rules.every(({ id = '' }) => judged.outcome.matches[id]?.fired)) return undefined;
+    return {
+      reason: 'not_reached',
+      why: `It took another path, and gave ${rule.id} nothing to act on at "${stop.point}".`,
+    };
+  }
+}

@@ -1,0 +1,95 @@
+// Counts what a search tries and prunes, as it goes.
+import { type Coverage, STAGES, type Stage, type StageCoverage } from './coverage.ts';
+import type { Stop } from './path.ts';
+import type { Try } from './tries.ts';
+
+export class Tally {
+  readonly #stages: Partial<Record<Stage, Omit<StageCoverage, 'left'>>> = {};
+  /** By stop of a baseline, how many of its tries are still open. */
+  readonly #open = new Map<Stop, number>();
+  readonly #usual = new Set<string>();
+  readonly #called = new Set<string>();
+  readonly #fitted = new Set<string>();
+  #surveys = 0;
+
+  /** The path of a baseline. */
+  passed(path: readonly Stop[]): void {
+    for (const stop of path) {
+      this.#open.set(stop, stop.fits.length);
+      this.#usual.add(stop.call);
+    }
+    this.#note(path);
+  }
+
+  surveyed(path: readonly Stop[]): void {
+    this.#surveys++;
+    this.#note(path);
+  }
+
+  listed(stage: Stage, tries: readonly Try[]): void {
+    this.#of(stage).possible += tries.length;
+  }
+
+  /** Tries that were pruned before they were listed. */
+  pruned(stage: Stage, count: number): void {
+    this.#of(stage).possible += count;
+    this.#of(stage).pruned += count;
+  }
+
+  /** Listed tries that another's result has pruned. */
+  answeredFor(stage: Stage, tries: readonly Try[]): void {
+    this.#of(stage).pruned += tries.length;
+    for (const one of tries) this.#close(stage, one);
+  }
+
+  made(stage: Stage, one: Try, { path, isReached }: { path: Stop[]; isReached: boolean }): void {
+    this.#note(path);
+    this.#of(stage)[isReached ? 'tried' : 'not_reached']++;
+    if (isReached) this.#close(stage, one);
+  }
+
+  hasFitted(fault: string): boolean {
+    return this.#fitted.has(fault);
+  }
+
+  progress(stage: Stage): { done: number; total: number } {
+    const { possible, tried, pruned, not_reached: missed } = this.#of(stage);
+    return { done: tried + missed, total: possible - pruned };
+  }
+
+  coverage(defined?: readonly string[]): Coverage {
+    const stages = Object.entries(this.#stages).map(([stage, counts]): [string, StageCoverage] => [
+      stage,
+      { ...counts, left: counts.possible - counts.tried - counts.pruned - counts.not_reached },
+    ]);
+    const points: Coverage['points'] = {};
+    for (const [{ kind, fits }, open] of this.#open) {
+      const counts = (points[kind] ??= { passed: 0, covered: 0 });
+      counts.passed++;
+      if (open === 0 && fits.length > 0) counts.covered++;
+    }
+    return {
+      complete: stages.length === STAGES.length && stages.every(([, counts]) => counts.left + counts.not_reached === 0),
+      stages: Object.fromEntries(stages),
+      points,
+      recovery_only: [...this.#called].filter((call) => !this.#usual.has(call)).sort(),
+      never_called: defined?.filter((call) => !this.#called.has(call)),
+      surveys: this.#surveys,
+    };
+  }
+
+  #of(stage: Stage): Omit<StageCoverage, 'left'> {
+    return (this.#stages[stage] ??= { possible: 0, tried: 0, pruned: 0, not_reached: 0 });
+  }
+
+  #close(stage: Stage, { pin: { stop } }: Try): void {
+    if (stage === 'singles') this.#open.set(stop, (this.#open.get(stop) ?? 0) - 1);
+  }
+
+  #note(path: readonly Stop[]): void {
+    for (const { call, fits } of path) {
+      this.#called.add(call);
+      for (const id of fits) this.#fitted.add(id);
+    }
+  }
+}
