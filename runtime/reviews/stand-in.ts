@@ -19,9 +19,10 @@ export async function nameOfStandIn(db: Queryable, caller: Caller, run: RunRow, 
   requirePermission(caller, 'drill', 'decide as a stand-in');
   if (run.startedBy !== caller.name)
     throw new BelayError('forbidden', 'Only the caller that started the run may decide as a stand-in.');
-  // A drill's writes are real. Without this, whoever may drill could make one alone on a deployment that never hosts drills.
+  // Unless they are recorded, a drill's writes are real. Without this, whoever may drill could make one alone on a
+  // deployment that never hosts drills.
   const workers = (await workersAtWork(db)).map(workerNamed);
-  if (!workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) {
+  if (!run.trial?.recorded && !workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) {
     throw new BelayError('forbidden', 'A script may play several reviewers only on a deployment that allows drills.', {
       fix: 'Start its workers with --allow-chaos.',
     });

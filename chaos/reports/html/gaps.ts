@@ -23,7 +23,7 @@ export function gaps(report: DrillReport): Content {
     section(
       'What was not tried',
       'None of this is in the figures.',
-      html`<ul>${lines.map((line) => html`<li>${line}</li>`)}</ul>`,
+      html`<ul style="margin-bottom: 1rem">${lines.map((line) => html`<li>${line}</li>`)}</ul>`,
       rows.length > 0 &&
         disclosure(title + cut, table(title, ['Run', 'Reason', 'Rules', 'Why'], rows), { open: rows.length <= 10 }),
     )

@@ -83,6 +83,18 @@ test('a stored run becomes a case without its hidden fields, and replays with no
   expect(changed.outside).toEqual([]);
 });
 
+test('a case is given both approvals that its run had', async () => {
+  const { config } = await deploy({ rules: [{ ...largeRefund, review: { ...largeRefund.review, approvals: 2 } }] });
+  const { id } = await stage.run('Refund it.');
+  await (await stage.clientFor('clerk', 'finance')).reviews.decide((await stage.review(id)).id, {
+    decision: 'approve',
+  });
+  await stage.decide(id, 'approve');
+  const file = (await add(config, [id]))(id);
+  expect(await readFile(file, 'utf8')).toMatch(/writes:\s+- refund:/);
+  expect((await runFile(stage, file)).flatMap(missesOf)).toEqual([]);
+});
+
 test('rejections are exported, and a call that is not recorded fails the case and goes nowhere', async () => {
   const { config } = await deploy();
   const [rejected, approved] = [await stage.run(), await stage.run()];
