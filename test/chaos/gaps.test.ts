@@ -44,7 +44,7 @@ test.each([
       { verdict, rules: [{ id: '1' }], outcome: { served, matches: { 1: { fired } } } },
       compileRules([rule]),
     );
-    expect(why).toEqual(counts ? undefined : expect.stringContaining('1 of its 5 steps'));
+    expect(why).toBe(counts ? undefined : 'Workers that did not take its faults served 1 of its 5 steps.');
   },
 );
 
