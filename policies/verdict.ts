@@ -74,8 +74,14 @@ export function judge(policy: Policy, on: string, facts: Facts): Verdict {
 }
 
 function concernOf({ id, when }: Rule, review: Required<Rule>['review'], facts: Facts, broken?: string): Concern {
-  const { reason: message = when.source, person, ...terms } = review;
-  const reason = { code: id, message: broken ?? message, when: when.source, values: when.valuesRead(facts) };
+  // A rule with no `when` is compiled to `true`, which would tell a reviewer nothing.
+  const condition = when.source === 'true' ? undefined : when.source;
+  const {
+    reason: message = condition ?? `The rule "${id}" always asks for a person to decide.`,
+    person,
+    ...terms
+  } = review;
+  const reason = { code: id, message: broken ?? message, when: condition, values: when.valuesRead(facts) };
   const asked = { ...terms, reason, otherwise: broken ? 'reject' : terms.otherwise };
   // An ordinary approval by the same role does not meet it.
   const strictly = { clearedBy: `rule:${id}` };

@@ -29,6 +29,15 @@ test('deny beats review, and review beats allow', () => {
   expect(refund(101).denial).toMatchObject({ code: 'rule_denied', message: 'Too much. (rule "cap")' });
 });
 
+test('a rule with no condition and no reason tells the reviewer so in words', () => {
+  const always = compile({ rules: [{ id: 'every-refund', on: 'refund', review: { by: 'finance' } }] });
+  expect(judge(always.policy, 'refund', { input: {} }).concerns[0].reason).toEqual({
+    code: 'every-refund',
+    message: 'The rule "every-refund" always asks for a person to decide.',
+    values: {},
+  });
+});
+
 test('a rule that fails has fired, and its review does not approve itself', () => {
   const { denial, concerns } = refund('6');
   expect(denial?.message).toContain('Rule "cap" could not be evaluated');
