@@ -63,7 +63,17 @@ export async function examine({ config, dataDir, env, limitMs }: Examination): P
     ? { TEMPORAL_ADDRESS: dev.temporalAddress, BELAY_TASK_QUEUE: env.BELAY_TASK_QUEUE }
     : env;
   const servers = await Promise.all([examinePostgres(url, env, Boolean(dev), ms), examineTemporal(temporalEnv, ms)]);
-  return [...local, ...servers.flat()];
+  return withOneWatchNotice([...local, ...servers.flat()]);
+}
+
+/** The config and the running workers usually have the same policy. */
+function withOneWatchNotice(results: NamedResult[]): NamedResult[] {
+  const said = results.find(({ name }) => name === 'config')?.message.split('\n') ?? [];
+  return results.map((result) =>
+    result.name === 'watching' && said.includes(result.message)
+      ? { ...result, message: 'Running workers watch the same as the config.' }
+      : result,
+  );
 }
 
 const BACKLOG_CHECKS = {

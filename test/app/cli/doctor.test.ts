@@ -4,9 +4,11 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { examine } from '../../../app/cli/doctor/examine.ts';
+import { loadDeployment } from '../../../app/process/load-config.ts';
 import { startWorker } from '../../../app/worker/index.ts';
+import { declareWatching } from '../../../runtime/background/watching.ts';
 import { Database } from '../../../runtime/store/database/database.ts';
-import { project } from '../../support/cli.ts';
+import { project, SHOP_PROJECT } from '../../support/cli.ts';
 import { desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { eventually, freshEnvironment } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
@@ -172,6 +174,21 @@ test('the doctor reports writes that are sent to a queue which nobody polls', as
   await undo.terminate();
   await start('writes');
   expect(await writers(/^ok/)).toContain(`1 worker lately polled "${env.BELAY_TASK_QUEUE}-writes"`);
+});
+
+test('the notice of watch mode is given once, if the config and the workers have the same', async () => {
+  const policy = { rules: [{ ...largeRefund, watch: true }] };
+  await user.write('policy.yaml', `${SHOP_PROJECT['policy.yaml']}    watch: true\n`);
+  await user.write('watched.ts', SHOP_PROJECT['belay.config.ts']);
+  const deployment = await loadDeployment(desk({ tools: [refund(world())], policy }).config);
+  const declared = await declareWatching({ ...stage.api.runtime, ...deployment });
+  onTestFinished(() => declared.stop());
+  const notice = expect.stringMatching(/^warn: Watch mode is on.*large-refund/);
+  expect(await doctor({}, { config: 'watched.ts' })).toMatchObject({
+    config: notice,
+    watching: expect.stringMatching(/^warn: Running workers watch the same as the config\. Run "belay watching"/),
+  });
+  expect((await doctor()).watching).toEqual(notice);
 });
 
 test('what is stuck in the record warns first, and fails once it is late', async () => {
