@@ -4,15 +4,7 @@ import type { VNode } from 'preact';
 export function FigureTable({ columns, rows }: { columns: string[]; rows: [string, ...(string | number)[]][] }): VNode {
   return (
     <table class="figure-table">
-      <thead>
-        <tr>
-          {columns.map((column) => (
-            <th key={column} scope="col">
-              {column}
-            </th>
-          ))}
-        </tr>
-      </thead>
+      <ColumnHeads columns={columns} />
       <tbody>
         {rows.map(([name, ...figures]) => (
           <tr key={name}>
@@ -24,5 +16,19 @@ export function FigureTable({ columns, rows }: { columns: string[]; rows: [strin
         ))}
       </tbody>
     </table>
+  );
+}
+
+export function ColumnHeads({ columns }: { columns: string[] }): VNode {
+  return (
+    <thead>
+      <tr>
+        {columns.map((column) => (
+          <th key={column} scope="col">
+            {column}
+          </th>
+        ))}
+      </tr>
+    </thead>
   );
 }

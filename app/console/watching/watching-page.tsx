@@ -7,6 +7,7 @@ import { useListing } from '../data/use-listing.ts';
 import { useLoad } from '../data/use-load.ts';
 import { Filter, PagedList } from '../parts/listing.tsx';
 import { Blank, Pending } from '../parts/states.tsx';
+import { ColumnHeads } from '../releases/figure-table.tsx';
 import { count } from '../text/time.ts';
 import { label, shortId } from '../text/values.ts';
 import { ActionRow } from '../undo/action-row.tsx';
@@ -77,15 +78,7 @@ function Counts({ report: { watching, writes, items }, since }: { report: WatchR
         {writes.deny.toLocaleString('en')} denied.
       </p>
       <table class="figure-table watch-counts">
-        <thead>
-          <tr>
-            {['Rule or guard', 'Held', 'Denied', 'Out of'].map((column) => (
-              <th key={column} scope="col">
-                {column}
-              </th>
-            ))}
-          </tr>
-        </thead>
+        <ColumnHeads columns={['Rule or guard', 'Held', 'Denied', 'Out of']} />
         <tbody>
           {items.map((item) => (
             <CountRow key={`${item.name}/${item.check}`} item={item} since={since} />
