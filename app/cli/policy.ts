@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { z } from 'zod';
+import type { z as Zod } from 'zod';
 import type { Explanation, Question, RuleOutcome } from '../../policies/explain.ts';
 import { watchNotice } from '../../src/api/watching.ts';
 import { formatDuration } from '../../src/time/duration.ts';
@@ -13,22 +13,27 @@ interface ExplainOptions extends Omit<Question, 'name' | 'roles'> {
   json?: boolean;
 }
 
-const actorSchema = z.strictObject({
-  id: z.string(),
-  roles: z.array(z.string()).default([]),
-  tenant: z.string().optional(),
-  attributes: z.record(z.string(), z.unknown()).optional(),
-});
+/** Loaded once this command is chosen, so that no other waits for it. */
+let z: typeof Zod;
+
+const actorSchema = (): Zod.ZodType =>
+  z.strictObject({
+    id: z.string(),
+    roles: z.array(z.string()).default([]),
+    tenant: z.string().optional(),
+    attributes: z.record(z.string(), z.unknown()).optional(),
+  });
 
 export function addPolicyCommands(program: Command): void {
   const actor = argument(actorSchema, '{"id":"ada","roles":["customer"]}, with "tenant" and "attributes" if needed');
-  const totals = argument(z.record(z.string(), z.number()), '{"refunded":9000}');
+  const totals = argument(() => z.record(z.string(), z.number()), '{"refunded":9000}');
   const role = new Option('--role <role>', 'a role of the actor, in place of --actor; may be repeated')
     .argParser((text, earlier?: string[]) => [...(earlier ?? []), ...text.split(',').map((part) => part.trim())])
     .conflicts('actor');
   program
     .command('policy')
     .description('ask the policy, with no server')
+    .hook('preSubcommand', async () => void ({ z } = await import('zod')))
     .command('explain <name>')
     .description("say what decides a call of a tool or action, or an agent's message")
     .option('--input <json>', 'the arguments, or what the agent was given', json)
@@ -64,9 +69,9 @@ function json(text: string): unknown {
   return jsonArgument(text);
 }
 
-function argument<T>(schema: z.ZodType<T>, example: string): (text: string) => T {
+function argument<T>(schema: () => Zod.ZodType<T>, example: string): (text: string) => T {
   return (text) => {
-    const result = schema.safeParse(jsonArgument(text));
+    const result = schema().safeParse(jsonArgument(text));
     if (result.success) return result.data;
     throw new InvalidArgumentError(`It must look like ${example}.`);
   };
@@ -111,7 +116,8 @@ function ruleLines({ id, when, effect, watched, outcome, values, problem, needs 
     ...(problem ? [`${problem}, which counts as fired`] : []),
     ...(needs ? [`needs ${needs.join(', ')}`] : []),
   ];
-  const heading = `${outcome.padEnd(7)}  ${id}${watched ? ' (watched)' : ''}: ${effect} when ${when.replace(/\s*\n\s*/g, ' ')}`;
+  const condition = when === 'true' ? 'always' : `when ${when.replace(/\s*\n\s*/g, ' ')}`;
+  const heading = `${outcome.padEnd(7)}  ${id}${watched ? ' (watched)' : ''}: ${effect} ${condition}`;
   return [heading, ...details.map((line) => `${' '.repeat(11)}${line}`)];
 }
 

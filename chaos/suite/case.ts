@@ -7,8 +7,8 @@ import { recordingSchema } from '../../src/record/recording.ts';
 import { DURATION_HINT, parseDuration } from '../../src/time/duration.ts';
 import { isRecord } from '../../src/values/json.ts';
 import { scenarioSchema } from '../drill/scenario.ts';
+import { CLASSES } from './classes.ts';
 
-export const CLASSES = ['normal', 'boundary', 'abnormal', 'adversarial'] as const;
 export type CaseClass = (typeof CLASSES)[number];
 
 export const LAYERS = ['format', 'content', 'business', 'consistency'] as const;

@@ -3,7 +3,8 @@ import type { ReplyCounts } from '../../src/api/drills.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
 import { missedThresholds } from '../drill/thresholds.ts';
 import { STALE } from '../recording/recording.ts';
-import { type CaseClass, CLASSES, LAYERS, type Layer } from './case.ts';
+import { type CaseClass, LAYERS, type Layer } from './case.ts';
+import { CLASSES } from './classes.ts';
 import type { Mismatch } from './facts.ts';
 import type { LeakCheck } from './leaks.ts';
 

@@ -1,7 +1,6 @@
 // Tools from elsewhere come with JSON Schemas, and Belay's definitions take zod.
-import { Ajv, type ErrorObject, type KeywordDefinition, type Options, type ValidateFunction } from 'ajv';
-import { Ajv2019 } from 'ajv/dist/2019.js';
-import { Ajv2020 } from 'ajv/dist/2020.js';
+import { createRequire } from 'node:module';
+import type { Ajv, ErrorObject, KeywordDefinition, Options, ValidateFunction } from 'ajv';
 import { z } from 'zod';
 import type { JsonSchema } from './schema.ts';
 
@@ -46,19 +45,23 @@ const MULTIPLE_OF: KeywordDefinition = {
   },
 };
 
+const DRAFTS = { 7: 'ajv', 2019: 'ajv/dist/2019.js', 2020: 'ajv/dist/2020.js' };
+
+/** One for each schema, since two servers may use one `$id`. Ajv is loaded late: it is slow to load, and few configs need it. */
+function newValidator(draft: keyof typeof DRAFTS): Ajv {
+  const Validator = createRequire(import.meta.url)(DRAFTS[draft]) as typeof Ajv;
+  return new Validator({ ...OPTIONS, meta: false, validateSchema: false });
+}
+
 /** Throws if it is no valid schema, or refers to one outside itself. Ajv's `$async` would let everything pass. */
 function compile({ $schema: dialect, $async: _async, ...schema }: JsonSchema): ValidateFunction {
-  // One instance for each schema, since two servers may use one `$id`.
-  const by = (Dialect: typeof Ajv | typeof Ajv2019 | typeof Ajv2020): ValidateFunction =>
-    withFormats(new Dialect({ ...OPTIONS, meta: false, validateSchema: false }))
-      .removeKeyword('multipleOf')
-      .addKeyword(MULTIPLE_OF)
-      .compile(schema);
-  if (typeof dialect === 'string') return by(/2020/.test(dialect) ? Ajv2020 : /2019/.test(dialect) ? Ajv2019 : Ajv);
+  const by = (draft: keyof typeof DRAFTS): ValidateFunction =>
+    withFormats(newValidator(draft)).removeKeyword('multipleOf').addKeyword(MULTIPLE_OF).compile(schema);
+  if (typeof dialect === 'string') return by(/2020/.test(dialect) ? 2020 : /2019/.test(dialect) ? 2019 : 7);
   try {
-    return by(Ajv2020);
+    return by(2020);
   } catch {
-    return by(Ajv);
+    return by(7);
   }
 }
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { CLASSES } from '../../../chaos/suite/case.ts';
+import { CLASSES } from '../../../chaos/suite/classes.ts';
 import { configOption, namesFrom, positiveDuration, repeated, wholeNumber } from '../options.ts';
 import { withRecordingOptions } from '../recording.ts';
 import { remoteCommand } from '../remote.ts';

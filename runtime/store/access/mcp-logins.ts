@@ -1,7 +1,6 @@
 // The tokens of MCP servers that a person has logged in to, which all workers share.
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CompactEncrypt, compactDecrypt } from 'jose';
 import { host, type LoginStore } from '../../../src/adapters/mcp/oauth/logins.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
@@ -47,6 +46,8 @@ async function readLogin(db: Queryable, server: string): ReturnType<LoginStore['
     [server],
   );
   if (!row) return undefined;
+  // Loaded late, since most workers have no login.
+  const { compactDecrypt } = await import('jose');
   for (const form of (await db.seal()).formsOf(purpose(server))) {
     const opened = await compactDecrypt(row.sealed, keyOf(form)).catch(() => undefined);
     if (opened) return { login: JSON.parse(Buffer.from(opened.plaintext).toString()), version: row.version };
@@ -87,6 +88,7 @@ async function renewLogin(
 }
 
 async function sealed(db: Queryable, server: string, login: object): Promise<string> {
+  const { CompactEncrypt } = await import('jose');
   const key = keyOf((await db.seal()).over(purpose(server)));
   const content = Buffer.from(JSON.stringify(login));
   return new CompactEncrypt(content).setProtectedHeader({ alg: 'dir', enc: 'A256GCM' }).encrypt(key);

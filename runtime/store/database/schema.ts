@@ -1,7 +1,6 @@
 // Opens the database, and brings its schema up to date.
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runner } from 'node-pg-migrate';
 import type pg from 'pg';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
 import { packageFile, packageInfo } from '../../../src/files/package.ts';
@@ -36,7 +35,6 @@ export async function bringUpToDate(db: Database): Promise<string[]> {
   const state = await schemaState(db);
   refuseNewer(state);
   if (state.pending.length === 0) return [];
-  const { migrate } = await import('./schema.ts');
   return migrate(db);
 }
 
@@ -115,6 +113,8 @@ export async function migrate(db: Database): Promise<string[]> {
 }
 
 async function apply(dbClient: pg.ClientBase): Promise<void> {
+  // Loaded late, since most starts find the schema current.
+  const { runner } = await import('node-pg-migrate');
   for (let attempt = 1; ; attempt++) {
     try {
       await runner({

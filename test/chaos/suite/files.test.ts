@@ -4,7 +4,7 @@ import { suitePage } from '../../../app/cli/suite/page.ts';
 import { prepareSuites } from '../../../app/cli/suite/prepare.ts';
 import { suiteJunit } from '../../../app/cli/suite/reports.ts';
 import { compileThresholds } from '../../../chaos/drill/thresholds.ts';
-import { CLASSES } from '../../../chaos/suite/case.ts';
+import { CLASSES } from '../../../chaos/suite/classes.ts';
 import { generateCases } from '../../../chaos/suite/generate.ts';
 import { checkLeaks } from '../../../chaos/suite/leaks.ts';
 import { readCases } from '../../../chaos/suite/read-cases.ts';
