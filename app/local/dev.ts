@@ -23,6 +23,8 @@ export interface DevOptions {
   whyNoWorker?: string;
   chaos?: ChaosAllowance;
   isOwnProcess?: boolean;
+  /** The data is deleted after the stop, which therefore need not save it. */
+  isTemporary?: boolean;
   progress?: (line: string) => void;
   signal?: AbortSignal;
   /** Called once the servers are up, before any run can move. */
@@ -46,12 +48,17 @@ export async function startDev(options: DevOptions): Promise<Dev> {
   const { deployment, dataDir, env, api, worker, progress, signal } = options;
   const log = createLog('warn');
   const pglite = worker ? 'allowed' : { ruledOutBy: options.whyNoWorker ?? '--no-worker' };
-  const servers = await startLocalServers({ dataDir, env, pglite, progress, signal });
+  const [servers] = await Promise.all([
+    startLocalServers({ dataDir, env, pglite, progress, signal }),
+    loadAhead(worker),
+  ]);
   const { databaseUrl, temporalAddress } = servers;
   let belay: BelayProcess | undefined;
   async function stop(): Promise<void> {
     await rm(accessFile(dataDir), { force: true });
     await belay?.stop();
+    // Temporal takes a second to stop in order.
+    if (options.isTemporary) await servers.temporal?.kill();
     await servers.stop();
   }
 
@@ -95,5 +102,16 @@ export async function startDev(options: DevOptions): Promise<Dev> {
   } catch (error) {
     await stop();
     throw error;
+  }
+}
+
+/** Loads, while the servers start, what `startProcess` would load after them. */
+async function loadAhead(worker: boolean): Promise<void> {
+  try {
+    // One at a time, since jiti can hand out a half-loaded module to imports that overlap.
+    await import('../http/server.ts');
+    if (worker) await import('../worker/temporal-worker.ts');
+  } catch {
+    // `startProcess` meets the same error, at a point where the servers are stopped after it.
   }
 }

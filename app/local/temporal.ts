@@ -30,7 +30,9 @@ export async function prepareTemporal(dataDir: string, context: StartContext): P
   // Temporal creates its tables only if the file is absent, so an interrupted first start would block every later one.
   const incomplete = join(directory, 'incomplete');
   // The CLI takes options from TEMPORAL_* variables, which are meant for clients.
-  const env = Object.fromEntries(Object.entries(context.env).filter(([name]) => !name.startsWith('TEMPORAL_')));
+  const inherited = Object.entries(context.env).filter(([name]) => !name.startsWith('TEMPORAL_'));
+  // The server's heap is small, so by default Go collects it very often.
+  const env = { GOGC: '300', ...Object.fromEntries(inherited) };
   const address = (port: number): string => `${LOOPBACK}:${port}`;
 
   return {

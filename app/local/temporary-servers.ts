@@ -38,6 +38,7 @@ export async function startTemporaryDev(
       env: { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined, ...NO_SCHEDULES },
       api: { host: '127.0.0.1', port: 0 },
       chaos: { kill: false },
+      isTemporary: true,
       onServers(addresses) {
         restoreVariables = setVariables(addresses);
       },
