@@ -18,11 +18,13 @@ export async function freshEnvironment(servers = inject('servers')) {
   };
 }
 
-/** Polls until `read` gives something truthy. The limit only ends a hang. */
+/** Polls until `read` gives something truthy. A long wait polls less often, since polls take the cores from what it waits for. */
 export async function eventually<T>(read: () => T | Promise<T>, what = read.toString()): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await sleep(25)) {
+  // The limit only ends a hang.
+  for (const began = Date.now(); Date.now() < began + 90_000; ) {
     const value = await read();
     if (value) return value;
+    await sleep(Math.min(25 + (Date.now() - began) / 4, 250));
   }
   throw new Error(`It never came true: ${what}`);
 }

@@ -121,7 +121,10 @@ export class Stage {
     return this.client.runs.wait(id, { timeoutMs: 90_000 });
   }
 
-  closed(id: string) {
+  async closed(id: string) {
+    // The server tells of a rest, where `until` has to poll.
+    const rested = await this.rested(id);
+    if (rested.closedAt !== undefined) return rested;
     return this.client.runs.wait(id, { until: (run) => run.closedAt !== undefined, timeoutMs: 90_000 });
   }
 
