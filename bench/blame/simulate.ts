@@ -18,7 +18,6 @@ export interface Setting {
 export interface Simulated {
   innocent: Judged[];
   guilty?: Judged;
-  unlikeFirst: number;
   runs: number;
 }
 
@@ -65,7 +64,7 @@ export async function simulate({ unaided, rewords, harm, innocent }: Setting, se
     if (harm > 0 && index === Math.floor(innocent / 2)) result.guilty = await tried('guilty');
     result.innocent.push(await tried(`innocent-${index}`));
   }
-  return { ...result, runs, unlikeFirst: trials.summary().variation?.unlike_first_baseline ?? 0 };
+  return { ...result, runs };
 }
 
 export interface Rates {
@@ -87,7 +86,7 @@ export async function ratesOf(setting: Setting, drills: number): Promise<Rates> 
   return {
     blamesInnocent: share(({ innocent }) => innocent.some(({ cause }) => cause === 'fault')),
     hasUnknown: share(({ innocent }) => innocent.some(({ verdict }) => verdict === 'unknown')),
-    oneBaselineBlames: share(({ unlikeFirst }) => unlikeFirst > 0),
+    oneBaselineBlames: share(({ innocent }) => innocent.some(({ isUnlikeFirst }) => isUnlikeFirst)),
     findsGuilty: share(({ guilty }) => guilty?.cause === 'fault'),
     guiltyUnknown: share(({ guilty }) => guilty?.verdict === 'unknown'),
     runs: all.reduce((sum, { runs }) => sum + runs, 0) / drills,

@@ -27,6 +27,8 @@ export interface Judged extends Planned, Partial<Blame> {
   name: string;
   outcome: Outcome;
   baseline: Outcome;
+  /** It did not end as the first baseline did, so that one alone would have blamed its fault. */
+  isUnlikeFirst?: boolean;
   verdict: DrillVerdict;
   why?: string;
 }

@@ -86,7 +86,7 @@ export async function runDrill(
 
   const measured = {
     ...buildReport(session.record, trials.baselines, runner),
-    ...trials.summary(),
+    ...trials.summary(runner.judged),
     ...{
       unjudged: unjudgedOf(runner, options.search ? { aborted } : { ...options, aborted }),
       workers: runner.workers.shares,

@@ -40,7 +40,6 @@ export class Trials {
   #wording = new Wording([]);
   #varies = false;
   #spotChecks = 0;
-  #unlikeFirstBaseline = 0;
   readonly #controls = new Map<string, Promise<Sign[]>>();
   /** By the input, the faults and what they led to. */
   readonly #blamed = new Map<string, Blame>();
@@ -107,10 +106,10 @@ export class Trials {
     const compared = timed ?? own.compare(outcome);
     const { verdict, why, signs, forbidden } = compared;
     const name = nameOf(this.#drill.inputs[planned.input] as Scenario, planned.input);
-    const judged = { ...planned, name, outcome, baseline: own.usual, verdict, why };
+    const isUnlikeFirst =
+      !timed && judge(outcome.observed, (own.played[0] as Outcome).observed).verdict !== 'recovered';
+    const judged = { ...planned, name, outcome, baseline: own.usual, verdict, why, isUnlikeFirst };
     if (timed && !isBad(timed)) return judged;
-    if (!timed && judge(outcome.observed, (own.played[0] as Outcome).observed).verdict !== 'recovered')
-      this.#unlikeFirstBaseline++;
     if (signs.length === 0) {
       own.agreeing++;
       return judged;
@@ -127,14 +126,14 @@ export class Trials {
     return { ...judged, ...blame, verdict: blame.cause as 'unaided' | 'unknown' };
   }
 
-  /** For the report. */
-  summary(): Pick<DrillReport, 'variation' | 'spent'> {
+  /** For the report of these runs. */
+  summary(judged: readonly Judged[]): Pick<DrillReport, 'variation' | 'spent'> {
     const inputs = this.#unaided.map((own, at) => [nameOf(this.#drill.inputs[at] as Scenario, at), own] as const);
     return {
       variation: {
         ...variationOf(inputs, this.#wording, this.#drill),
         varies: this.#varies,
-        unlike_first_baseline: this.#unlikeFirstBaseline,
+        unlike_first_baseline: judged.filter(({ isUnlikeFirst }) => isUnlikeFirst).length,
       },
       spent: { ...this.#spending.spent },
     };

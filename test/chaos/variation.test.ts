@@ -45,7 +45,10 @@ async function drill({ unaided = (_n) => ({}), faulted = (_n) => ({}), runs = 1,
   await trials.takeBaselines({ number: 0, rules: [] });
   const judged = [];
   for (let number = 1; number <= runs; number++) judged.push(await trials.try({ number, input: 0, rules: [SLOW] }));
-  const report = { ...buildReport({ name: 'desk' }, [], { judged, rules: [], skipped: [] }), ...trials.summary() };
+  const report = {
+    ...buildReport({ name: 'desk' }, [], { judged, rules: [], skipped: [] }),
+    ...trials.summary(judged),
+  };
   report.failures = failuresOf(report, { thresholds: compileThresholds(thresholds), rules: [], isReplay: true });
   return { report, first: report.results[0], played, notices, trials };
 }
