@@ -3,6 +3,7 @@ import { compileExpression, type Expression } from '../../policies/language/expr
 import { VERDICTS } from '../../src/api/drills.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { suggest } from '../../src/values/text.ts';
+import { ratedRuns } from '../reports/variation.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { costlyOutages } from '../timing/outages.ts';
@@ -94,8 +95,6 @@ function whyInconclusive(report: DrillReport, compiled: readonly FaultRule[]): s
     doubts.push('Inconclusive: no worker took a kill. Start the workers with --allow-kill, or leave the kills out.');
   return doubts;
 }
-
-const ratedRuns = ({ runs, verdicts }: DrillReport): number => runs - (verdicts.unaided ?? 0);
 
 /**
  * With the same seed and rules, and a model that repeats itself, the runs are the same ones, so any drop counts.

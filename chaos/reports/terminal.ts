@@ -8,7 +8,7 @@ import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from './coverage.t
 import { caseHint, findingLines } from './findings.ts';
 import { gapLines } from './gaps.ts';
 import { repliesLine } from './replies.ts';
-import { fieldNotes, rateOf, unaidedRows } from './variation.ts';
+import { fieldNotes, ratedRuns, rateOf, unaidedRows } from './variation.ts';
 
 const RUNS_SHOWN = 20;
 
@@ -39,8 +39,8 @@ export function reportLines(report: DrillReport): string[] {
     ]),
     '',
     `Recovered ${rateOf(report, 'success_rate')}, safe ${rateOf(report, 'safe_rate')}, with 95% intervals.`,
-    ...(transient.runs > 0
-      ? [`Of ${count(transient.runs, 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`]
+    ...(ratedRuns(transient) > 0
+      ? [`Of ${count(ratedRuns(transient), 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`]
       : []),
     `${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
     ...(report.spent ? [`In all, ${count(report.spent.runs, 'run')} took ${callsAndCost(report.spent)}.`] : []),

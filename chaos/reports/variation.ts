@@ -3,6 +3,16 @@ import type { DrillReport, Figures } from '../drill/report.ts';
 
 type Rate = 'success_rate' | 'safe_rate';
 
+/** Those that the rates are of. */
+export function ratedRuns({ runs, verdicts }: Pick<Figures, 'runs' | 'verdicts'>): number {
+  return runs - (verdicts.unaided ?? 0);
+}
+
+/** A dash if every run was `unaided`. */
+export function shareOf(figures: Figures, rate: Rate): string {
+  return figures.runs > 0 && ratedRuns(figures) === 0 ? '–' : `${Number((figures[rate] * 100).toFixed(1))}%`;
+}
+
 /** Such as "88–100%", rounded outwards. Undefined for a report that was stored with no intervals. */
 export function rangeOf({ intervals }: Pick<Figures, 'intervals'>, rate: Rate): string | undefined {
   if (!intervals) return undefined;
@@ -11,9 +21,9 @@ export function rangeOf({ intervals }: Pick<Figures, 'intervals'>, rate: Rate): 
 }
 
 /** Such as "96.7% (82–100%)". */
-export function rateOf(figures: Pick<Figures, Rate | 'intervals'>, rate: Rate): string {
+export function rateOf(figures: Figures, rate: Rate): string {
   const range = rangeOf(figures, rate);
-  return `${Number((figures[rate] * 100).toFixed(1))}%${range ? ` (${range})` : ''}`;
+  return `${shareOf(figures, rate)}${range ? ` (${range})` : ''}`;
 }
 
 /** None if the runs with no fault were all alike. */

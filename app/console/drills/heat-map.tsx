@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { DrillReport, Figures, RunResult } from '../../../chaos/drill/report.ts';
+import { ratedRuns, shareOf } from '../../../chaos/reports/variation.ts';
 import { type DrillVerdict, VERDICTS } from '../../../src/api/drills.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { label } from '../text/values.ts';
 import { type Stories, Story } from './story.tsx';
-import { countOf, inWords, percent, runVerdict, verdictsIn } from './verdicts.tsx';
+import { countOf, inWords, runVerdict, verdictsIn } from './verdicts.tsx';
 import { placeName } from './words.ts';
 
 const worstOf = (figures: Figures): DrillVerdict => verdictsIn(figures).at(-1) ?? 'recovered';
@@ -52,7 +53,7 @@ function Cell({
       <button type="button" class={runVerdict(worst)[1]} disabled={!run} onClick={() => setOpen(true)}>
         <bdi>{label(fault)}</bdi>
         <span>
-          <strong>{percent(figures.success_rate)}</strong> of {figures.runs} recovered
+          <strong>{shareOf(figures, 'success_rate')}</strong> of {ratedRuns(figures)} recovered
         </span>
         {worst !== 'recovered' && <span>{countOf(figures, worst)}</span>}
       </button>

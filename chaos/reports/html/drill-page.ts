@@ -7,7 +7,7 @@ import { callsAndCost } from '../../drill/spending.ts';
 import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from '../coverage.ts';
 import { repliesLine } from '../replies.ts';
 import { percent, rulesThatFired } from '../terminal.ts';
-import { fieldNotes, rangeOf, rateOf, unaidedRows } from '../variation.ts';
+import { fieldNotes, rangeOf, ratedRuns, rateOf, shareOf, unaidedRows } from '../variation.ts';
 import { findingsSection } from './findings.ts';
 import { gaps } from './gaps.ts';
 import { badge, type Content, disclosure, html, type Markup, page, section, type Tone, table, tiles } from './page.ts';
@@ -21,6 +21,7 @@ const time = (ms: number | null): string => (ms === null ? '–' : formatDuratio
 
 export function drillPage(report: DrillReport): string {
   const { name, flow, seed, models, runs, verdicts, passed, failures, started_at: startedAt } = report;
+  const unaidedNote = verdicts.unaided ? ` The rates leave out ${verdicts.unaided} in which the model varied unaided.` : '';
   const frame = {
     ...{ kind: 'drill', title: name, passed, failures, notice: report.watch_notice },
     facts: [
@@ -31,7 +32,7 @@ export function drillPage(report: DrillReport): string {
       ...(report.spent ? [`It took ${callsAndCost(report.spent)}`] : []),
       ...repliesLine(report),
     ],
-    summary: `${count(verdicts.recovered)} of ${count(runs)} runs recovered, and ${count(verdicts.escalated + verdicts.failed)} stopped with no wrong effect.`,
+    summary: `${count(verdicts.recovered)} of ${count(runs)} runs recovered, and ${count(verdicts.escalated + verdicts.failed)} stopped with no wrong effect.${unaidedNote}`,
   };
   if (runs === 0) return page(frame, gaps(report), unaided(report));
   return page(
@@ -199,7 +200,7 @@ function heatMap({ faults, resilience_heatmap: targets }: DrillReport): Markup {
   const rank = (figures: Figures): number => VERDICTS.indexOf(worstOf(figures)) - figures.success_rate / 2;
   const rows = Object.entries(targets).map(([target, whole]) => {
     const cells = Object.entries(faults[target] ?? {}).sort(([, a], [, b]) => rank(b) - rank(a));
-    return html`<div><div><h3>${target}</h3><p class="note">${percent(whole.success_rate)} of ${whole.runs} recovered</p></div>
+    return html`<div><div><h3>${target}</h3><p class="note">${shareOf(whole, 'success_rate')} of ${ratedRuns(whole)} recovered</p></div>
 <ul>${cells.map(cell)}</ul></div>\n`;
   });
   return html`<div class="heat">${rows}</div>`;
@@ -208,5 +209,5 @@ function heatMap({ faults, resilience_heatmap: targets }: DrillReport): Markup {
 function cell([fault, figures]: [string, Figures]): Markup {
   const worst = worstOf(figures);
   const rest = `${figures.verdicts[worst]} of ${figures.runs}${worst === 'recovered' ? '' : ` ${wordsFor(worst)}`}`;
-  return html`<li class="${TONES[worst]}"><span>${fault}</span><span><strong>${percent(figures.success_rate)}</strong> recovered</span><span>${rest}</span></li>`;
+  return html`<li class="${TONES[worst]}"><span>${fault}</span><span><strong>${shareOf(figures, 'success_rate')}</strong> recovered</span><span>${rest}</span></li>`;
 }
