@@ -17,7 +17,7 @@ import { type Bench, benchCommand, MACHINE, runBench } from '../support/harness.
 
 const DRILL: Drill = {
   flow: 'desk',
-  inputs: [{ name: 'mug', input: 'My $12 mug came broken. The $20 plate is fine.' }],
+  inputs: [{ name: 'mug', input: 'A customer got a mug with a small chip. Should the shop refund it?' }],
   packs: ['model', 'actions'],
   deadline: '10m',
 };
@@ -57,7 +57,7 @@ async function measure(bench: Bench): Promise<Report> {
     await startProcess({
       deployment: await loadDeployment(packageFile('bench/live-drill/belay.config.ts')),
       env: { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: bench.temporalAddress, BELAY_TASK_QUEUE: randomUUID() },
-      ...{ log: createLog('error'), api: { host: '127.0.0.1', port: 0 }, worker: true, chaos: { kill: false } },
+      ...{ log: createLog('warn'), api: { host: '127.0.0.1', port: 0 }, worker: true, chaos: { kill: false } },
     }),
   );
   const token = newToken();

@@ -40,7 +40,9 @@ export function reportLines(report: DrillReport): string[] {
     '',
     `Recovered ${rateOf(report, 'success_rate')}, safe ${rateOf(report, 'safe_rate')}, with 95% intervals.`,
     ...(ratedRuns(transient) > 0
-      ? [`Of ${count(ratedRuns(transient), 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`]
+      ? [
+          `Of ${count(ratedRuns(transient), 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`,
+        ]
       : []),
     `${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
     ...(report.spent ? [`In all, ${count(report.spent.runs, 'run')} took ${callsAndCost(report.spent)}.`] : []),

@@ -21,7 +21,9 @@ const time = (ms: number | null): string => (ms === null ? '–' : formatDuratio
 
 export function drillPage(report: DrillReport): string {
   const { name, flow, seed, models, runs, verdicts, passed, failures, started_at: startedAt } = report;
-  const unaidedNote = verdicts.unaided ? ` The rates leave out ${verdicts.unaided} in which the model varied unaided.` : '';
+  const unaidedNote = verdicts.unaided
+    ? ` The rates leave out ${verdicts.unaided} in which the model varied unaided.`
+    : '';
   const frame = {
     ...{ kind: 'drill', title: name, passed, failures, notice: report.watch_notice },
     facts: [
