@@ -25,7 +25,9 @@ export const config = (instructions: string) => `
     undo: 'never',
   });
   const settings = { temperature: 0, seed: 1, maxOutputTokens: 120 };
-  const clerk = agent({ name: 'clerk', model, settings, instructions: ${JSON.stringify(instructions)}, tools: [refund] });
+  // A language model on a busy CPU is slow.
+  const limits = { modelTimeout: '10m', time: '20m' };
+  const clerk = agent({ name: 'clerk', model, settings, limits, instructions: ${JSON.stringify(instructions)}, tools: [refund] });
   export default defineConfig({
     flows: [flow({ name: 'desk', steps: { clerk }, start: 'clerk' })],
     policy: { agents: { clerk: { allow: ['refund'] } } },

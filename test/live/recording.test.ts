@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startLiveModel } from '../../scripts/live/model.ts';
 import { recordedProject } from '../chaos/recorded-project.ts';
+import { missesOf } from '../chaos/suite/support.ts';
 
 test("a suite that was recorded on a language model passes with the model's server switched off", async () => {
   const live = await startLiveModel(process.env.BELAY_TEST_MODEL || 'HuggingFaceTB/SmolLM2-1.7B-Instruct');
@@ -15,8 +16,9 @@ test("a suite that was recorded on a language model passes with the model's serv
   };
 
   const recorded = await suite(live.env.BELAY_MODEL, '--record');
-  expect(recorded).toMatchObject({ passed: true, replies: { replayed: 0, missing: 0 } });
   console.log(await shop.read('r.yaml'));
+  expect(recorded.results.flatMap(missesOf)).toEqual([]);
+  expect(recorded).toMatchObject({ passed: true, replies: { replayed: 0, missing: 0 } });
   await live.stop();
 
   // A server that was running before is not this test's to stop, so the replay is also given a port that nothing has.
