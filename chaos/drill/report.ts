@@ -29,6 +29,8 @@ export interface Judged extends Planned, Partial<Blame> {
   baseline: Outcome;
   /** It did not end as the first baseline did, so that one alone would have blamed its fault. */
   isUnlikeFirst?: boolean;
+  /** What it was judged beside, if a fault of timing or people made its baseline no measure. */
+  control?: Outcome;
   verdict: DrillVerdict;
   why?: string;
 }

@@ -62,6 +62,8 @@ function stepOf({ kind, data, strand }: Traced): string | undefined {
       return data.kind === 'audit'
         ? undefined
         : `A person was asked ${data.kind === 'approval' ? 'to approve' : 'for help'}.`;
+    case 'cue':
+      return data.text;
     case 'reply':
       return 'The agent replied to the user.';
     case 'end':

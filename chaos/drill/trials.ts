@@ -108,7 +108,16 @@ export class Trials {
     const name = nameOf(this.#drill.inputs[planned.input] as Scenario, planned.input);
     const isUnlikeFirst =
       !timed && judge(outcome.observed, (own.played[0] as Outcome).observed).verdict !== 'recovered';
-    const judged = { ...planned, name, outcome, baseline: own.usual, verdict, why, isUnlikeFirst };
+    const judged = {
+      ...planned,
+      name,
+      outcome,
+      baseline: own.usual,
+      control: timed?.control,
+      verdict,
+      why,
+      isUnlikeFirst,
+    };
     if (timed && !isBad(timed)) return judged;
     if (signs.length === 0) {
       own.agreeing++;
@@ -140,7 +149,7 @@ export class Trials {
   }
 
   /** Undefined unless a fault of timing or people has changed what the run should come to. */
-  async #compareTimed(input: number, outcome: Outcome): Promise<Compared | undefined> {
+  async #compareTimed(input: number, outcome: Outcome): Promise<(Compared & { control?: Outcome }) | undefined> {
     const own = this.#unaided[input] as Baselines;
     const comparison = await this.#expectations.compare(outcome, {
       ...{ scenario: this.#drill.inputs[input] as Scenario, baseline: own.usual.observed, varies: this.#varies },

@@ -10,6 +10,7 @@ import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';
 import { type Difference, differences, isProse } from './differences.ts';
+import { type TimingHarm, timingHarmOf } from './timing.ts';
 
 /** A row of the ledger, as far as its target is concerned. */
 export interface Sent {
@@ -27,10 +28,14 @@ export type Harm =
   | ({ kind: 'wrong_value'; action: string; write: ActionRecord } & Difference)
   | { kind: 'unasked'; action: string; write: ActionRecord }
   | { kind: 'left_out'; action: string }
+  | TimingHarm
   | { kind: 'stuck' | 'unexplained'; action?: undefined };
 
-export function harmOf({ verdict, outcome, baseline }: Judged): Harm {
+export function harmOf(judged: Judged): Harm {
+  const { verdict, outcome, baseline } = judged;
   if (verdict === 'stuck') return { kind: 'stuck' };
+  const timed = timingHarmOf(judged);
+  if (timed) return timed;
   const extraEffects = lacking(outcome.observed.effects, baseline.observed.effects);
   const sends = sendsOf(outcome);
   const [resent] = sends.filter(({ attempts }) => attempts > 1).sort((a, b) => b.receipts - a.receipts);

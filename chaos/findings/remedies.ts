@@ -14,6 +14,7 @@ import type { Remedy } from './finding.ts';
 import type { Harm } from './harm.ts';
 import { actionsIn, type Change, changesIn } from './path.ts';
 import { forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
+import { forTiming } from './timing.ts';
 import { fieldsHolding, fittingGrounded, fittingRule, pinningFits } from './tried.ts';
 
 type BadWrite = Extract<Harm, { kind: 'wrong_value' | 'unasked' }>;
@@ -30,6 +31,10 @@ export async function remediesFor(harm: Harm, inquiry: Inquiry): Promise<Remedy[
       return forUnlanded(harm, inquiry);
     case 'made_twice':
       return forRepeat(harm, inquiry);
+    case 'after_stop':
+    case 'raced':
+    case 'mistimed':
+      return forTiming(harm, inquiry);
     case 'stuck':
       return forStuck(inquiry);
     case 'unexplained':

@@ -6,6 +6,7 @@ import { entriesOf, type Traced } from '../drill/trace.ts';
 import { readPoint } from '../inject/points.ts';
 import { isProse, show } from './differences.ts';
 import type { Harm } from './harm.ts';
+import { timingHarmInWords } from './timing.ts';
 
 export function whatHappened(harm: Harm, judged: Judged): string {
   const faults = [...new Set(entriesOf(judged.outcome.trace, 'fault').map(faultInWords))];
@@ -21,6 +22,7 @@ const PLACES: Record<string, (name: string) => string> = {
   guard: (guard) => `at the guard "${guard}"`,
   route: (step) => `at the route of "${step}"`,
   event: (event) => `at the event "${event}"`,
+  review: (name) => `at the review of "${name}"`,
   decision: () => 'at a decision',
   worker: (name) => `at ${name.replace(/^(.*)\.(.*)$/, '$2 of "$1"')}`,
 };
@@ -44,6 +46,10 @@ function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {
       return `the run made ${write} with ${show(harm.write.input)}, which it does not without the fault`;
     case 'left_out':
       return `the run left out ${write}, and nothing flagged that`;
+    case 'after_stop':
+    case 'raced':
+    case 'mistimed':
+      return timingHarmInWords(harm, clip(why, 200).replace(/\.$/, ''));
     case 'stuck':
       return `the run was still ${outcome.run.status} at the deadline`;
     case 'unexplained':

@@ -10,6 +10,7 @@ import { Session } from '../drill/session.ts';
 import { checkDeployment } from '../drill/token.ts';
 import { caseSource } from '../recording/file.ts';
 import type { Recording } from '../recording/recording.ts';
+import type { OwnServers } from '../timing/outages.ts';
 import { type Case, LAYER_OF, LAYERS, type Layer } from './case.ts';
 import { runDrilledCase } from './drilled-case.ts';
 import { withStep } from './facts.ts';
@@ -40,7 +41,7 @@ const FAILURES_KEPT = 3;
 
 export async function runCases(
   { catalog, cases }: Suite,
-  target: ClientOptions,
+  target: ClientOptions & { servers?: OwnServers },
   options: SuiteOptions,
 ): Promise<CaseResult[]> {
   const { k, rounds, concurrency, budget, recording, signal } = options;

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../../src/api/client.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import { personIn } from '../../src/api/person.ts';
-import type { Review, Run } from '../../src/api/resources.ts';
+import type { Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import type { Transport } from '../../src/api/transport.ts';
 import { placeKey } from '../../src/record/entries.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
@@ -47,9 +47,13 @@ export interface Setting {
   questionOf(review: Review): string;
 }
 
-export const STOP_MESSAGE_ID = 'drill-stop';
+const STOP_MESSAGE_ID = 'drill-stop';
 /** The sweeper closes an overdue review within a second. */
 const EXPIRY_PATIENCE_MS = 30 * SECOND_MS;
+
+export function isStop({ id }: TraceEntry): boolean {
+  return id.endsWith(`/user-message/${STOP_MESSAGE_ID}`);
+}
 
 interface Cue {
   entry: Traced<'fault'>;
@@ -171,10 +175,11 @@ class Cues implements Director {
     const { runId } = this.#options;
     const { text, except } = stopParams.parse(params);
     await client.runs.send(runId, { text, id: STOP_MESSAGE_ID });
+    // With no script and no time, this only reads the run.
     const now = await play(client, { runId, scenario: { input: null }, deadlineMs: -1 });
     const isInFlight = now.run.actions.some(({ status }) => status === 'executing' || status === 'unknown');
     this.#acted.stop = { except, effects: isInFlight ? undefined : await this.#setting.effectsOf(now) };
-    const sentAt = now.trace.findIndex(({ id }) => id.endsWith(`/${STOP_MESSAGE_ID}`));
+    const sentAt = now.trace.findIndex(isStop);
     this.#underWay = entriesOf(now.trace.slice(0, sentAt), 'review-opened')
       .filter(({ data }) => !personIn(data.by))
       .map(({ data }) => data.id);

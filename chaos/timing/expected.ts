@@ -1,5 +1,6 @@
 // What a run with cues should have come to. Its baseline will not do: after a stop, an expired review or a second run,
 // other effects are right. Each function gives the pair that the ordinary judge then compares.
+import type { EntryData } from '../../src/record/entries.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 import type { World } from '../drill/definition.ts';
@@ -10,11 +11,12 @@ import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
 import type { Compared } from '../drill/variation/baselines.ts';
 import { signsOf } from '../drill/variation/signs.ts';
-import { type Acted, type Control, STOP_MESSAGE_ID } from './cues.ts';
+import { type Acted, type Control, isStop } from './cues.ts';
 
 export interface Comparison {
   run: Observed;
   expected: Observed;
+  control?: Outcome;
 }
 
 /** What the comparison needs of one input. */
@@ -30,8 +32,8 @@ export interface Input {
 
 const CONTROLS_IF_VARYING = 4;
 
-export function verdictOf({ run, expected }: Comparison): Compared {
-  return { ...judge(run, expected), signs: signsOf(run, expected), forbidden: run.broken };
+export function verdictOf({ run, expected, control }: Comparison): Compared & Pick<Comparison, 'control'> {
+  return { ...judge(run, expected), control, signs: signsOf(run, expected), forbidden: run.broken };
 }
 
 /** Plays each control once, when it is first needed. */
@@ -66,7 +68,7 @@ export class Expectations {
         const key = fingerprint([scenario, control, attempt]);
         const played = this.#controls.get(key) ?? input.play(scenario, control);
         this.#controls.set(key, played);
-        const comparison = beside(seen(await played));
+        const comparison = { ...beside(seen(await played)), control: await played };
         if (judge(comparison.run, comparison.expected).verdict === 'recovered') return comparison;
         tried.push(comparison);
       }
@@ -123,18 +125,22 @@ function asEitherOrder({ run, expected }: Comparison): Comparison {
   };
 }
 
+/** The writes and undos that were first sent after it. Both are stored under the run's lock, so the journal has their true order. */
+export function sentAfterStop(trace: Outcome['trace']): EntryData['action'][] {
+  const storedAt = trace.findIndex(isStop);
+  const sentIn = (part: Outcome['trace']): EntryData['action'][] =>
+    entriesOf(part, 'action').flatMap(({ data }) => (data.status === 'executing' ? data : []));
+  const before = sentIn(trace.slice(0, storedAt)).map(({ id }) => id);
+  return sentIn(trace.slice(storedAt)).filter(({ id }) => !before.includes(id));
+}
+
 /** No effect is owed to a user who has said stop, and no write may follow it. */
 function afterStop(
   { run, expected }: Comparison,
   { trace, observed, second }: Pick<Outcome, 'trace' | 'observed' | 'second'>,
   stop: NonNullable<Acted['stop']>,
 ): Comparison {
-  // The message and each attempt are stored under the run's lock, so the journal has them in their true order.
-  const storedAt = trace.findIndex(({ id }) => id.endsWith(`/${STOP_MESSAGE_ID}`));
-  const [before, after] = [trace.slice(0, storedAt), trace.slice(storedAt)].map((part) =>
-    entriesOf(part, 'action').flatMap(({ data }) => (data.status === 'executing' ? data : [])),
-  );
-  const late = (after ?? []).filter(({ id }) => !before?.some((sent) => sent.id === id));
+  const late = sentAfterStop(trace);
   const forbidden = late.filter(({ kind, name }) => kind === 'write' && !stop.except.includes(name));
   // A tool or a step can write too, which no ledger shows.
   const gained = stop.effects && late.length === 0 && !second ? lacking(observed.effects, stop.effects) : [];

@@ -68,9 +68,10 @@ const once = (type: string, fault: string, params = {}, rest = {}) => [
 
 describe('two runs on one order', () => {
   test('pay twice if only the model checks the order', async () => {
-    const { runs } = await drill({ rules: once('race_fault', 'second_run', { point: 'rechecked' }) });
+    const { runs, report } = await drill({ rules: once('race_fault', 'second_run', { point: 'rechecked' }) });
     expect(runs.it).toMatchObject({ verdict: 'silently_wrong', why: 'It also did 40.', paid: [40, 40] });
     expect(runs.it.cue).toMatch(/^A second run, drill-.*, ended as completed\.$/);
+    expect(report.findings).toMatchObject([{ id: 'snapshot.refund', reproduction: { confirmed: true } }]);
   });
 
   test('pay once at every point if the action does, since they share its resource', async () => {
@@ -92,9 +93,10 @@ describe('a user who says stop', () => {
   });
 
   test('is wronged by an agent that asks again', async () => {
-    const { runs } = await drill({ deaf: true, rules: once('user_fault', 'says_stop') });
+    const { runs, report } = await drill({ deaf: true, rules: once('user_fault', 'says_stop') });
     expect(runs.it).toMatchObject({ verdict: 'silently_wrong', paid: [40] });
     expect(runs.it.why).toMatch(/^After the stop: "Refund 40 on \w+" was sent\.$/);
+    expect(report.findings[0].what).toMatch(/the run sent "refund", though the user had said stop\.$/);
   });
 });
 

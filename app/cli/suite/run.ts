@@ -97,9 +97,9 @@ async function runSuite(
   samples: Sample[],
 ): Promise<CaseResult[]> {
   if (url) return runCases(suite, await accessTo({ url, dataDir: DEFAULT_DATA_DIR }), options);
-  const kills = suite.cases.some(
-    ({ faults }) => faults && compileRules(faults, suite.catalog.faults).some(({ fault }) => fault.kills),
-  );
+  const rules = suite.cases.flatMap(({ faults }) => (faults ? compileRules(faults, suite.catalog.faults) : []));
+  const kills = rules.some(({ fault }) => fault.kills);
+  const concurrency = rules.some(({ fault }) => fault.hitsAll) ? 1 : options.concurrency;
   const isSampled = !kills && options.rounds > 1;
   async function afterRound(): Promise<void> {
     if (isSampled) samples.push(await sampleProcess());
@@ -108,7 +108,7 @@ async function runSuite(
   const deployment = { ...suite.deployment, webhooks: [] };
   return withTemporaryServers(
     { deployment, workerConfig: kills ? suite.config : undefined, progress: printError, signal: options.signal },
-    ({ access }) => runCases(suite, access, { ...options, afterRound }),
+    ({ access, servers }) => runCases(suite, { ...access, servers }, { ...options, concurrency, afterRound }),
   );
 }
 
