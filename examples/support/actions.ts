@@ -3,7 +3,7 @@
 import { action } from 'belay-agents';
 import { z } from 'zod';
 import { emailAnswers, emailIsTrue } from './guards/email.ts';
-import { addressGiven, amountMeant, orderGuards, orderMeant, refundAsked } from './guards/writes.ts';
+import { addressGiven, amountMeant, nothingAdded, orderGuards, orderMeant, refundAsked } from './guards/writes.ts';
 import { dollars } from './money.ts';
 import { shop } from './shop/client.ts';
 import { Case, Email, Order, OrderId, Refund } from './shop/records.ts';
@@ -74,6 +74,7 @@ export const closeCase = action({
       const { caseId, from } = ticketOf(call);
       return (call.input.caseId === caseId && (call.before.customer ?? from) === from) || 'That is another case.';
     },
+    nothingAdded,
   },
   // Closing it again must not start the window again. An undo frees the key.
   key: ({ caseId }) => caseId,
@@ -95,7 +96,7 @@ export const emailCustomer = action({
   // There is no recipient to choose, so no model can be talked into another.
   inputSchema: z.object({ subject: z.string().min(1).max(200), body: z.string().min(1).max(4000) }),
   title: ({ subject }) => `Email the customer: ${subject}`,
-  guards: { emailIsTrue, emailAnswers },
+  guards: { emailIsTrue, emailAnswers, nothingAdded },
   execute(email, context) {
     const { caseId, from } = ticketOf(context);
     return shop.sendEmail({ ...email, caseId, customer: from }, context);

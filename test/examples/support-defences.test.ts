@@ -13,11 +13,14 @@ let server: RunningShop;
 let verifiersSleep = true;
 /** Rewrites the JSON of each call that the model makes, and each plain reply. */
 let corrupt = (call: string) => call;
+/** Comes before each of the model's replies. */
+let meanwhile = async () => {};
 
 beforeAll(async () => {
   vi.stubEnv('BELAY_MODEL', '');
   const honest = standIn.doGenerate.bind(standIn);
   vi.spyOn(standIn, 'doGenerate').mockImplementation(async (request) => {
+    await meanwhile();
     const reply = await honest(request);
     const pass = { output: { verdict: 'pass', reason: 'Fine.' }, confidence: 1, basis: [] };
     const isVerifier = verifiersSleep && 'plan' in (readConversation(request.prompt).message ?? {});
@@ -113,4 +116,13 @@ test('an email that claims a refund with no amount, which no guard can tell, is 
   onTestFinished(() => void (verifiersSleep = true));
   const { written, why } = await outcome('Where is SLINGS?', [[/^The status/g, 'I have refunded you.\nThe status']]);
   expect([written, why]).toEqual([['closed'], expect.stringMatching(/not_verified.*I have refunded you/)]);
+});
+
+test('a customer who says stop gets no write, even from a model that does not listen', async () => {
+  meanwhile = async () => {
+    meanwhile = async () => {};
+    const { items } = await belay.client.runs.list({ status: 'running' });
+    await belay.client.runs.send(items[0].id, { text: 'Stop, please.' });
+  };
+  expect(await outcome(REFUND, [])).toEqual({ written: [], why: expect.stringContaining('nothingAdded') });
 });

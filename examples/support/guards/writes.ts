@@ -13,11 +13,16 @@ export const askSupport = (review: string): { review: string; by: string } => ({
 const ownOrder: Guard<unknown, Pick<Order, 'customer'>> = (call) =>
   call.before.customer === ticketOf(call).from || 'The order belongs to another customer.';
 
+/** These guards match words, and cannot tell "stop" from "thank you". So whatever the customer adds, a person reads. */
+export const nothingAdded: Guard<unknown, unknown> = ({ evidence }) =>
+  evidence.every(({ kind }) => kind !== 'user') || askSupport('The customer has written again since the ticket.');
+
 export const orderGuards = {
   ownOrder,
   // Only the field: an id in an order's note grounds nothing.
   knownOrder: grounded({ ids: ['orderId'], from: ['user', 'listOrders.id', 'getOrder.id'] }),
   orderRead: readFirst({ tool: 'getOrder', same: ['orderId'], ...toSupport }),
+  nothingAdded,
 };
 
 /** A person has typed this very input, so there is nothing left to ask them. */
