@@ -2,7 +2,7 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import { Conflict, type Queryable } from '../../runtime/store/database/database.ts';
 import { readMessages } from '../../runtime/store/runs/inbox.ts';
 import { readStrand } from '../../runtime/store/runs/journal.ts';
-import { getRun, type RunTx, withRun } from '../../runtime/store/runs/runs.ts';
+import { getRun, type RunTx, withRunAfter } from '../../runtime/store/runs/runs.ts';
 import {
   type Claim,
   claimStrand,
@@ -140,10 +140,12 @@ export class Strand {
   /** Stores what has been recorded together with `work`, under the run's lock. `hasNews`: it was woken since the claim. */
   async transaction<T>(work: (tx: RunTx, state: { hasNews: boolean }) => Promise<T>): Promise<T> {
     const saving = [...this.#unsaved];
-    const result = await withRun(this.runtime.db, this.run.id, async (tx) => {
-      const { state } = await this.#store(tx, saving);
-      return work(tx, { hasNews: state === 'ready' });
-    });
+    const result = await withRunAfter(
+      this.runtime.db,
+      this.run.id,
+      (tx) => this.#store(tx, saving),
+      (tx, { state }) => work(tx, { hasNews: state === 'ready' }),
+    );
     this.#lastStored = saving.at(-1)?.id ?? this.#lastStored;
     this.#unsaved = this.#unsaved.filter((added) => !saving.includes(added));
     return result;

@@ -232,8 +232,7 @@ async function takeAfterSnapshot(target: Target, write: ActionRow): Promise<Acti
     isFresh(write, now) &&
     (await readSnapshot(target, { ...write, when: 'after' }, spec, await inputOf(spec, write)));
   const taken = state && state.ok ? { after: state.value.before, afterHash: fingerprint(state.value.before) } : {};
-  return target.transaction(async ({ tx }) => {
-    const current = await getAction(tx, write.id);
-    return current.afterDue ? amend(tx, current, { ...taken, afterDue: false, holdsResource: false }) : current;
-  });
+  return target.withRow(write.id, async ({ tx }, current) =>
+    current.afterDue ? amend(tx, current, { ...taken, afterDue: false, holdsResource: false }) : current,
+  );
 }

@@ -18,7 +18,7 @@ import { witnessAttempt } from '../restore/testimony.ts';
 import type { AtPoint, InjectionPoint, Runtime } from '../runtime.ts';
 import { isUnavailable } from '../store/database/database.ts';
 import { append } from '../store/runs/journal.ts';
-import { contextOf, getRun, withRun } from '../store/runs/runs.ts';
+import { contextOf, getRun, type RunTx, withRun, withRunAfter } from '../store/runs/runs.ts';
 import { observed } from '../store/telemetry/facts.ts';
 import { amend, getAction } from '../store/writes/ledger.ts';
 import { errorFields } from '../telemetry/error-text.ts';
@@ -97,8 +97,7 @@ async function record(
   { id, attempts: attempt }: ActionRow,
   { outcome, durationMs }: Answer,
 ): Promise<ActionRow> {
-  async function store(ledger: Ledger): Promise<ActionRow> {
-    const row = await getAction(ledger.tx, id);
+  async function store(ledger: Ledger, row: ActionRow): Promise<ActionRow> {
     const isLate = row.status !== 'executing' || row.attempts !== attempt;
     if (isLate) {
       // It is evidence, whatever the table makes of it.
@@ -114,7 +113,7 @@ async function record(
     return apply(ledger, row, { is: 'answered', attempt, outcome, note: isLate ? {} : { durationMs } });
   }
 
-  return despiteOutage(target, () => target.transaction(store));
+  return despiteOutage(target, () => target.withRow(id, store));
 }
 
 /**
@@ -182,10 +181,22 @@ export class Target {
   }
 
   transaction<T>(work: (ledger: Ledger) => Promise<T>): Promise<T> {
-    return withRun(this.runtime.db, this.run.id, (tx) => {
-      this.now = tx.now;
-      return work({ ...this.runtime, tx });
-    });
+    return withRun(this.runtime.db, this.run.id, (tx) => work(this.#ledger(tx)));
+  }
+
+  /** A transaction on one row, as it is under the lock. */
+  withRow<T>(id: string, work: (ledger: Ledger, row: ActionRow) => Promise<T>): Promise<T> {
+    return withRunAfter(
+      this.runtime.db,
+      this.run.id,
+      (tx) => getAction(tx, id),
+      (tx, row) => work(this.#ledger(tx), row),
+    );
+  }
+
+  #ledger(tx: RunTx): Ledger {
+    this.now = tx.now;
+    return { ...this.runtime, tx };
   }
 
   apply(row: ActionRow, event: WriteEvent): Promise<ActionRow> {

@@ -2,7 +2,7 @@
 import pg from 'pg';
 import type { Reader } from '../../../src/api/identity.ts';
 import { isUuid, type Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 
 /** A condition on a run or a review. The name is a literal, so that any list can add it without a parameter. */
 export function inTenantOf({ tenant }: Reader, table: 'r' | 'v'): string {
@@ -27,7 +27,7 @@ export type Owned = keyof typeof RUN_ID_OF;
 
 export async function tenantHas(db: Queryable, tenant: string, kind: Owned, id: string): Promise<boolean> {
   if (kind !== 'run' && !isUuid(id)) return false;
-  const sql = prepared(`SELECT FROM belay.runs WHERE id = ${RUN_ID_OF[kind]} AND tenant = $2`);
+  const sql = shared(`SELECT FROM belay.runs WHERE id = ${RUN_ID_OF[kind]} AND tenant = $2`);
   return (await db.rows(sql, [id, tenant])).length > 0;
 }
 

@@ -3,7 +3,7 @@ import type { Caller } from '../../../src/api/identity.ts';
 import type { Permission } from '../../../src/api/resources.ts';
 import { limits } from '../../../src/limits.ts';
 import type { Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 
 export interface StoredToken {
   id: string;
@@ -62,7 +62,7 @@ export async function useToken(
 ): Promise<StoredToken | undefined> {
   const [column, value] = 'token' in by ? ['hash', hashOf(by.token)] : ['id', by.id];
   const [found] = await db.rows<StoredToken & { useIsDue: boolean }>(
-    prepared(`SELECT ${COLUMNS}, ${USE_IS_DUE} AS use_is_due FROM belay.tokens WHERE ${column} = $1`),
+    shared(`SELECT ${COLUMNS}, ${USE_IS_DUE} AS use_is_due FROM belay.tokens WHERE ${column} = $1`),
     [value],
   );
   if (found?.status === 'active' && found.useIsDue) {

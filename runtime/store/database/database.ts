@@ -3,17 +3,21 @@ import { currentAccount } from '../../../src/callbacks/callback.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
 import { formatDuration, SECOND_MS } from '../../../src/time/duration.ts';
 import type { Fact } from '../telemetry/facts.ts';
+import { Sequence, SharedTrips } from './batches.ts';
 import { connectionProblem, driverUrl, newClient } from './connection.ts';
 import { Locks } from './locks.ts';
 import { Notices } from './notices.ts';
-import { type Prepared, StatementNames } from './prepared.ts';
+import { type Prepared, prepared, StatementNames } from './prepared.ts';
 import { readSeal, type Seal } from './seals.ts';
+import { makeTrip, type Rows, type Statement, statement } from './trip.ts';
 import { Turns } from './turns.ts';
 import { ownTypes } from './type-parsers.ts';
 
 /** Rows come back with camelCase keys. A lost connection throws `unavailable`. */
 export interface Queryable {
   rows<Row>(sql: string | Prepared, values?: unknown[]): Promise<Row[]>;
+  /** For a statement whose rows nobody reads. In a transaction it goes with the next one, which also gets its error. */
+  change(sql: string | Prepared, values?: unknown[]): Promise<void>;
   /** Tells this process's relay that the outbox has a new row, once that row is committed. */
   announce(): void;
   /** Tells this process's metrics, spans and logs of a change, once it is committed. */
@@ -23,6 +27,7 @@ export interface Queryable {
 }
 
 export interface Tx extends Queryable {
+  /** What is sent on it overtakes a `change` that has yet to leave. */
   readonly client: pg.PoolClient;
   readonly locks: Locks;
 }
@@ -55,6 +60,10 @@ const IDLE_IN_TRANSACTION_MS = 10 * SECOND_MS;
 /** SQLSTATE classes for connections, resources and shutdowns; a read-only standby; the idle time-out above. */
 const OUTAGE = /^(08|53|57|25006|25P03)/;
 
+const BEGIN = statement(prepared('BEGIN ISOLATION LEVEL READ COMMITTED'));
+const LIMIT_IDLING = statement(prepared(`SET LOCAL idle_in_transaction_session_timeout = ${IDLE_IN_TRANSACTION_MS}`));
+const COMMIT = statement(prepared('COMMIT'));
+
 export class Database implements Queryable {
   readonly pool: pg.Pool;
   readonly turns = new Turns(CONNECTIONS, CONNECT_MS);
@@ -63,6 +72,7 @@ export class Database implements Queryable {
   readonly factListeners = new Set<(fact: Fact) => void>();
   readonly deadlockListeners = new Set<(where: string | undefined) => void>();
   readonly #names = new StatementNames();
+  readonly #shared = new SharedTrips();
   readonly #secret: string | undefined;
   readonly #deployment: string | undefined;
   #seal?: Seal;
@@ -88,8 +98,21 @@ export class Database implements Queryable {
     this.pool.on('connect', (client) => Object.assign(client, { binary: false }));
   }
 
-  rows<Row>(sql: string | Prepared, values?: unknown[]): Promise<Row[]> {
-    return this.#repeating(() => this.#query(this.pool, sql, values));
+  async rows<Row>(sql: string | Prepared, values?: unknown[]): Promise<Row[]> {
+    const asked = statement(sql, values);
+    if (typeof sql !== 'string' && sql.isShared) {
+      try {
+        return (await this.#shared.rows(currentParty(), asked, (statements) => this.#send(statements))) as Row[];
+      } catch (error) {
+        // What Postgres has refused may be another statement, so each is tried alone.
+        if (!((isUnavailable(error) ? (error as Error).cause : error) instanceof pg.DatabaseError)) throw error;
+      }
+    }
+    return only(await this.#send([asked])) as Row[];
+  }
+
+  async change(sql: string | Prepared, values?: unknown[]): Promise<void> {
+    await this.rows(sql, values);
   }
 
   announce(): void {
@@ -111,15 +134,10 @@ export class Database implements Queryable {
     return this.#repeating(() => this.#attempt(work));
   }
 
-  /** The same, with a first statement that shares the trip of the BEGIN, and so can take no parameters. */
-  transactionFrom<Row, T>(first: string, work: (tx: Tx, rows: Row[]) => Promise<T>): Promise<T> {
-    return this.#repeating(() => this.#attempt(work, first));
-  }
-
   async #repeating<T>(work: () => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.turns.take(currentAccount()?.party ?? '', work, noConnection);
+        return await this.turns.take(currentParty(), work, noConnection);
       } catch (error) {
         const isDeadlock = (error as pg.DatabaseError | undefined)?.code === DEADLOCK;
         if (isDeadlock) for (const listener of this.deadlockListeners) listener((error as pg.DatabaseError).where);
@@ -128,50 +146,68 @@ export class Database implements Queryable {
     }
   }
 
-  async #attempt<Row, T>(work: (tx: Tx, rows: Row[]) => Promise<T>, first = ''): Promise<T> {
-    const client = await this.pool.connect().catch((error: unknown) => Promise.reject(unavailable(error)));
+  async #attempt<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
+    const client = await this.#connect();
+    const sequence = new Sequence((statements) => this.#trip(client, statements));
     const facts: Fact[] = [];
     let announced = false;
     let reusable = true;
+    const tx: Tx = {
+      client,
+      locks: new Locks(),
+      rows: async <Row>(sql: string | Prepared, values?: unknown[]) =>
+        (await sequence.rows(statement(sql, values))) as Row[],
+      change: async (sql, values) => sequence.hold(statement(sql, values)),
+      report: (fact) => void facts.push(fact),
+      seal: () => this.seal(tx),
+      announce: () => {
+        announced = true;
+      },
+    };
     try {
-      const rows = await this.#query<Row>(
-        client,
-        `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${IDLE_IN_TRANSACTION_MS}; ${first}`,
-      );
-      const tx: Tx = {
-        client,
-        locks: new Locks(),
-        rows: (sql, values) => this.#query(client, sql, values),
-        report: (fact) => void facts.push(fact),
-        seal: () => this.seal({ rows: (sql, values) => this.#query(client, sql, values) }),
-        announce: () => {
-          announced = true;
-        },
-      };
-      const result = await work(tx, rows);
-      await this.#query(client, 'COMMIT');
+      sequence.hold(BEGIN);
+      sequence.hold(LIMIT_IDLING);
+      const result = await work(tx);
+      await sequence.rows(COMMIT);
       if (announced) this.announce();
       for (const fact of facts) this.report(fact);
       return result;
     } catch (error) {
+      sequence.end();
       // After a time-out a query may still be running, and a ROLLBACK would queue behind it. Closing rolls back too.
       const stuck = error instanceof BelayError && ['unavailable', 'call_timeout'].includes(error.code);
       reusable = !stuck && (await client.query('ROLLBACK').then(Boolean, () => false));
       throw error;
     } finally {
+      sequence.end();
       client.release(!reusable);
     }
   }
 
-  async #query<Row>(source: pg.Pool | pg.PoolClient, sql: string | Prepared, values?: unknown[]): Promise<Row[]> {
-    const [text, name] = typeof sql === 'string' ? [sql] : [sql.text, this.#names.nameOf(sql)];
+  /** One trip, outside any transaction. */
+  #send(statements: Statement[]): Promise<Rows[]> {
+    return this.#repeating(async () => {
+      const client = await this.#connect();
+      let answers: Rows[] | undefined;
+      try {
+        answers = await this.#trip(client, statements);
+        return answers;
+      } finally {
+        client.release(!answers);
+      }
+    });
+  }
+
+  #connect(): Promise<pg.PoolClient> {
+    return this.pool.connect().catch((error: unknown) => Promise.reject(unavailable(error)));
+  }
+
+  async #trip(client: pg.PoolClient, statements: Statement[]): Promise<Rows[]> {
     try {
-      const result = await source.query<unknown[]>({ text, name, values, rowMode: 'array' });
-      // Several statements in one text give a list of results.
-      const { rows, fields } = Array.isArray(result) ? (result.at(-1) as typeof result) : result;
-      return rows.length > 0 ? named(fields, rows) : [];
+      return await makeTrip(client, statements, this.#names);
     } catch (error) {
-      if (name) this.#names.learn(error);
+      // Its stack would end in the socket's listener, and not show who asked.
+      if (error instanceof pg.DatabaseError) Error.captureStackTrace(error);
       const isAnswer = error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
       throw isAnswer ? error : unavailable(error);
     }
@@ -201,28 +237,12 @@ export function isUuid(text: string): boolean {
   return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 }
 
-function named<Row>(fields: pg.FieldDef[], rows: unknown[][]): Row[] {
-  const keys = fields.map((field) => camelCase(field.name));
-  return rows.map((values) => {
-    const row: Record<string, unknown> = {};
-    for (let index = 0; index < keys.length; index++) row[keys[index] as string] = values[index];
-    return row as Row;
-  });
-}
-
 export function snakeCase(field: string): string {
   return field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 }
 
-const camelCased = new Map<string, string>();
-
-function camelCase(column: string): string {
-  if (!camelCased.has(column))
-    camelCased.set(
-      column,
-      column.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
-    );
-  return camelCased.get(column) as string;
+function currentParty(): string {
+  return currentAccount()?.party ?? '';
 }
 
 function noConnection(): BelayError {

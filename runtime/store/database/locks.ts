@@ -8,6 +8,8 @@
 // Under 3, a write that waits for another run's write and that write's own end can still meet each other's rows. Postgres
 // then stops one of the two, and `Database` counts it, logs it and runs it again.
 
+import { type Prepared, prepared } from './prepared.ts';
+
 /** What one transaction has locked so far. */
 export class Locks {
   readonly #runs: string[] = [];
@@ -26,14 +28,14 @@ export class Locks {
   }
 }
 
-/** They are held until the transaction ends. */
+const LOCK_NAMES = prepared('SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest($1::text[]) AS name');
+
+/** They are held from the transaction's next statement until it ends. */
 export async function lockNames(
-  tx: { locks: Locks; rows(sql: string, values: unknown[]): Promise<unknown> },
+  tx: { locks: Locks; change(sql: Prepared, values: unknown[]): Promise<void> },
   names: string[],
 ): Promise<void> {
   if (names.length === 0) return;
   tx.locks.takeNames();
-  await tx.rows('SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest($1::text[]) AS name', [
-    [...new Set(names)].sort(),
-  ]);
+  await tx.change(LOCK_NAMES, [[...new Set(names)].sort()]);
 }

@@ -1,16 +1,17 @@
 import type pg from 'pg';
 import { SECOND_MS } from '../../../src/time/duration.ts';
 import { newClient } from './connection.ts';
+import { type Prepared, shared } from './prepared.ts';
 
 type Handler = (payload: string) => void;
 
 /** Reaches every process that listens, once its transaction, if any, has committed. */
 export async function notify(
-  db: { rows(sql: string, values: unknown[]): Promise<unknown> },
+  db: { rows(sql: Prepared, values: unknown[]): Promise<unknown> },
   channel: string,
   payload: string,
 ): Promise<void> {
-  await db.rows('SELECT pg_notify($1, $2)', [channel, payload]);
+  await db.rows(shared('SELECT pg_notify($1, $2)'), [channel, payload]);
 }
 
 /**

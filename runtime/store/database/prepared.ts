@@ -5,6 +5,7 @@ import pg from 'pg';
 export interface Prepared {
   readonly text: string;
   readonly hash: string;
+  readonly isShared?: true;
 }
 
 const known = new Map<string, Prepared>();
@@ -17,6 +18,11 @@ export function prepared(text: string): Prepared {
     known.set(text, statement);
   }
   return statement;
+}
+
+/** The same, for one that is quick, locks no row and is safe to repeat. Outside a transaction, it shares a trip with others. */
+export function shared(text: string): Prepared {
+  return { ...prepared(text), isShared: true };
 }
 
 /** A migration has added a column under a prepared `SELECT *`. */

@@ -5,7 +5,7 @@ import type { RunStatus } from '../../../src/api/resources.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../../src/values/json.ts';
 import type { Queryable, Tx } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 import { hashOfInput } from '../writes/ledger.ts';
 
 type Person = Pick<RunRow, 'subject' | 'actor'>;
@@ -78,7 +78,7 @@ export interface RemovedRun {
 export async function findRemovedRun(db: Queryable, id: string): Promise<RemovedRun | undefined> {
   const seal = await db.seal();
   const [run] = await db.rows<{ status: RunStatus; inputHash: string | null }>(
-    prepared('SELECT status, input_hash FROM belay.removed_runs WHERE id_hash = ANY(belay.sealed($1, $2))'),
+    shared('SELECT status, input_hash FROM belay.removed_runs WHERE id_hash = ANY(belay.sealed($1, $2))'),
     [seal.formsOf(hashOfId(id)), seal.check],
   );
   if (!run) return undefined;

@@ -7,7 +7,7 @@ import { itemOf } from '../../../src/record/branches.ts';
 import type { Entry, EntryKind } from '../../../src/record/entries.ts';
 import { BUILT_IN_STEPS, type Message } from '../../../src/record/message.ts';
 import { only, type Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { prepared, shared } from '../database/prepared.ts';
 
 /**
  * An INSERT of the entries in the JSON parameter `entries`, for use alone or inside a larger statement. An entry whose
@@ -113,14 +113,14 @@ export async function readKnownTo(
   const item = itemOf(strand);
   if (!item) return readKindsAgain(db, runId, kinds);
   const outside = `kind = ANY($3) AND ((strand ~>=~ 'main' AND strand ~<~ $4) OR (strand ~>=~ $5 AND strand ~<~ 'main/'))`;
-  const [shared, own] = await Promise.all([
+  const [common, own] = await Promise.all([
     readOn(db, runId, outside, [kinds, item.prefix, item.prefix.replace(/\.$/, '/')]),
     readWithin(db, runId, item.name, kinds),
   ]);
   // The first opening also holds the run's input as it was written.
   const isList = ({ kind, strand: name, visit }: StoredEntry): boolean =>
     kind === 'message' && name === MAIN_STRAND && visit === item.visit && visit > 1;
-  return [...shared.filter((entry) => !isList(entry)), ...own].sort((a, b) => Number(a.seq) - Number(b.seq));
+  return [...common.filter((entry) => !isList(entry)), ...own].sort((a, b) => Number(a.seq) - Number(b.seq));
 }
 
 async function readOn(db: Queryable, runId: string, filter: string, values: unknown[]): Promise<StoredEntry[]> {
@@ -128,7 +128,7 @@ async function readOn(db: Queryable, runId: string, filter: string, values: unkn
   const key = JSON.stringify([runId, values]);
   const known = cache.get(key) ?? { entries: [], bytes: 0 };
   const rows = await db.rows<StoredEntry & { older: number; newest: Date | null; bytes: number }>(
-    prepared(
+    shared(
       `SELECT older, newest, seq, id, kind, version, strand, visit, turn, call, at, data, octet_length(data::text) AS bytes
        FROM (
          SELECT count(*)::integer AS older, max(at) AS newest FROM belay.journal WHERE run_id = $1 AND ${filter} AND seq <= $2

@@ -10,7 +10,7 @@ import type { RunRow } from '../../../src/record/run-row.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { inTenantOf } from '../access/tenants.ts';
 import type { Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 import { findRemovedRun, type RemovedRun } from '../retention/remains.ts';
 import { asTsquery } from '../search/words.ts';
 import { runWasWatched, WATCHED_IN_RUN, writeWasWatched } from '../writes/watched.ts';
@@ -60,7 +60,7 @@ export function runIsVisible(reader: Reader): string {
 
 async function findRun(db: Queryable, reader: Reader, id: string): Promise<DetailedRun | undefined> {
   const [run] = await db.rows<DetailedRun>(
-    prepared(`SELECT r.*, ${RUN_SUMMARY}, (
+    shared(`SELECT r.*, ${RUN_SUMMARY}, (
        SELECT data -> 'message' ->> 'payload' FROM belay.journal
        WHERE run_id = r.id AND kind = 'reply' ORDER BY seq DESC LIMIT 1
      ) AS reply, (
@@ -81,7 +81,7 @@ export type EarlierStart =
 /** The run that has this id, or had it until its record was removed. Read in this order, one that is being removed is found. */
 export async function findStart(db: Queryable, id: string): Promise<EarlierStart | undefined> {
   const [stored] = await db.rows<EarlierStart>(
-    prepared(`SELECT request_hash, ${STATUS} AS status, false AS is_removed FROM ${RUNS} WHERE r.id = $1`),
+    shared(`SELECT request_hash, ${STATUS} AS status, false AS is_removed FROM ${RUNS} WHERE r.id = $1`),
     [id],
   );
   if (stored) return stored;

@@ -32,19 +32,19 @@ export interface OutboxRow {
 
 /** Call it in the transaction that closes the run. */
 export async function wakeCaller(db: Queryable, runId: string, caller: CallingWorkflow): Promise<void> {
-  await db.rows('INSERT INTO belay.outbox (run_id, signal, caller) VALUES ($1, true, $2)', [runId, json(caller)]);
+  await db.change('INSERT INTO belay.outbox (run_id, signal, caller) VALUES ($1, true, $2)', [runId, json(caller)]);
   db.announce();
 }
 
 /** Past the queue, and whether or not the record has the run. */
 export async function signalRun(db: Queryable, runId: string): Promise<void> {
-  await db.rows('INSERT INTO belay.outbox (run_id, signal) VALUES ($1, true)', [runId]);
+  await db.change('INSERT INTO belay.outbox (run_id, signal) VALUES ($1, true)', [runId]);
   db.announce();
 }
 
 /** Marks a strand and those above it as having news, and has the run's workflow signalled when its turn comes. */
 export async function wakeStrand(db: Queryable, runId: string, strand: string): Promise<void> {
-  await db.rows(
+  await db.change(
     `WITH woken AS (
        UPDATE belay.strands SET ${READY}
        WHERE run_id = $1 AND state <> 'ended' AND name = ANY($2) RETURNING queued_at
@@ -56,7 +56,7 @@ export async function wakeStrand(db: Queryable, runId: string, strand: string): 
 
 /** The same for the main strands of many runs. */
 export async function wakeRuns(db: Queryable, runIds: string[]): Promise<void> {
-  await db.rows(
+  await db.change(
     `WITH woken AS (
        UPDATE belay.strands SET ${READY}
        WHERE run_id = ANY($1) AND name = 'main' AND state <> 'ended' RETURNING run_id, queued_at
@@ -72,7 +72,7 @@ export async function wakeAction(
   row: { id: string; runId: string; strand: string; kind: string },
 ): Promise<void> {
   if (row.kind === 'write') return wakeStrand(db, row.runId, row.strand);
-  await db.rows(
+  await db.change(
     `WITH watched AS (UPDATE belay.actions SET sweep_at = ${NEXT_SWEEP} WHERE id = $2)
      INSERT INTO belay.outbox (run_id, action_id, signal) VALUES ($1, $2, true)`,
     [row.runId, row.id],
@@ -81,7 +81,7 @@ export async function wakeAction(
 }
 
 export async function removeFromOutbox(db: Queryable, ids: string[]): Promise<void> {
-  await db.rows(prepared('DELETE FROM belay.outbox WHERE id = ANY($1)'), [ids]);
+  await db.change(prepared('DELETE FROM belay.outbox WHERE id = ANY($1)'), [ids]);
 }
 
 /**

@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import pg from 'pg';
 import { URGENCY } from '../../../policies/fairness.ts';
 import type { RunMode } from '../../../src/api/resources.ts';
 import { STABLE } from '../../../src/define/candidate.ts';
@@ -12,7 +11,7 @@ import { isOutside, type StoredCall } from '../../../src/record/outside.ts';
 import type { RunOrigin, RunRow, RunState } from '../../../src/record/run-row.ts';
 import { withLazyField } from '../../../src/values/lazy.ts';
 import { type Database, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { prepared, shared } from '../database/prepared.ts';
 import { asTsvector, titleOfCall, titleOfRun, wordsOfRequest } from '../search/words.ts';
 import { insertEntries } from './journal.ts';
 
@@ -130,14 +129,14 @@ const MADE_UP = 'belay.now(), belay.is_in_question(created_at, compared_in)';
 export async function getRun(db: Queryable, id: string): Promise<RunRow> {
   const known = largeRuns.get(id);
   if (known) {
-    const [rest] = await db.rows<RunRow>(prepared(known.select), [id]);
+    const [rest] = await db.rows<RunRow>(shared(known.select), [id]);
     // An id can be used again, once its run has been removed.
     const isSame = rest?.requestHash === known.run.requestHash && +rest.createdAt === +known.run.createdAt;
     if (isSame) return { ...rest, input: known.run.input };
     largeRuns.delete(id);
   }
   const [run] = await db.rows<RunRow & { bytes: number }>(
-    prepared(`SELECT *, octet_length(input::text) AS bytes, ${MADE_UP} FROM belay.runs WHERE id = $1`),
+    shared(`SELECT *, octet_length(input::text) AS bytes, ${MADE_UP} FROM belay.runs WHERE id = $1`),
     [id],
   );
   if (run && run.bytes > limits.journalCachedFromBytes) {
@@ -150,22 +149,28 @@ export async function getRun(db: Queryable, id: string): Promise<RunRow> {
 
 type Locked = Omit<RunTx, keyof Tx | 'runId'>;
 
-function lockOf(id: string): string {
-  return `SELECT status, cancel, messages, overruled, mode, flow, variant, request_hash, created_at, trace_context, belay.now()
-    FROM belay.runs WHERE id = ${id} FOR NO KEY UPDATE`;
-}
+const LOCK = prepared(`
+  SELECT status, cancel, messages, overruled, mode, flow, variant, request_hash, created_at, trace_context, belay.now()
+  FROM belay.runs WHERE id = $1 FOR NO KEY UPDATE`);
 
 export async function lockRun(tx: Tx, runId: string): Promise<RunTx> {
   tx.locks.takeRun(runId);
-  const [state] = await tx.rows<Locked>(prepared(lockOf('$1')), [runId]);
+  const [state] = await tx.rows<Locked>(LOCK, [runId]);
   return { ...tx, ...(state ?? noSuchRun(runId)), runId };
 }
 
 export function withRun<T>(db: Database, runId: string, work: (tx: RunTx) => Promise<T>): Promise<T> {
-  return db.transactionFrom<Locked, T>(lockOf(pg.escapeLiteral(runId)), async (tx, [state]) => {
-    tx.locks.takeRun(runId);
-    return work({ ...tx, ...(state ?? noSuchRun(runId)), runId });
-  });
+  return db.transaction(async (tx) => work(await lockRun(tx, runId)));
+}
+
+/** The same, with a `first` step under the lock that needs nothing of the run's row, and so no trip of its own. */
+export function withRunAfter<First, T>(
+  db: Database,
+  runId: string,
+  first: (tx: Queryable) => Promise<First>,
+  work: (tx: RunTx, first: First) => Promise<T>,
+): Promise<T> {
+  return db.transaction(async (tx) => work(...(await Promise.all([lockRun(tx, runId), first(tx)]))));
 }
 
 export async function flagCancel(tx: RunTx, cancel: NonNullable<RunState['cancel']>): Promise<void> {
@@ -176,7 +181,7 @@ export async function flagCancel(tx: RunTx, cancel: NonNullable<RunState['cancel
 
 export async function closeRun(tx: RunTx, ending: Ending): Promise<void> {
   const [output, error] = ending.status === 'completed' ? [ending.output, null] : [null, ending.error];
-  await tx.rows(
+  await tx.change(
     prepared('UPDATE belay.runs SET status = $2, output = $3, error = $4, closed_at = belay.now() WHERE id = $1'),
     [tx.runId, ending.status, json(output), json(error)],
   );

@@ -110,7 +110,7 @@ export async function parkStrand(db: Queryable, claim: Claim, pause: Pause): Pro
 
 /** Journals the end of the strand, and ends it and any branch of it that is still open. */
 export async function endStrand(db: Queryable, { runId, strand }: StrandRef, end: Entry<'end'>): Promise<void> {
-  await db.rows(
+  await db.change(
     prepared(`WITH journaled AS (${insertEntries('$1', '$4')})
      UPDATE belay.strands
      SET state = 'ended', ending = CASE WHEN name = $2 THEN $3::json END, sweep_at = NULL, updated_at = belay.now()

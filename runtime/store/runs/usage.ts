@@ -3,7 +3,7 @@
 import type { RunCost, RunUsage } from '../../../src/api/cost.ts';
 import type { RunSummary } from '../../../src/api/resources.ts';
 import type { Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 
 export type Spending = Pick<RunSummary, 'usage' | 'cost'>;
 
@@ -39,7 +39,7 @@ const sums = (runs: string): string => `
     AS e (tokens json, cost numeric, "tokensEstimated" boolean, "costEstimated" boolean, "usageUnknown" boolean)
   GROUP BY run_id`;
 
-const [OF_MANY, OF_ONE] = [sums('ANY($1)'), prepared(sums('$1'))];
+const [OF_MANY, OF_ONE] = [sums('ANY($1)'), shared(sums('$1'))];
 
 /** By run. One that has asked no model is left out. */
 export async function spendingOfRuns(db: Queryable, ids: string[]): Promise<Map<string, Spending>> {

@@ -9,7 +9,7 @@ import { type EntryData, entry, type Place } from '../../../src/record/entries.t
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint, type Json } from '../../../src/values/json.ts';
 import { Conflict, isUuid, json, type Queryable, snakeCase, type Tx } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { prepared, shared } from '../database/prepared.ts';
 import { insertEntries, isWithinSql } from '../runs/journal.ts';
 import { wakeAction } from '../runs/outbox.ts';
 import type { RunTx } from '../runs/runs.ts';
@@ -116,14 +116,14 @@ export async function releaseWaiters(tx: RunTx, holderId: string): Promise<void>
 }
 
 export async function getAction(db: Queryable, id: string): Promise<ActionRow> {
-  const [row] = isUuid(id) ? await db.rows<ActionRow>(prepared('SELECT * FROM belay.actions WHERE id = $1'), [id]) : [];
+  const [row] = isUuid(id) ? await db.rows<ActionRow>(shared('SELECT * FROM belay.actions WHERE id = $1'), [id]) : [];
   if (!row) throw new BelayError('not_found', `There is no action ${JSON.stringify(id)}.`);
   return row;
 }
 
 /** Writes, undos and finalisations, oldest first. */
 export function actionsOfRun(db: Queryable, runId: string): Promise<ActionRow[]> {
-  return db.rows(prepared('SELECT * FROM belay.actions WHERE run_id = $1 ORDER BY seq'), [runId]);
+  return db.rows(shared('SELECT * FROM belay.actions WHERE run_id = $1 ORDER BY seq'), [runId]);
 }
 
 /** The same, of one strand and its branches. */
@@ -147,7 +147,7 @@ export function batchAt(
   { strand, visit, turn }: Omit<Place, 'call'>,
 ): Promise<ActionRow[]> {
   return db.rows(
-    prepared(`SELECT * FROM belay.actions
+    shared(`SELECT * FROM belay.actions
      WHERE run_id = $1 AND strand = $2 AND visit = $3 AND turn = $4 AND kind = 'write' ORDER BY call`),
     [runId, strand, visit, turn],
   );
@@ -238,14 +238,14 @@ export async function keyHolders(db: Queryable, key: string, actionId: string): 
 export async function reserve(tx: Tx, row: ActionRow, reservations: Reservation[]): Promise<void> {
   const values = [row.id, reservations.map(({ name }) => name), reservations.map(({ amount }) => amount)];
   if (row.reserves) {
-    await tx.rows(
+    await tx.change(
       `DELETE FROM belay.reservations
        WHERE action_id = $1 AND (slot, amount) NOT IN (SELECT * FROM unnest($2::text[], $3::numeric[]))`,
       values,
     );
   }
   if (reservations.length === 0 && !row.reserves) return;
-  await tx.rows(
+  await tx.change(
     `WITH counted AS (
        UPDATE belay.actions SET counted_in = array_remove($4::text[], NULL)
        WHERE id = $1 AND counted_in <> array_remove($4, NULL)
@@ -257,11 +257,11 @@ export async function reserve(tx: Tx, row: ActionRow, reservations: Reservation[
 }
 
 export async function confirmReservations(tx: Tx, actionId: string): Promise<void> {
-  await tx.rows('UPDATE belay.reservations SET applied_at = belay.now() WHERE action_id = $1', [actionId]);
+  await tx.change(prepared('UPDATE belay.reservations SET applied_at = belay.now() WHERE action_id = $1'), [actionId]);
 }
 
 export async function freeReservations(tx: Tx, actionId: string): Promise<void> {
-  await tx.rows('DELETE FROM belay.reservations WHERE action_id = $1', [actionId]);
+  await tx.change('DELETE FROM belay.reservations WHERE action_id = $1', [actionId]);
 }
 
 /** The write that holds this row's resource, or any of its records. Call it under the lock on their names. */
@@ -286,15 +286,16 @@ export async function isOvertaken(db: Queryable, { resource, records }: ActionRo
   return found.length > 0;
 }
 
+// With an OR in a join, a plan that was made while the tables were small would go on reading all of them.
 const OF_RUN_OR_SUBJECT = `
-  SELECT a.* FROM belay.runs r JOIN belay.actions a ON a.run_id = r.id
-  WHERE (r.id = $1 OR (r.subject = $2 AND r.tenant = $3 AND r.mode = $4)) AND a.kind = 'write'`;
+  SELECT a.* FROM belay.actions a WHERE a.kind = 'write' AND a.run_id = ANY(
+    ARRAY(SELECT id FROM belay.runs WHERE subject = $2 AND tenant = $3 AND mode = $4) || $1::text)`;
 
 /** Other writes with this action and input, oldest first: all of this run, and on its subject those recent or open. */
 export function sameWrites(tx: Tx, run: RunRow, { id, name, input }: ActionRow): Promise<ActionRow[]> {
   return tx.rows(
     prepared(`${OF_RUN_OR_SUBJECT} AND a.id <> $5 AND a.name = $6 AND a.input::jsonb = $7::jsonb
-       AND (r.id = $1 OR a.status = ANY($8) OR a.applied_at > belay.now() - $9 * interval '1 millisecond')
+       AND (a.run_id = $1 OR a.status = ANY($8) OR a.applied_at > belay.now() - $9 * interval '1 millisecond')
      ORDER BY a.seq FOR SHARE OF a`),
     [run.id, run.subject, run.tenant, run.mode, id, name, JSON.stringify(input), OPEN, limits.recentWriteMs],
   );

@@ -3,7 +3,7 @@ import type { Failure } from '../../../src/errors/errors.ts';
 import type { Place } from '../../../src/record/entries.ts';
 import type { Json } from '../../../src/values/json.ts';
 import type { Queryable } from '../database/database.ts';
-import { prepared } from '../database/prepared.ts';
+import { shared } from '../database/prepared.ts';
 import { isWithinSql } from '../runs/journal.ts';
 
 /** A model's call that made no row: it was declined, merged into another, or only proposed. */
@@ -22,7 +22,7 @@ export function callsOffLedger(
   strand: string,
 ): Promise<OffLedgerCall[]> {
   return db.rows(
-    prepared(`SELECT strand, visit, turn, call, e.name, e.input, e.error,
+    shared(`SELECT strand, visit, turn, call, e.name, e.input, e.error,
        nullif(e.proposed IS NOT NULL, false) AS is_proposal
      FROM belay.journal, json_to_record(data) AS e (name text, input json, error json, proposed json, "actionId" text)
      WHERE run_id = $1 AND ${isWithinSql('$3')}

@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { think } from '../../../activities/flow/think.ts';
+import { Database } from '../../../runtime/store/database/database.ts';
 import { lockNames } from '../../../runtime/store/database/locks.ts';
 import { lockRun } from '../../../runtime/store/runs/runs.ts';
-import { desk } from '../../support/desk.ts';
+import { amounts, desk, getOrder, refund, world } from '../../support/desk.ts';
 import { latch } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
 
@@ -18,6 +20,29 @@ test('a transaction that locks out of order is refused, whether or not another i
   await expect(lock('b', 'a')).rejects.toThrow('out of order');
   await expect(lock('key', 'a')).rejects.toThrow('out of order');
   await expect(lock('a', 'key 1', 'key 2')).rejects.toThrow('at once');
+});
+
+test('a run of a read and a write takes a worker 29 trips to Postgres, locks and all', async () => {
+  const shop = world();
+  const { orderId } = shop;
+  const script = [
+    { call: 'getOrder', input: { orderId } },
+    { call: 'refund', input: { orderId, amount: 40 } },
+    'Done.',
+  ];
+  await stage.deploy(desk({ script, tools: [getOrder(shop), refund(shop)] }).config);
+  await stage.stopWorker();
+  const runId = await stage.start(`Refund ${orderId}.`);
+  // A pool of its own, which no background job uses.
+  const db = new Database(stage.env.DATABASE_URL);
+  onTestFinished(() => db.close());
+  let trips = 0;
+  db.pool.on('connect', ({ connection }) => connection.on('readyForQuery', () => trips++));
+  await db.seal();
+  trips = 0;
+  const attempt = { isRetry: false, signal: new AbortController().signal };
+  const next = await think({ ...stage.api.runtime, db }, { runId, strand: 'main' }, attempt);
+  expect([next, amounts(shop), trips]).toEqual([{ do: 'stop', status: 'completed' }, [40], 29]);
 });
 
 test('a deadlock is counted and logged, and both transactions go through', async () => {

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { Database } from '../../../runtime/store/database/database.ts';
-import { prepared } from '../../../runtime/store/database/prepared.ts';
+import { Database, type Tx } from '../../../runtime/store/database/database.ts';
+import { prepared, shared } from '../../../runtime/store/database/prepared.ts';
 import { openDatabase } from '../../../runtime/store/database/schema.ts';
 import { append, readStrand } from '../../../runtime/store/runs/journal.ts';
 import { insertRun } from '../../../runtime/store/runs/runs.ts';
@@ -56,4 +56,89 @@ test('an application that asks the driver for binary results changes nothing for
     return other.close();
   });
   expect(await other.rows('SELECT $1::integer AS n', [7])).toEqual([{ n: 7 }]);
+});
+
+/** A pool of its own, which counts Postgres's answers. */
+async function counted() {
+  const own = new Database(db.pool.options.connectionString);
+  onTestFinished(() => own.close());
+  const seen = { own, trips: 0 };
+  own.pool.on('connect', ({ connection }) => connection.on('readyForQuery', () => seen.trips++));
+  return seen;
+}
+
+const quotient = shared('SELECT 12 / $1::integer AS the_quotient');
+
+test('shared statements that are asked for at once take one trip, and each gets its own rows', async () => {
+  const seen = await counted();
+  for (const round of [1, 2]) {
+    const answers = await Promise.all([1, 2, 3].map((divisor) => seen.own.rows(quotient, [divisor])));
+    expect([answers.flat(), seen.trips]).toEqual([[12, 6, 4].map((theQuotient) => ({ theQuotient })), round]);
+  }
+});
+
+test('a shared statement that fails takes no other with it, whatever its code', async () => {
+  await db.rows(
+    `CREATE FUNCTION refuse() RETURNS integer LANGUAGE plpgsql AS 'BEGIN RAISE operator_intervention; END'`,
+  );
+  const outcomes = (...asked: Promise<unknown>[]) => Promise.all(asked.map((one) => one.catch(({ code }) => code)));
+  const good = [{ theQuotient: 6 }];
+  expect(await outcomes(db.rows(quotient, [0]), db.rows(quotient, [2]))).toEqual(['22012', good]);
+  expect(await outcomes(db.rows(shared('SELECT refuse()')), db.rows(quotient, [2]))).toEqual(['unavailable', good]);
+});
+
+test('a statement that was parsed and then failed stays prepared for the next try', async () => {
+  const { own } = await counted();
+  const names = await own
+    .transaction((tx) => tx.rows(quotient, ['text']))
+    .catch(async () => {
+      await own.rows(quotient, [2]);
+      return own.rows('SELECT statement FROM pg_prepared_statements');
+    });
+  expect(names).toContainEqual({ statement: quotient.text });
+});
+
+test('a transaction of changes takes one trip, and one that fails leaves none of them', async () => {
+  const seen = await counted();
+  await db.rows('CREATE TABLE tally (n integer UNIQUE)');
+  const add = (...numbers: number[]) =>
+    seen.own.transaction(async (tx) => {
+      for (const n of numbers) await tx.change('INSERT INTO tally VALUES ($1)', [n]);
+    });
+  await add(1, 2);
+  expect(seen.trips).toBe(1);
+  await expect(add(3, 1)).rejects.toThrow('duplicate key');
+  expect(await db.rows('SELECT n FROM tally ORDER BY n')).toEqual([{ n: 1 }, { n: 2 }]);
+});
+
+test('a transaction does not seem to commit after an error that was swallowed, and sends nothing once it is over', async () => {
+  let leaked: Tx;
+  const swallowing = db.transaction(async (tx) => {
+    await tx.rows(quotient, [0]).catch(() => {});
+  });
+  await expect(swallowing).rejects.toThrow('division by zero');
+  await db.transaction(async (tx) => void (leaked = tx));
+  await expect(leaked.rows('SELECT 1')).rejects.toThrow('is over');
+});
+
+test('a large value does not travel behind a lock, where no time-out would end a stall', async () => {
+  const seen = await counted();
+  await seen.own.transaction((tx) => tx.change('SELECT $1::text', ['x'.repeat(10_000)]));
+  expect(seen.trips).toBe(2);
+});
+
+test('an error that only the commit finds is the error of a lone statement', async () => {
+  await db.rows('CREATE TABLE late (n integer UNIQUE DEFERRABLE INITIALLY DEFERRED); INSERT INTO late VALUES (1)');
+  await expect(db.rows('INSERT INTO late VALUES ($1) RETURNING n', [1])).rejects.toThrow('duplicate key');
+});
+
+test('columns are not mixed up if a pooler has prepared a statement anew after a migration', async () => {
+  const { own } = await counted();
+  const all = prepared("SELECT *, 'last' AS z FROM drawer");
+  await own.rows('CREATE TABLE drawer AS SELECT 1 AS a');
+  await own.rows(all);
+  const [{ name }] = await own.rows('SELECT name FROM pg_prepared_statements');
+  await own.rows(`ALTER TABLE drawer ADD b integer; DEALLOCATE ${name}; PREPARE ${name} AS ${all.text}`);
+  await expect(own.rows(all)).rejects.toMatchObject({ code: 'unavailable' });
+  expect(await own.rows(all)).toEqual([{ a: 1, b: null, z: 'last' }]);
 });
