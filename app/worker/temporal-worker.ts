@@ -56,7 +56,11 @@ export async function startTemporalWorker(
   routeSdkLogs(runtime.log);
   const { namespace, taskQueue } = settings;
   const unreachable = (error: unknown): Promise<never> => Promise.reject(explainTemporalError(error, settings));
-  const connection = await NativeConnection.connect(settings.connection).catch(unreachable);
+  // Histories hold only references, so compressing them would cost both sides time and save next to nothing.
+  const connection = await NativeConnection.connect({
+    ...settings.connection,
+    grpcCompression: { codec: 'none' },
+  }).catch(unreachable);
   const draining = new AbortController();
   const writeQueue = writeQueueOf(taskQueue);
   // Each strand that waits for a place listens.

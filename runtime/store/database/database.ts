@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { currentAccount } from '../../../src/callbacks/callback.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
-import { formatDuration, SECOND_MS } from '../../../src/time/duration.ts';
+import { formatDuration, MINUTE_MS, SECOND_MS } from '../../../src/time/duration.ts';
 import type { Fact } from '../telemetry/facts.ts';
 import { Sequence, SharedTrips } from './batches.ts';
 import { connectionProblem, driverUrl, newClient } from './connection.ts';
@@ -55,6 +55,8 @@ const DEADLOCK = '40P01';
 const ATTEMPTS = 5;
 const CONNECTIONS = 20;
 const CONNECT_MS = 15 * SECOND_MS;
+/** A new connection has to prepare every statement again. Some load balancers forget one that is idle for four minutes. */
+const IDLE_MS = 3 * MINUTE_MS;
 /** A stalled process must not keep its locks for ever. */
 const IDLE_IN_TRANSACTION_MS = 10 * SECOND_MS;
 /** SQLSTATE classes for connections, resources and shutdowns; a read-only standby; the idle time-out above. */
@@ -89,7 +91,12 @@ export class Database implements Queryable {
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: 60 * SECOND_MS,
     };
-    this.pool = new pg.Pool({ ...config, max: CONNECTIONS, Client: newClient as unknown as typeof pg.Client });
+    this.pool = new pg.Pool({
+      ...config,
+      max: CONNECTIONS,
+      idleTimeoutMillis: IDLE_MS,
+      Client: newClient as unknown as typeof pg.Client,
+    });
     this.notices = new Notices(config);
     // A broken connection also fails its query. Unheard, the event would end the process.
     this.pool.on('error', () => {});

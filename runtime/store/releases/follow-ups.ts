@@ -1,6 +1,7 @@
 import type { Difference, MonitorCount } from '../../../src/api/releases.ts';
 import type { RunRow } from '../../../src/record/run-row.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import type { CanaryKey } from './canaries.ts';
 
 export async function queueFollowUp(db: Queryable, runId: string): Promise<void> {
@@ -14,10 +15,10 @@ export function leaseFollowUps(
   leaseMs: number,
 ): Promise<{ runId: string; attempts: number }[]> {
   return db.rows(
-    `UPDATE belay.follow_ups SET attempts = attempts + 1, due_at = belay.now() + $2 * interval '1 millisecond'
+    prepared(`UPDATE belay.follow_ups SET attempts = attempts + 1, due_at = belay.now() + $2 * interval '1 millisecond'
      WHERE run_id IN (
        SELECT run_id FROM belay.follow_ups WHERE due_at <= belay.now() ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
-     ) RETURNING run_id, attempts`,
+     ) RETURNING run_id, attempts`),
     [limit, leaseMs],
   );
 }

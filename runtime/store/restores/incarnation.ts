@@ -1,6 +1,7 @@
 // An incarnation is a stretch of time in which the record cannot have gone back: one server process, one database, and no
 // load from a dump. Postgres can tell that a new one has begun, but not whether anything was lost. A survey finds that out.
 import { only, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 
 export interface Incarnation {
   number: number;
@@ -22,10 +23,10 @@ const LEASED = `leased_until = now() + interval '20 seconds', ${SIGNED}`;
 /** Notes every few seconds that the record is whole up to now. False if a survey is due instead. */
 export async function noteWhole(db: Queryable): Promise<boolean> {
   const found = await db.rows(
-    `WITH noted AS (
+    prepared(`WITH noted AS (
        UPDATE belay.incarnation SET seen_at = now(), ${SIGNED}
        WHERE is_surveyed AND NOT ${IS_ANOTHER} AND seen_at < now() - interval '5 seconds'
-     ) SELECT FROM belay.surveyed`,
+     ) SELECT FROM belay.surveyed`),
   );
   return found.length > 0;
 }

@@ -19,6 +19,7 @@ import { after } from '../../../src/time/duration.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { redactText } from '../../../src/values/secrets.ts';
 import { isUuid, json, only, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import { insertEntries, isWithinSql } from '../runs/journal.ts';
 import { modeOf, type RunTx } from '../runs/runs.ts';
 import { asTsvector, wordsOfTitled } from '../search/words.ts';
@@ -179,7 +180,7 @@ export async function setClaim(tx: RunTx, { id }: ReviewRow, by: string | null):
 /** Sends the reminders and makes the escalations that have come due. Reminders that were missed go out as one. */
 export async function chaseReviews(db: Queryable, limit: number): Promise<void> {
   await db.rows(
-    `WITH due AS (
+    prepared(`WITH due AS (
        SELECT v.id, run_id, escalate_to, coalesce(escalate_at <= belay.now() AND escalated_to IS NULL, false) AS escalates
        FROM belay.reviews v JOIN belay.runs r ON r.id = v.run_id
        WHERE v.status = 'open' AND ${NEXT_CHASE} <= belay.now() AND coalesce(deadline > belay.now(), true)
@@ -193,7 +194,7 @@ export async function chaseReviews(db: Queryable, limit: number): Promise<void> 
            escalated_to = CASE WHEN escalates THEN v.escalate_to ELSE escalated_to END
        FROM due WHERE v.id = due.id
      ) INSERT INTO belay.events (type, run_id, review_id)
-     SELECT CASE WHEN escalates THEN 'review.escalated' ELSE 'review.reminder' END, run_id, id FROM due`,
+     SELECT CASE WHEN escalates THEN 'review.escalated' ELSE 'review.reminder' END, run_id, id FROM due`),
     [limit],
   );
 }
@@ -241,8 +242,8 @@ export function openReviewsOf(db: Queryable, runId: string, within = MAIN_STRAND
 export async function runsWithOverdueReviews(db: Queryable, limit: number): Promise<string[]> {
   const rows = await db.rows<{ runId: string }>(
     // After a restore, one that looks overdue may have been decided in time.
-    `SELECT run_id FROM belay.reviews
-     WHERE status = 'open' AND deadline <= belay.now() AND EXISTS (TABLE belay.surveyed) ORDER BY deadline LIMIT $1`,
+    prepared(`SELECT run_id FROM belay.reviews
+     WHERE status = 'open' AND deadline <= belay.now() AND EXISTS (TABLE belay.surveyed) ORDER BY deadline LIMIT $1`),
     [limit],
   );
   return [...new Set(rows.map(({ runId }) => runId))];

@@ -1,6 +1,7 @@
 import type { RunRow } from '../../../src/record/run-row.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 
 export interface CachedRead {
   value: Json;
@@ -44,8 +45,8 @@ export async function cacheRead(
 
 export async function dropExpiredReads(db: Queryable, limit: number): Promise<void> {
   await db.rows(
-    `DELETE FROM belay.cached_reads WHERE key IN (
-       SELECT key FROM belay.cached_reads WHERE expires_at <= belay.now() LIMIT $1 FOR UPDATE SKIP LOCKED)`,
+    prepared(`DELETE FROM belay.cached_reads WHERE key IN (
+       SELECT key FROM belay.cached_reads WHERE expires_at <= belay.now() LIMIT $1 FOR UPDATE SKIP LOCKED)`),
     [limit],
   );
 }

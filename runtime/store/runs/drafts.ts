@@ -1,5 +1,6 @@
 // A draft is the text so far of one request to a model. Only a run's main strand has one.
 import type { Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import type { Claim } from './strands.ts';
 
 export interface DraftRef extends Claim {
@@ -55,8 +56,8 @@ export async function dropDraft(db: Queryable, { runId, epoch, request }: DraftR
 
 export async function dropDeadDrafts(db: Queryable): Promise<void> {
   await db.rows(
-    `DELETE FROM belay.drafts WHERE ctid = ANY(ARRAY(
-       SELECT ctid FROM belay.drafts d WHERE NOT (${IS_LIVE}) FOR UPDATE SKIP LOCKED))`,
+    prepared(`DELETE FROM belay.drafts WHERE ctid = ANY(ARRAY(
+       SELECT ctid FROM belay.drafts d WHERE NOT (${IS_LIVE}) FOR UPDATE SKIP LOCKED))`),
   );
 }
 

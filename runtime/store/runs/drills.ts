@@ -3,6 +3,7 @@ import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { isUuid, json, only, type Queryable, type Tx } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import type { PageRequest } from './listings.ts';
 
 export interface DrillRow extends Pick<DrillRecord, 'id' | 'name' | 'flow' | 'seed' | 'status' | 'startedBy'> {
@@ -101,10 +102,10 @@ export async function expireDrills(db: Queryable): Promise<void> {
 /** Runs of drills that have ended, which are still going or still have a review open. A write in flight can open one late. */
 export async function runsToClear(db: Queryable): Promise<string[]> {
   const rows = await db.rows<{ id: string }>(
-    `SELECT r.id FROM belay.drills d JOIN belay.runs r ON r.drill_id = d.id
+    prepared(`SELECT r.id FROM belay.drills d JOIN belay.runs r ON r.drill_id = d.id
      WHERE d.status <> 'armed' AND d.closed_at > belay.now() - interval '2 hours' AND (
        (r.status = 'running' AND r.cancel IS NULL)
-       OR EXISTS (SELECT FROM belay.reviews WHERE run_id = r.id AND status = 'open'))`,
+       OR EXISTS (SELECT FROM belay.reviews WHERE run_id = r.id AND status = 'open'))`),
   );
   return rows.map(({ id }) => id);
 }

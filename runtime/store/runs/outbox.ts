@@ -90,7 +90,7 @@ export async function removeFromOutbox(db: Queryable, ids: string[]): Promise<vo
  */
 export async function enqueueOverdue(db: Queryable, limit: number): Promise<void> {
   const queued = await db.rows(
-    `WITH runs AS (
+    prepared(`WITH runs AS (
        UPDATE belay.strands SET sweep_at = ${NEXT_SWEEP} WHERE (run_id, name) IN (
          SELECT run_id, name FROM belay.strands WHERE name = 'main' AND sweep_at <= belay.now()
          ORDER BY sweep_at LIMIT $1 FOR UPDATE SKIP LOCKED
@@ -105,7 +105,7 @@ export async function enqueueOverdue(db: Queryable, limit: number): Promise<void
      -- While Temporal is down, the rows that wait already are enough.
      WHERE NOT EXISTS (
        SELECT FROM belay.outbox o WHERE o.run_id = due.run_id AND o.action_id IS NOT DISTINCT FROM due.action_id
-     ) RETURNING 1`,
+     ) RETURNING 1`),
     [limit],
   );
   if (queued.length > 0) db.announce();

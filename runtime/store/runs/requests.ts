@@ -1,5 +1,6 @@
 import { limits } from '../../../src/limits.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 
 export interface StoredRequest {
   requestHash: string;
@@ -44,8 +45,8 @@ export async function saveRequest(
 
 export async function dropExpiredRequests(db: Queryable, limit: number): Promise<void> {
   await db.rows(
-    `DELETE FROM belay.requests WHERE key IN (
-       SELECT key FROM belay.requests WHERE expires_at <= belay.now() LIMIT $1 FOR UPDATE SKIP LOCKED)`,
+    prepared(`DELETE FROM belay.requests WHERE key IN (
+       SELECT key FROM belay.requests WHERE expires_at <= belay.now() LIMIT $1 FOR UPDATE SKIP LOCKED)`),
     [limit],
   );
 }

@@ -6,6 +6,7 @@ import type { RunRow } from '../../../src/record/run-row.ts';
 import { fingerprint } from '../../../src/values/json.ts';
 import { only, type Queryable, type Tx } from '../database/database.ts';
 import { lockNames } from '../database/locks.ts';
+import { prepared } from '../database/prepared.ts';
 
 /** Whom an event can reach. Each run of a drill has a mode of its own. */
 export type Audience = Pick<RunRow, 'mode' | 'tenant'>;
@@ -119,14 +120,14 @@ export async function expireWait(tx: Tx, channel: string): Promise<void> {
 /** An event stays while a run that was given it is open: that run may have yet to read it, and must not get a repeat. */
 export async function dropOldSentEvents(db: Queryable, limit: number): Promise<void> {
   await db.rows(
-    `WITH due AS (
+    prepared(`WITH due AS (
        SELECT seq, EXISTS (
          SELECT FROM belay.waits JOIN belay.runs r ON r.id = run_id WHERE event_seq = e.seq AND r.status = 'running'
        ) AS is_needed
        FROM belay.sent_events e WHERE drop_at <= belay.now() ORDER BY drop_at LIMIT $1 FOR UPDATE SKIP LOCKED
      ), kept AS (
        UPDATE belay.sent_events SET drop_at = belay.now() + $2 * ${MS} WHERE seq IN (SELECT seq FROM due WHERE is_needed)
-     ) DELETE FROM belay.sent_events WHERE seq IN (SELECT seq FROM due WHERE NOT is_needed)`,
+     ) DELETE FROM belay.sent_events WHERE seq IN (SELECT seq FROM due WHERE NOT is_needed)`),
     [limit, limits.retentionLookMs],
   );
 }

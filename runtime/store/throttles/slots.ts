@@ -3,6 +3,7 @@
 import type { ThrottleSpec } from '../../../src/define/throttle.ts';
 import { limits } from '../../../src/limits.ts';
 import { type Database, json, only, type Queryable, type Tx } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import { wakeAction, wakeStrand } from '../runs/outbox.ts';
 
 export interface Waiter {
@@ -81,7 +82,7 @@ export async function callWaiters(tx: Tx, throttle: string, concurrency: number)
 /** Drops the slots that no longer count and the waiters that will not come back. Returns the throttles with a queue. */
 export async function tidySlots(db: Queryable): Promise<string[]> {
   const lines = await db.rows<{ throttle: string }>(
-    `WITH dropped AS (
+    prepared(`WITH dropped AS (
        DELETE FROM belay.slots WHERE id IN (
          SELECT id FROM belay.slots s WHERE CASE
            WHEN state = 'spent' THEN coalesce(sent_at, until) + per < belay.now()
@@ -92,7 +93,7 @@ export async function tidySlots(db: Queryable): Promise<string[]> {
            ELSE NOT EXISTS (
              SELECT FROM belay.actions WHERE id = s.action_id AND status IN ('approved', 'held', 'unknown') AND review_id IS NULL)
          END FOR UPDATE SKIP LOCKED)
-     ) SELECT DISTINCT throttle FROM belay.slots WHERE state = 'queued'`,
+     ) SELECT DISTINCT throttle FROM belay.slots WHERE state = 'queued'`),
   );
   return lines.map(({ throttle }) => throttle);
 }

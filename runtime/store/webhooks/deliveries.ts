@@ -1,6 +1,7 @@
 import type { WebhookSpec } from '../../../src/define/webhook.ts';
 import { limits } from '../../../src/limits.ts';
 import { json, only, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 import type { EventRow } from './events.ts';
 
 export interface Delivery extends EventRow {
@@ -14,7 +15,7 @@ const LEASE_MS = 4 * limits.webhookTimeoutMs;
 /** Turns new events into deliveries for the webhooks that want them, and returns how many events it took. */
 export async function dispatchEvents(db: Queryable, webhooks: readonly WebhookSpec[], limit: number): Promise<number> {
   const rows = await db.rows<{ taken: number }>(
-    `WITH taken AS (
+    prepared(`WITH taken AS (
        UPDATE belay.events SET dispatched = true WHERE seq IN (
          SELECT seq FROM belay.events WHERE NOT dispatched ORDER BY seq LIMIT $2 FOR UPDATE SKIP LOCKED
        ) RETURNING seq, type, run_id, review_id
@@ -25,7 +26,7 @@ export async function dispatchEvents(db: Queryable, webhooks: readonly WebhookSp
        WHERE (e.run_id IS NULL OR (SELECT mode FROM belay.runs WHERE id = e.run_id) = 'live')
          AND (e.review_id IS NULL OR w.roles IS NULL
            OR (SELECT ARRAY[role, escalated_to] && w.roles FROM belay.reviews WHERE id = e.review_id))
-     ) SELECT count(*)::integer AS taken FROM taken`,
+     ) SELECT count(*)::integer AS taken FROM taken`),
     [json(webhooks.map(({ name, events, roles }) => ({ name, events, roles }))), limit],
   );
   return only(rows).taken;

@@ -5,6 +5,7 @@ import { BelayError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import type { Json } from '../../../src/values/json.ts';
 import { json, type Queryable } from '../database/database.ts';
+import { prepared } from '../database/prepared.ts';
 
 export interface EventRow {
   id: string;
@@ -44,8 +45,8 @@ export function recentReviewEvents(db: Queryable, windowMs: number): Promise<Rec
 /** Their deliveries go with them. */
 export async function dropOldEvents(db: Queryable, limit: number): Promise<void> {
   await db.rows(
-    `DELETE FROM belay.events WHERE seq IN (
-       SELECT seq FROM belay.events WHERE at < belay.now() - $1 * interval '1 millisecond' LIMIT $2 FOR UPDATE SKIP LOCKED)`,
+    prepared(`DELETE FROM belay.events WHERE seq IN (
+       SELECT seq FROM belay.events WHERE at < belay.now() - $1 * interval '1 millisecond' LIMIT $2 FOR UPDATE SKIP LOCKED)`),
     [limits.eventKeptMs, limit],
   );
 }

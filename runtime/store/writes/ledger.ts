@@ -156,8 +156,8 @@ export function batchAt(
 /** Writes whose undo window has closed and whose `onExpire` has yet to start. */
 export function dueForFinalizing(db: Queryable, limit: number): Promise<Pick<ActionRow, 'id' | 'runId'>[]> {
   return db.rows(
-    `SELECT id, run_id FROM belay.actions
-     WHERE on_expire = 'due' AND undo_until <= belay.now() AND EXISTS (TABLE belay.surveyed) ORDER BY undo_until LIMIT $1`,
+    prepared(`SELECT id, run_id FROM belay.actions
+     WHERE on_expire = 'due' AND undo_until <= belay.now() AND EXISTS (TABLE belay.surveyed) ORDER BY undo_until LIMIT $1`),
     [limit],
   );
 }
