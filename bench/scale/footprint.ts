@@ -23,7 +23,7 @@ export async function footprint(rig: Rig): Promise<Measurement> {
   const rows = [
     ['One refund run', 'Count', 'KB'],
     ...stored.map(({ table, count, bytes }) => [`Rows in ${table}`, count / RUNS, rounded(bytes / RUNS / 1000)]),
-    ['Statements', rounded(traffic.statements / RUNS), rounded(traffic.bytes / RUNS / 1000)],
+    ['Trips', rounded(traffic.trips / RUNS), rounded(traffic.bytes / RUNS / 1000)],
     ['History events', history.events, rounded(history.bytes / 1000)],
     ['Activities', history.activities, ''],
   ];

@@ -4,7 +4,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 
 export interface Traffic {
-  statements: number;
+  trips: number;
   bytes: number;
 }
 
@@ -15,13 +15,13 @@ export interface Meter {
   stop(): Promise<void>;
 }
 
-/** Postgres ends its answer to each statement with this message. */
+/** Postgres ends its answer to each round trip with this message. */
 const READY_FOR_QUERY = 'Z'.charCodeAt(0);
 
 export async function startMeter(databaseUrl: string): Promise<Meter> {
   const url = new URL(databaseUrl);
   const target = { host: url.hostname, port: Number(url.port), noDelay: true };
-  let traffic: Traffic = { statements: 0, bytes: 0 };
+  let traffic: Traffic = { trips: 0, bytes: 0 };
   const server = createServer({ noDelay: true }, (client) => {
     const postgres = connect(target);
     pipeline(client, postgres, client, () => {});
@@ -32,7 +32,7 @@ export async function startMeter(databaseUrl: string): Promise<Meter> {
       unread = Buffer.concat([unread, chunk]);
       // A message is one byte for its type, and then its length.
       while (unread.length >= 5 && unread.length > unread.readUInt32BE(1)) {
-        if (unread[0] === READY_FOR_QUERY) traffic.statements++;
+        if (unread[0] === READY_FOR_QUERY) traffic.trips++;
         unread = unread.subarray(1 + unread.readUInt32BE(1));
       }
     });
@@ -43,7 +43,7 @@ export async function startMeter(databaseUrl: string): Promise<Meter> {
     databaseUrl: url.href,
     take() {
       const taken = traffic;
-      traffic = { statements: 0, bytes: 0 };
+      traffic = { trips: 0, bytes: 0 };
       return taken;
     },
     stop: () => new Promise((resolve) => server.close(() => resolve())),

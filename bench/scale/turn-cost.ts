@@ -6,13 +6,13 @@ import type { Batch, Measurement, Rig } from './rig.ts';
 
 /** Ten times the size may cost this much more a turn, and still count as flat. */
 const FLAT = 1.5;
-const HEADER = ['ms a turn', 'Statements a turn', 'KB a turn'];
+const HEADER = ['ms a turn', 'Trips a turn', 'KB a turn'];
 
 async function costPerTurn(rig: Rig, batch: Batch, turns: number): Promise<number[]> {
   rig.meter.take();
   const { eachMs } = await rig.run(batch);
-  const { statements, bytes } = rig.meter.take();
-  return [median(eachMs), statements / batch.runs, bytes / batch.runs / 1000].map((cost) => rounded(cost / turns));
+  const { trips, bytes } = rig.meter.take();
+  return [median(eachMs), trips / batch.runs, bytes / batch.runs / 1000].map((cost) => rounded(cost / turns));
 }
 
 function staysFlat(what: string, small: number[], large: number[]): Target[] {

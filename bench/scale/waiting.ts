@@ -29,14 +29,14 @@ export async function waiting(rig: Rig): Promise<Measurement> {
   const paidOnce = oldest.filter((id) => rig.bank.refundsOf(id) === 1).length;
   return {
     rows: [
-      ['Runs waiting for review', 'Statements a second', 'Worker MB'],
+      ['Runs waiting for review', 'Trips a second', 'Worker MB'],
       ['None', none.perSecond, none.workerMb],
       [`${WAITING}, arriving`, '', parkingMb],
       [`${WAITING}`, all.perSecond, all.workerMb],
     ],
     targets: [
       target(`Worker MB with ${WAITING} waiting`, Math.max(parkingMb, all.workerMb), '<=', 450),
-      target('Statements a second, against none waiting', rounded(all.perSecond / none.perSecond, 2), '<=', 1.2),
+      target('Trips a second, against none waiting', rounded(all.perSecond / none.perSecond, 2), '<=', 1.2),
       target(`New history events of ${SAMPLED} that wait`, newEvents, '<=', 0),
       target(`Of those ${SAMPLED}, paid once when approved`, paidOnce, '>=', SAMPLED),
     ],
@@ -47,5 +47,5 @@ async function whileQuiet(rig: Rig): Promise<{ perSecond: number; workerMb: numb
   await sleep(3000);
   rig.meter.take();
   const [, workerMb] = await withPeakMb(rig.workerPid, sleep(QUIET_SECONDS * 1000));
-  return { perSecond: rounded(rig.meter.take().statements / QUIET_SECONDS), workerMb };
+  return { perSecond: rounded(rig.meter.take().trips / QUIET_SECONDS), workerMb };
 }
