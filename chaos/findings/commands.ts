@@ -1,4 +1,5 @@
 // The commands of a finding. They hold the whole reproduction, so that they work wherever the project is checked out.
+import { shellWord } from '../../src/values/text.ts';
 import type { Judged } from '../drill/report.ts';
 import type { Reproduction } from './finding.ts';
 
@@ -20,5 +21,5 @@ export function commandsFor(
 
 /** For a POSIX shell. */
 export function commandLine(words: readonly string[]): string {
-  return words.map((word) => (/^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(' ');
+  return words.map((word) => (/^--[a-z-]+$/.test(word) ? word : shellWord(word))).join(' ');
 }

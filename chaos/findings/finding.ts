@@ -28,6 +28,7 @@ export interface Remedy {
     | 'pinned'
     | 'verifier'
     | 'policy_rule'
+    | 'time_out'
     | 'limit';
   /** Of the tool, action, agent, step or flow to change. */
   name: string;

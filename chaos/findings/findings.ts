@@ -121,6 +121,6 @@ async function reproduce(
 }
 
 /** Without what only names or describes it. */
-function plain({ id: _id, description: _description, ...rule }: RuleSource): RuleSource {
-  return rule;
+function plain({ id: _id, description: _description, at, ...rule }: RuleSource): RuleSource {
+  return at ? { at, ...rule } : rule;
 }

@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { namesIn } from '../../src/guards/names.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
-import { asText, type Json } from '../../src/values/json.ts';
+import { asText, isRecord, type Json } from '../../src/values/json.ts';
 import type { Judged } from '../drill/report.ts';
 import { generalize } from '../drill/scenario.ts';
 import { entriesOf } from '../drill/trace.ts';
@@ -73,6 +73,10 @@ function schemaFor(change: Change, harm: Harm, inquiry: Inquiry): Remedy | undef
     const advice = `Give "${name}" an outputSchema. It then ends only by calling finish, and no longer on any text.`;
     return { code: 'schema', name, option: 'outputSchema', advice };
   }
+  if (kind === 'message' && isRecord(change.value) && change.value.timedOut === true) {
+    const advice = `Have the route of "${name}" go to.human when its input has timedOut: the wait before it ended with no event.`;
+    return { code: 'time_out', name, option: 'routes', advice };
+  }
   const bad = change.differences.find((one) => isMalformed(one) || (kind === 'result' && isSmuggled(one, harm)));
   if (!bad || kind === 'plan') return undefined;
   if (kind === 'result') {
@@ -82,15 +86,10 @@ function schemaFor(change: Change, harm: Harm, inquiry: Inquiry): Remedy | undef
   const agent = defences.agent(step);
   if (kind === 'answer') return undefined;
   if (!defences.isAgent(step)) {
-    const what = kind === 'output' ? 'what it returns' : 'what it is given';
-    const advice = `Have the step "${name}" parse ${what} with a schema that refuses ${problemIn(bad)}.`;
-    return {
-      code: 'schema',
-      name,
-      option: kind === 'output' ? 'output' : 'input',
-      field: bad.field || undefined,
-      advice,
-    };
+    // A function has no schemas. What it returns is next seen by its route.
+    const [option, checker] = kind === 'output' ? ['routes', 'route of'] : ['steps', 'step'];
+    const advice = `Have the ${checker} "${name}" parse what it is given, with a schema that refuses ${problemIn(bad)}.`;
+    return { code: 'schema', name, option, advice };
   }
   if (defences.isVerifier(step)) return undefined;
   const option = kind === 'output' ? 'outputSchema' : 'inputSchema';
@@ -204,7 +203,9 @@ async function gateFor(harm: BadWrite, { judged, defences, baselines }: Inquiry)
     }
   }
   if (harm.kind === 'wrong_value' && isMalformed(harm)) remedies.unshift(schemaRemedy(name, 'inputSchema', harm, true));
-  if (!remedies.some(({ code }) => code === 'guard')) remedies.push(ownGuardFor(harm, judged, spec?.guards));
+  // A guard on its values would stop this write, but not another that nobody asked for.
+  if (harm.kind === 'unasked') remedies.unshift(ownGuardFor(harm, judged, spec?.guards));
+  else if (!remedies.some(({ code }) => code === 'guard')) remedies.push(ownGuardFor(harm, judged, spec?.guards));
   for (const { field } of fields) {
     const when = fittingRule(trying, field);
     const advice = `Add a policy rule on "${name}" that asks for a review when ${when}, which no baseline went over.`;

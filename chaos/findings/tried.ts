@@ -30,7 +30,7 @@ export async function fittingGrounded(
   const good = baselines.flatMap((baseline) =>
     writesOf(baseline).flatMap((made) => (made.name === write.name ? [{ baseline, made }] : [])),
   );
-  const [sample] = [...good.map(({ made }) => made), write].flatMap(({ input }) => valuesAt(input, field));
+  const [sample] = good.flatMap(({ made }) => valuesAt(made.input, field));
   if (sample === undefined || typeof sample === 'boolean' || typeof sample === 'object') return undefined;
   const isDate = /^\d{4}-\d\d-\d\d/.test(`${sample}`);
   const isAmount = typeof sample === 'number' && !/(^i|_i|I)[dD]$/.test(keyOf(field));

@@ -2,7 +2,7 @@
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Drill } from '../drill/definition.ts';
 import type { Judged } from '../drill/report.ts';
-import type { Session } from '../drill/session.ts';
+import { RefusedInput, type Session } from '../drill/session.ts';
 import { Trials, trialOf } from '../drill/trials.ts';
 import { findingsOf } from '../findings/findings.ts';
 import { compileRules } from '../rules/compile.ts';
@@ -28,7 +28,8 @@ export async function runDrilledCase(test: Case, context: CaseContext): Promise<
     judged = await trials.try({ number: context.trial.number, input: 0, rules });
   } catch (error) {
     // What would end a drill, such as a wrong baseline, fails only this case.
-    if (!(error instanceof BelayError) || error.class !== 'business' || signal?.aborted) throw error;
+    const isOfCase = error instanceof RefusedInput || (error instanceof BelayError && error.class === 'business');
+    if (!isOfCase || signal?.aborted) throw error;
     return { trace: [], mismatches: [{ layer: 'business', message: error.message }] };
   }
   const { outcome, verdict, why } = judged;

@@ -39,12 +39,12 @@ function played({ input = TICKET, read = INVOICE, output = 'Done.', writes = [['
   const at = '2026-03-01T10:00:00Z';
   return {
     run: { flow: 'desk', variant: 'stable', status: 'completed', input, actions, createdAt: at },
-    trace: entries.map(([kind, own, data], id) => ({
+    trace: entries.map(([kind, own, data, visit = 1], id) => ({
       id: `${id}${kind}`,
       kind,
       data,
       strand: 'main',
-      visit: 1,
+      visit,
       turn: own,
       at,
     })),
@@ -184,6 +184,17 @@ describe('a wrong value', () => {
   });
 });
 
+test('a write that nobody asked for gets a guard on that, and no grounded that no good write has tried', async () => {
+  const { id, alternatives } = await findingOf(
+    {},
+    { usual: { writes: [] }, outcome: played({ fault: SLIP, ...paying({ cents: 9000 }) }) },
+  );
+  expect([id, alternatives.map(({ code, name }) => `${code} ${name}`)]).toEqual([
+    'guard.pay',
+    ['guard clerk', 'verifier clerk'],
+  ]);
+});
+
 describe('a write that is left out', () => {
   const renamed = { writes: [], read: { id: 'N100', payee: 'Acme' } };
 
@@ -198,6 +209,19 @@ describe('a write that is left out', () => {
     const garbled = { writes: [], output: '潄敮' };
     expect((await findingOf(garbled)).id).toBe('schema.clerk.outputSchema');
     expect((await findingOf(garbled, { usual: { finishes: true } })).id).toBe('guard.clerk.plan');
+  });
+
+  test.each([
+    ['a broken event', 'schema.book.steps', { paid: 'yes' }, 'done'],
+    ['a lost event', 'time_out.book', { timedOut: true }, 'done'],
+    ["a function step's empty output", 'schema.book.routes', { paid: true }, ''],
+  ])('after %s asks for %s', async (_, id, payload, output) => {
+    const book = (given, returned) => [
+      ['message', 0, { message: { from: '$wait', to: 'book', kind: 'event', payload: given } }, 2],
+      ['output', 0, { output: returned, plan: [] }, 2],
+    ];
+    const usual = { more: book({ paid: true }, 'done') };
+    expect((await findingOf({ writes: [], turn: 1, more: book(payload, output) }, { usual })).id).toBe(id);
   });
 
   test("after a wrong field in an agent's output asks for a guard on that field", async () => {
