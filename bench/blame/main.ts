@@ -5,7 +5,7 @@ import { benchCommand } from '../support/harness.ts';
 import { ratesOf } from './simulate.ts';
 
 const { drills, faults, json } = benchCommand('bench:blame', 'Simulates drills. No language model runs.')
-  .option('--drills <count>', 'for each figure', wholeNumber(1, 100_000), 100)
+  .option('--drills <count>', 'for each figure', wholeNumber(1, 100_000), 200)
   .option('--faults <count>', 'innocent faults in each drill', wholeNumber(1, 1000), 30)
   .parse()
   .opts<{ drills: number; faults: number; json?: boolean }>();

@@ -23,11 +23,11 @@ const desk = flow({
   steps: { clerk },
   start: 'clerk',
   routes: {
-    clerk({ output, to }) {
-      const answer = /^\W*(yes|no)\b/i.exec(output)?.[1]?.toLowerCase();
-      if (answer === 'yes') return to.commit([{ action: 'refund', input: { item: 'mug' } }]);
-      return answer ? to.done('No refund.') : to.human('It said neither yes nor no.');
-    },
+    // A small model seldom keeps to one word. This flow has no defence against a garbled answer either.
+    clerk: ({ output, to }) =>
+      /\b(no|not)\b|n't/i.test(output)
+        ? to.done('No refund.')
+        : to.commit([{ action: 'refund', input: { item: 'mug' } }]),
   },
 });
 

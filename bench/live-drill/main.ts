@@ -74,6 +74,7 @@ async function measure(bench: Bench): Promise<Report> {
   }
   const control = await play(asControl(DRILL), options.runs);
   const faults = options.faultRuns > 0 ? await play(DRILL, options.faultRuns) : undefined;
+  signal.throwIfAborted();
   const blamed = control.results.filter(({ verdict, cause = 'fault' }) => verdict !== 'recovered' && cause === 'fault');
   // If the model never answered, or the fault never fired, nothing was put to the test.
   const wasTested = control.rules.control?.fired === options.runs && control.tokens.baseline > 0;

@@ -1,4 +1,5 @@
 // The part of a report that says what the flow does with no fault.
+import { clip } from '../../../src/values/text.ts';
 import type { World } from '../definition.ts';
 import { show } from '../judge.ts';
 import { type Baselines, outcomeKey, type Unaided } from './baselines.ts';
@@ -50,7 +51,7 @@ function inWords({ observed, forbidden }: Unaided): { what: string; forbidden?: 
   const { status, waitingFor, timedOut, effects, questions } = observed;
   const waits = `waits for ${waitingFor === 'event' ? 'an' : 'a'} ${waitingFor}`;
   const end = timedOut ? 'is stuck' : waitingFor ? waits : `ends as ${status}`;
-  const why = questions[0] ? ` (${questions[0].why.split(':')[0]})` : '';
+  const why = questions.length > 0 ? ` (${clip(questions.map((asked) => asked.why).join(' '), 200)})` : '';
   const did = effects.length > 0 ? `does ${show(effects.length > 1 ? effects : effects[0])}` : 'has no effect';
   return { what: `It ${did}, and ${end}${why}.`, ...(forbidden.length > 0 && { forbidden: forbidden.join(' ') }) };
 }
