@@ -4,11 +4,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 import { type LocalServers, startLocalServers } from '../../app/local/servers.ts';
 import { takeOver } from '../../runtime/background/takeover.ts';
 import type { Queryable } from '../../runtime/store/database/database.ts';
 import { renewLease, takeLostWorkers } from '../../runtime/store/workers/leases.ts';
+import { START_GRACE_MS } from '../../runtime/writes/recovery.ts';
 import { desk, obedient, refund, world } from '../support/desk.ts';
 import { eventually, freshEnvironment, latch } from '../support/environment.ts';
 import { Stage, useStage } from '../support/stage.ts';
@@ -37,6 +39,22 @@ describe('Postgres restarts under a worker that stays up', () => {
     await servers.postgres.start();
     await eventually(() => stage.db.rows('SELECT').catch(() => false));
   }
+
+  test('a worker that has stalled before it sends a write sits the outage out, and asks nobody', async () => {
+    const crashed = latch();
+    stage.atPoint = async (point) => {
+      if (point !== 'attempt-stored') return;
+      stage.atPoint = undefined;
+      // After this long, the attempt has to be renewed in Postgres before it may be sent.
+      await Promise.all([sleep(START_GRACE_MS + 100), servers.postgres.kill()]);
+      crashed.open();
+    };
+    const id = await stage.start(pay('stalled'));
+    await crashed.opened;
+    await servers.postgres.start();
+    expect([(await stage.rested(id)).status, paidOn(shop, 'stalled')]).toEqual(['completed', [20]]);
+    await surveyed(stage);
+  });
 
   /** Stands in for an outage of Temporal's visibility store. */
   function failListings() {
