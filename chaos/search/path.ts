@@ -20,16 +20,16 @@ export interface Stop extends Point {
 export function pathOf({ visits = [], trace }: Pick<Outcome, 'visits' | 'trace'>): Stop[] {
   const replies = new Map(entriesOf(trace, 'model-reply').map((reply) => [placeKey(reply), reply.data.parts]));
   const reviewed = new Set(entriesOf(trace, 'review-opened').map(placeKey));
-  // A run passes the point of a decision each time that it wakes afterwards, but the decision arrives once.
+  // A run passes these points each time that it wakes, but a review opens once and its decision arrives once.
   const distinct = visits.filter(
     ({ point }, index) =>
-      !point.startsWith('decision ') || visits.findIndex((first) => first.point === point) === index,
+      !/^(decision|review) /.test(point) || visits.findIndex((first) => first.point === point) === index,
   );
   return distinct.map(({ point, fits }) => {
     const { kind, name, place } = readPoint(point);
     const parts = place.split('/');
     const [where, part] = [parts.slice(0, 4).join('/'), parts[4]];
-    const isOfWrite = part !== undefined && kind !== 'snapshot';
+    const isOfWrite = ['write', 'undo', 'finalize'].includes(part ?? '') && kind !== 'snapshot';
     const call = `${kind} ${name}`;
     const calls =
       kind === 'model'

@@ -5,7 +5,21 @@ import type { FaultRule } from '../rules/rule.ts';
 import type { Pin } from './faults.ts';
 
 /** These fail, delay or repeat a call. None hands the run a value. */
-const WITHOUT_DATA = ['request_fault', 'timing_fault', 'action_fault', 'delivery_fault', 'worker_fault'];
+const WITHOUT_DATA = [
+  'request_fault',
+  'timing_fault',
+  'action_fault',
+  'delivery_fault',
+  'worker_fault',
+  'outage_fault',
+];
+/** These are what a person or a second run does. */
+const OF_OTHERS = ['user_fault', 'reviewer_fault', 'race_fault'];
+
+/** After what others do, a run has another right outcome than the baseline's, so its path is no recovery. */
+export function canBeFirst({ fault }: FaultRule): boolean {
+  return !OF_OTHERS.includes(fault.type) && !fault.hitsAll;
+}
 
 export function bringsData({ fault }: FaultRule): boolean {
   return !WITHOUT_DATA.includes(fault.type) && !(fault.type === 'tool_fault' && fault.name === 'error');

@@ -15,7 +15,7 @@ import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, type Pin, pinFrom, withVariants } from './faults.ts';
 import { type Detour, detourOf, pathOf, type Stop } from './path.ts';
-import { answersForItsSort, bringsData } from './pruning.ts';
+import { answersForItsSort, bringsData, canBeFirst } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
 import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
@@ -199,7 +199,8 @@ export class Search {
     else {
       if (this.#prunes && answersForItsSort(pin, judged)) this.#answered.add(one.likeness);
       const baseline = this.#paths[input] as Stop[];
-      if (stage === 'singles') this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.stop) });
+      if (stage === 'singles' && canBeFirst(pin.fault))
+        this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.stop) });
       this.judged.push(slim(judged));
     }
   }

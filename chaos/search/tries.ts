@@ -38,7 +38,7 @@ export function triesAt(stops: readonly Stop[], { input, path, faults, first }: 
 /** The fewer checks stand between a call and the world, the earlier it comes. */
 const NEAREST_FIRST: Stop['kind'][] = [
   ...(['write', 'look_up', 'message', 'event', 'sub_agent', 'step', 'model', 'read', 'recall'] as const),
-  ...(['snapshot', 'guard', 'route', 'decision', 'worker'] as const),
+  ...(['snapshot', 'guard', 'route', 'review', 'decision', 'worker'] as const),
 ];
 
 /**
