@@ -45,11 +45,17 @@ export interface PlayOptions {
   signal?: AbortSignal;
 }
 
+/** A commit that was delayed still has to reach its target. */
+const LINGER_MARGIN_MS = 1000;
+/** Between two looks at the signal. */
+const LONGEST_WAIT_MS = 2000;
+
+/** With a negative deadline, it only looks. */
 export async function play(
   client: Client,
   { runId, scenario, deadlineMs, mayDecide = () => true, timesOut, director, signal }: PlayOptions,
 ): Promise<Played> {
-  const startedAt = performance.now();
+  let startedAt = performance.now();
   const script = (scenario.reviews ?? []).map(
     (line): ScriptedReview => (typeof line === 'string' ? { decision: line } : line),
   );
@@ -100,16 +106,42 @@ export async function play(
     return isBeingUndone && open.every(({ kind }) => kind === 'audit');
   }
 
+  const outwaited = new Set<string>();
+  /** A delayed call may yet land and set the run going again. False if none is left to wait for. */
+  async function outwaitFaults(trace: TraceEntry[]): Promise<boolean> {
+    const lingering = entriesOf(trace, 'fault').filter(
+      ({ id, data }) => data.lingersMs !== undefined && !outwaited.has(id),
+    );
+    if (lingering.length === 0) return false;
+    for (const { id } of lingering) outwaited.add(id);
+    const ms = Math.max(...lingering.map(({ data }) => data.lingersMs ?? 0)) + LINGER_MARGIN_MS;
+    await sleep(ms, undefined, { signal });
+    // The wait is not the run's own time.
+    startedAt += ms;
+    return true;
+  }
+
+  /** Left to the server where it can be, since a search would otherwise spend much of its time on asking. */
+  function nextState(): Promise<Run> {
+    const timeoutMs = Math.min(LONGEST_WAIT_MS, startedAt + deadlineMs - performance.now());
+    if (director || timeoutMs <= 0) return client.runs.get(runId);
+    return client.runs.wait(runId, { timeoutMs }).catch((error: unknown) => {
+      unless('call_timeout')(error);
+      return client.runs.get(runId);
+    });
+  }
+
   for (let pauseMs = 20; ; pauseMs = Math.min(pauseMs * 1.3, 300)) {
     signal?.throwIfAborted();
-    const run = await client.runs.get(runId);
+    const run = await nextState();
     const isMoving = (await director?.look(run)) ?? (await takeNextStep(run));
     const durationMs = Math.round(performance.now() - startedAt);
     if (!isMoving || durationMs > deadlineMs) {
       // The trace last, so that it tells of whatever has closed a review.
       const reviews = await reviewsOf();
       const trace = await traceOf();
-      return { run, reviews, trace, timedOut: isMoving, durationMs };
+      if (isMoving || deadlineMs < 0 || !(await outwaitFaults(trace)))
+        return { run, reviews, trace, timedOut: isMoving, durationMs };
     }
     await sleep(pauseMs);
   }

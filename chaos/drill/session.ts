@@ -1,7 +1,6 @@
 // An armed drill on some deployment: it starts runs, plays them out and sees what they did.
 
 import { randomBytes } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, type ClientOptions, createClient } from '../../src/api/client.ts';
 import type { Served } from '../../src/api/drill-workers.ts';
 import type { DrillRecord, Matches, StartDrill, Trial, Visit } from '../../src/api/drills.ts';
@@ -18,9 +17,8 @@ import { Outages, type OwnServers } from '../timing/outages.ts';
 import type { World } from './definition.ts';
 import { brokenInvariants, effectsOf, questionOf } from './effects.ts';
 import type { Observed } from './judge.ts';
-import { type Played, play } from './play.ts';
+import { type Played } from './play.ts';
 import { fillIn, generalize, type Scenario, type Values } from './scenario.ts';
-import { entriesOf } from './trace.ts';
 
 export interface Outcome extends Played {
   values: Values & { run: string };
@@ -49,9 +47,6 @@ interface ScenarioOptions {
   control?: Control;
   signal?: AbortSignal;
 }
-
-/** A commit that was delayed still has to reach its target. */
-const LINGER_MARGIN_MS = 1000;
 
 export class Session {
   readonly record: DrillRecord;
@@ -120,13 +115,6 @@ export class Session {
       timesOut: baseline && baseline.run.waitingFor !== 'event',
       mayDecide: mayAnswer && ((review) => mayAnswer(questionOf(world, values, review))),
     });
-    const lingering = entriesOf(played.trace, 'fault').flatMap(({ data }) => data.lingersMs ?? []);
-    if (lingering.length > 0) {
-      await sleep(Math.max(...lingering) + LINGER_MARGIN_MS, undefined, { signal });
-      Object.assign(played, await play(this.client, { runId, scenario: { input: null }, deadlineMs: 0 }), {
-        durationMs: played.durationMs,
-      });
-    }
 
     const { run, reviews, trace, timedOut } = played;
     if (take) await this.#recorder?.end(take, runId, trace);

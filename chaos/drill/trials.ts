@@ -93,8 +93,8 @@ export class Trials {
   }
 
   /** Tells the user what so many runs with faults will cost, by the mean of the runs so far. */
-  expect(runs: number): void {
-    const notice = `Next: ${count(runs, 'run')} with faults. ${this.#spending.expect(runs)}`;
+  expect(runs: number, { atMost = false } = {}): void {
+    const notice = `Next: ${atMost ? 'at most ' : ''}${count(runs, 'run')} with faults. ${this.#spending.expect(runs)}`;
     this.#options.onNotice?.(`${notice} Confirming a run that looks wrong takes more.`);
   }
 

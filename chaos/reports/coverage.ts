@@ -2,6 +2,8 @@
 import { count } from '../../src/values/text.ts';
 import type { Coverage, Stage } from '../search/coverage.ts';
 
+const CALLS_SHOWN = 12;
+
 export const STAGE_NAMES: Record<Stage, string> = {
   singles: 'One fault',
   recovery: 'During recovery',
@@ -10,11 +12,11 @@ export const STAGE_NAMES: Record<Stage, string> = {
 
 export const COVERAGE_HEADINGS = ['Stage', 'Possible', 'Tried', 'Pruned', 'Not reached', 'Left'];
 
-export function coverageRows({ stages }: Coverage): string[][] {
+export function coverageRows({ stages }: Coverage): [string, ...string[]][] {
   return Object.entries(STAGE_NAMES).map(([stage, name]) => {
     const counts = stages[stage as Stage];
     if (!counts) return [name, 'not begun', '', '', '', ''];
-    return [name, counts.possible, counts.tried, counts.pruned, counts.not_reached, counts.left].map(String);
+    return [name, ...[counts.possible, counts.tried, counts.pruned, counts.not_reached, counts.left].map(String)];
   });
 }
 
@@ -27,7 +29,12 @@ export function coverageSentences(coverage: Coverage): string[] {
   );
   return [
     `The search is ${complete ? 'complete' : 'not complete'}. It covered ${total('covered')} of the baselines' ${count(total('passed'), 'point')}: ${byKind.join(', ')}.`,
-    ...(afterFaults.length > 0 ? [`Only recovery reached: ${afterFaults.join(', ')}.`] : []),
-    ...(unused.length > 0 ? [`No run called: ${unused.join(', ')}. Add inputs that do.`] : []),
+    ...(afterFaults.length > 0 ? [`Only recovery reached: ${listed(afterFaults)}.`] : []),
+    ...(unused.length > 0 ? [`No run called: ${listed(unused)}. Add inputs that do.`] : []),
   ];
+}
+
+function listed(calls: string[]): string {
+  const more = calls.length - CALLS_SHOWN;
+  return `${calls.slice(0, CALLS_SHOWN).join(', ')}${more > 0 ? `, and ${more} more` : ''}`;
 }

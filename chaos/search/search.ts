@@ -150,17 +150,17 @@ export class Search {
   }
 
   async #runStage(stage: Stage, tries: Try[]): Promise<void> {
-    const { seed, random } = this.#options;
+    const { seed, random, runs = limits.drillRuns } = this.#options;
     const { leading, rest } = random ? { leading: shuffled(tries, seed), rest: [] } : inOrder(tries, seed);
     this.#tally.listed(stage, tries);
+    const open = tries.filter(({ likeness }) => !this.#answered.has(likeness)).length;
+    if (open > 0) this.#trials.expect(Math.min(open, runs - this.planned.length), { atMost: this.#prunes });
     for (const wave of [leading, rest]) {
       const wanted = wave.filter(({ likeness }) => !this.#answered.has(likeness));
       this.#tally.answeredFor(
         stage,
         wave.filter(({ likeness }) => this.#answered.has(likeness)),
       );
-      const { runs = limits.drillRuns } = this.#options;
-      if (wanted.length > 0 && !this.#isOver) this.#trials.expect(Math.min(wanted.length, runs - this.planned.length));
       await this.#inTurn(wanted, async (one) => {
         await this.#make(stage, one);
         this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.#bad });

@@ -73,9 +73,16 @@ export class Tally {
       stages: Object.fromEntries(stages),
       points,
       recovery_only: [...this.#called].filter((call) => !this.#usual.has(call)).sort(),
-      never_called: defined?.filter((call) => !this.#called.has(call)),
+      never_called: defined && this.#neverCalled(defined),
       surveys: this.#surveys,
     };
+  }
+
+  /** An action that was never written stands for its snapshot, guards, look-up and undo. */
+  #neverCalled(defined: readonly string[]): string[] {
+    const unused = defined.filter((call) => !this.#called.has(call));
+    const writeOf = (call: string): string => call.replace(/^\S+ ([^.]+).*/, 'write $1');
+    return unused.filter((call) => call === writeOf(call) || !unused.includes(writeOf(call)));
   }
 
   #of(stage: Stage): Omit<StageCoverage, 'left'> {

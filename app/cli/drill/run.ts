@@ -9,6 +9,7 @@ import { drillJunit } from '../../../chaos/reports/junit.ts';
 import { reportLines } from '../../../chaos/reports/terminal.ts';
 import { definedCalls } from '../../../chaos/search/defined-calls.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
+import { isOutside } from '../../../src/record/outside.ts';
 import { saveDrill } from '../../local/saved-drills.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
 import { openRecording, type RecordingChoices, saveRecording } from '../recording.ts';
@@ -44,7 +45,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const { seed, concurrency, replay, threshold: thresholds, expires: expiresInMs, config, dataDir } = command;
   const faults = deployment?.catalog.faults;
   const { own, packed } = rulesOf(drill, faults);
-  const flow = command.url ? undefined : deployment?.catalog.flow(drill.flow);
+  const flow = command.url || isOutside(drill) ? undefined : deployment?.catalog.flow(drill.flow);
   const search = command.search && { ...command.search, defined: flow && definedCalls(flow) };
   const signal = interruption();
   const progress = progressLine();
