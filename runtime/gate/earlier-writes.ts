@@ -101,6 +101,8 @@ async function whyItMayBeMeant(arrival: Arrival, earlier: ActionRow): Promise<st
   // "Move to A, move to B, move to A" needs all three. A whole turn, plan or request that comes again needs none.
   for (const other of await writesSince(ledger.tx, run, earlier)) {
     if (!(stands(other) || isOpen(other)) || !isAhead(other, row)) continue;
+    // It waits for a write that it repeats. So will this one, which is then judged again, on what has become of both.
+    if (other.status === 'proposed' && other.waitsFor && isOpen(earlier)) continue;
     const comesAgain =
       other.runId === row.runId
         ? batch.some((line) => line.call > row.call && line.name === other.name && isSame(line.input, other.input))

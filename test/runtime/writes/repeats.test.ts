@@ -12,6 +12,7 @@ import {
   email,
   getOrder,
   guardedRefund,
+  largeRefund,
   lastResult,
   obedient,
   pay,
@@ -239,4 +240,16 @@ describe('writes that are judged on one record', () => {
     for (const guard of Object.values(guards)) await guard({ input: { id: 'A1', amount: 5 }, evidence: [] });
     expect(records.names).toEqual([]);
   });
+});
+
+test('a request that comes again while its first run is at work waits for it, and asks nobody', async () => {
+  const shop = world();
+  const tools = [refund(shop), email(shop)];
+  await stage.deploy(desk({ tools, script: obedient, policy: { rules: [largeRefund] } }).config);
+  const deliver = () => stage.run({ calls: [payment, mail] }, { subject: shop.orderId });
+  const [first, second] = [await deliver(), await deliver()];
+  expect(await stage.openReviews(second.id)).toEqual([]);
+  await stage.decide(first.id, 'approve');
+  expect(statuses(await stage.closed(second.id))).toEqual(['duplicate', 'duplicate']);
+  expect(shop.log).toEqual(['refund 50000', 'email']);
 });
