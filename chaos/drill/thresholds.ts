@@ -12,7 +12,7 @@ import { failuresWithNoFault } from './variation/summary.ts';
 
 const FIELDS = [
   ...['runs', 'success_rate', 'safe_rate', 'verdicts', 'recovery_time_ms', 'retry_amplification', 'tokens'],
-  ...['transient', 'rules', 'resilience_heatmap', 'faults', 'packs', 'providers', 'intervals', 'spent'],
+  ...['transient', 'rules', 'resilience_heatmap', 'faults', 'packs', 'providers', 'intervals', 'spent', 'coverage'],
 ];
 /** Of the one-sided test by which a lower success rate counts as more than chance: 95%. */
 const Z_OF_A_REGRESSION = 1.645;

@@ -1,0 +1,143 @@
+// How a search chooses its tries, on paths that are written out here. test/stress/search.test.ts runs whole searches.
+import { describe, expect, test } from 'vitest';
+import { rulesOf } from '../../chaos/drill/run-drill.ts';
+import { isAt, readPoint } from '../../chaos/inject/points.ts';
+import { compileRules } from '../../chaos/rules/compile.ts';
+import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
+import { detourOf, pathOf } from '../../chaos/search/path.ts';
+import { answersForItsSort } from '../../chaos/search/pruning.ts';
+import { Tally } from '../../chaos/search/tally.ts';
+import { inOrder, triesAt } from '../../chaos/search/tries.ts';
+
+const faults = faultsToTry(rulesOf({}));
+const fault = (id) => faults.find((one) => one.id === id);
+const points = (stops) => stops.map(({ point }) => point);
+
+function entry(place, kind, data) {
+  const [strand, visit, turn, call] = place.split('/');
+  return { strand, visit: Number(visit), turn: Number(turn), call: Number(call), kind, data };
+}
+
+/** A model's point is written with the call that its reply makes, as in "model a main/1/1/0 -> getOrder". */
+function path(lines, fits = []) {
+  const stops = lines.map((line) => line.split(' -> '));
+  const trace = stops.flatMap(([point, name]) =>
+    name ? [entry(readPoint(point).place, 'model-reply', { parts: [{ type: 'tool-call', name }] })] : [],
+  );
+  return pathOf({ visits: stops.map(([point]) => ({ point, fits })), trace });
+}
+
+const BASELINE = [
+  'model clerk main/1/1/0 -> getOrder',
+  'read getOrder main/1/1/0',
+  'model clerk main/1/2/0 -> refund',
+  'guard refund.asked main/1/2/0',
+  'write refund main/1/2/0/write',
+  'model clerk main/1/3/0 -> finish',
+];
+
+test('a rule is at one point, or at every point of one call, and at no call whose name only begins alike', () => {
+  const point = 'guard refund.not too much main/1/2/0';
+  expect(readPoint(point)).toEqual({ kind: 'guard', name: 'refund.not too much', place: 'main/1/2/0' });
+  const rules = [point, 'guard refund.not too much', 'guard refund.not', 'guard refund.not too much main/1/2/1'];
+  expect(rules.map((at) => isAt(point, at))).toEqual([true, true, false, false]);
+});
+
+test('each fault of the packs is tried under one id, once, whatever schedules its rules have', () => {
+  expect(faults.filter(({ id }) => id.includes('reply_lost')).map(({ id }) => id)).toEqual(['actions/reply_lost']);
+  expect(new Set(faults.map(({ times, probability }) => `${times} ${probability}`))).toEqual(new Set(['1 1']));
+  const kinds = (rules) =>
+    new Set(rules.map(({ target, fault, params }) => JSON.stringify([target, fault.name, params])));
+  expect(kinds(faults)).toEqual(kinds(rulesOf({}).packed));
+});
+
+describe('a detour', () => {
+  function detour(faulted, lines) {
+    const baseline = path(BASELINE);
+    const { added, checks } = detourOf(baseline, path(lines), baseline[faulted]);
+    return { added: points(added), checks: points(checks) };
+  }
+
+  test('is empty if nobody noticed the fault', () => {
+    expect(detour(1, BASELINE)).toEqual({ added: [], checks: [] });
+  });
+
+  test('holds the look-up and the second attempt at a write', () => {
+    const added = ['look_up refund main/1/2/0/write', 'write refund main/1/2/0/write'];
+    expect(detour(4, BASELINE.toSpliced(5, 0, ...added))).toEqual({ added, checks: [] });
+  });
+
+  test('holds the turn that made up for a spoilt reply, and not the later turns, whose numbers have moved', () => {
+    const later = BASELINE.map((line) => line.replace(/(?<=main\/1\/)\d/, (turn) => `${Number(turn) + 1}`));
+    expect(detour(0, ['model clerk main/1/1/0', ...later])).toEqual({ added: ['model clerk main/1/2/0'], checks: [] });
+  });
+
+  test('names the calls that a bad value passed before a guard stopped the run', () => {
+    const checks = ['model clerk main/1/2/0', 'guard refund.asked main/1/2/0'];
+    expect(detour(1, BASELINE.slice(0, 4))).toEqual({ added: [], checks });
+  });
+
+  test('is not made by calls that ran side by side in another order', () => {
+    expect(detour(1, BASELINE.with(3, BASELINE[4]).with(4, BASELINE[3]))).toEqual({ added: [], checks: [] });
+  });
+});
+
+test('a pinned rule counts the earlier visits that its fault could act on', () => {
+  const error = fault('tools/error');
+  const stops = path(['read getOrder main/1/1/0', 'read getOrder main/1/2/0', 'read getOrder main/1/2/0'], [error.id]);
+  const where = ({ rule: { at, schedule } }) => [at, schedule];
+  expect(
+    [pinAt(stops, stops[1], error), pinAt(stops, stops[2], error), pinFrom(stops, stops[0], error)].map(where),
+  ).toEqual([
+    ['read getOrder main/1/2/0', 'once'],
+    ['read getOrder main/1/2/0', { nth: 2 }],
+    ['read getOrder', 'always'],
+  ]);
+  expect(compileRules([pinFrom(stops, stops[2], error).rule])[0]).toMatchObject({ from: 3, times: 1000 });
+});
+
+const refused = ['model-reply', { problem: { code: 'model_output_invalid' } }];
+const taken = ['model-reply', {}];
+test.each([
+  ['a failed request that was made again', 'model/server_error', 0, 'recovered', taken, true],
+  ['an error page that Belay refused', 'model/html_page', 0, 'recovered', refused, true],
+  ['an error page that was taken, and did no harm this time', 'model/html_page', 0, 'recovered', taken, false],
+  ['a changed field, though it was refused', 'model/value_fuzzing', 0, 'recovered', refused, false],
+  ['a failed request that went to a person', 'model/server_error', 0, 'escalated', taken, false],
+  ['a lost reply of a write', 'actions/reply_lost', 4, 'recovered', taken, false],
+])('%s: whether it answers for other calls of its sort', (_, id, at, verdict, [kind, data], answers) => {
+  const stop = path(BASELINE)[at];
+  const trace = [entry(stop.place, 'fault', {}), entry(stop.place, kind, data)];
+  expect(answersForItsSort({ fault: fault(id), stop }, { verdict, outcome: { trace } })).toBe(answers);
+});
+
+test('every sort of call meets one fault of each type before any meets a second, and writes come first', () => {
+  const ids = ['tools/error', 'tools/expired_token', 'tools/hang'];
+  const tries = [0, 1].flatMap((input) => {
+    const stops = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ids);
+    return triesAt(stops, { input, path: stops, faults });
+  });
+  const { leading, rest } = inOrder(tries, 1);
+  expect(leading.map(({ pin }) => pin.stop.kind).join(' ')).toBe('write write read read write read');
+  expect(new Set(leading.map(({ likeness }) => likeness)).size).toBe(6);
+  expect(new Set([...leading, ...rest])).toEqual(new Set(tries));
+});
+
+test('coverage counts a point only once all of its tries are made or pruned, and names what nobody called', () => {
+  const stops = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ['tools/error', 'tools/hang']);
+  const tries = triesAt(stops, { input: 0, path: stops, faults });
+  const tally = new Tally();
+  tally.passed(stops);
+  tally.listed('singles', tries);
+  tally.answeredFor('singles', [tries[0]]);
+  tally.made('singles', tries[1], { path: path(['look_up refund main/1/2/0/write']), isReached: true });
+  tally.made('singles', tries[2], { path: [], isReached: false });
+  const defined = ['write refund', 'write refund.undo', 'write email', 'guard email.isTrue', 'look_up refund'];
+  expect(tally.coverage(defined)).toEqual({
+    ...{ complete: false, surveys: 0 },
+    stages: { singles: { possible: 4, tried: 1, pruned: 1, not_reached: 1, left: 1 } },
+    points: { read: { passed: 1, covered: 1 }, write: { passed: 1, covered: 0 } },
+    recovery_only: ['look_up refund'],
+    never_called: ['write refund.undo', 'write email'],
+  });
+});
