@@ -6,6 +6,7 @@ import { namesFrom, wholeNumber } from '../../app/cli/options.ts';
 import type { PackName } from '../../chaos/rules/packs.ts';
 import { startShop } from '../../examples/support/shop/server.ts';
 import { limits } from '../../src/limits.ts';
+import { count } from '../../src/values/text.ts';
 import { median, table } from '../support/figures.ts';
 import { type Bench, benchCommand, MACHINE, runBench } from '../support/harness.ts';
 import { DEFENCES } from './defences.ts';
@@ -18,13 +19,13 @@ const options = benchCommand('bench:defences', "Take out the order assistant's d
   .option('--only <ids>', 'only these defences', namesFrom(DEFENCES.map(({ id }) => id)))
   .option('--cap <runs>', 'the most that one search makes', wholeNumber(1, limits.drillRuns), 400)
   .option('--seed <number>', 'of the faults, and of the random order', wholeNumber(0, 2 ** 31 - 1), 1)
-  .option('--pack <names>', 'only the faults of these packs', namesFrom(PACKS), PACKS)
+  .option('--pack <names>', 'only the faults of these packs', namesFrom(PACKS))
   .option('--out <dir>', 'each result is saved here, and one that is there is not measured again', '.bench-defences')
   .parse()
-  .opts<{ only?: string[]; cap: number; seed: number; pack: PackName[]; out: string; json?: boolean }>();
+  .opts<{ only?: string[]; cap: number; seed: number; pack?: PackName[]; out: string; json?: boolean }>();
 
 async function measure(bench: Bench): Promise<{ passed: boolean; machine: string; results: Result[] }> {
-  const terms: Terms = { seed: options.seed, cap: options.cap, packs: options.pack };
+  const terms: Terms = { seed: options.seed, cap: options.cap, packs: options.pack ?? PACKS };
   process.env.BELAY_LOG_LEVEL ||= 'error';
   process.env.SHOP_URL = bench.keep(await startShop(bench.databaseUrl)).url;
   await mkdir(options.out, { recursive: true });
@@ -57,7 +58,7 @@ function format({ machine, results }: { machine: string; results: Result[] }): s
   return [
     table([['DEFENCE', 'SEARCH', 'RANDOM', 'FINDING', 'NAMED', 'APPLIED', 'PASSES'], ...rows]),
     '',
-    `Of ${results.length} defences, the search found ${found.length}. The remedy named ${found.filter(({ named }) => named).length}, and ${found.filter(({ mended }) => mended).length} then passed.`,
+    `Of ${count(results.length, 'defence')}, the search found ${found.length}. The remedy named ${found.filter(({ named }) => named).length}, and ${found.filter(({ mended }) => mended).length} then passed.`,
     ...(found.length > 0
       ? [
           `For those, the search took ${counts('search')}.`,

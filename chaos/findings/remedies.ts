@@ -150,7 +150,11 @@ function agentGuardFor(
     const [has, should] = [value, usual].map((plan) => actionsIn(plan).filter((one) => one === harm.action).length);
     if (has === should) return undefined;
     const check = harm.kind === 'left_out' ? `holds "${harm.action}" whenever` : `holds "${harm.action}" only if`;
-    return { ...guard, field: 'plan', advice: `${opening} that its plan ${check} the request calls for it.${passed}` };
+    return {
+      ...guard,
+      field: 'plan',
+      advice: `${opening} that checks that its plan ${check} the request calls for it.${passed}`,
+    };
   }
   const wrong = kind === 'output' && change.differences.find((one) => one.field && !isProse(one) && !isMalformed(one));
   if (!wrong) return undefined;
@@ -219,7 +223,10 @@ function ownGuardFor(harm: BadWrite, { baseline }: Judged, guards?: object): Rem
   const guard = { code: 'guard', name, option: 'guards' } as const;
   const passed = passedBy(guards);
   if (harm.kind === 'unasked')
-    return { ...guard, advice: `Give "${name}" a guard that the request calls for this write.${passed}` };
+    return {
+      ...guard,
+      advice: `Give "${name}" a guard that checks whether the request calls for this write.${passed}`,
+    };
   const { field, usual } = harm;
   const holding = (record: Json | undefined): string | undefined => fieldsHolding([usual], record)[0];
   const inSnapshot = typeof usual === 'number' && holding(write.before);
