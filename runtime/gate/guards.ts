@@ -34,7 +34,7 @@ export interface GuardResults {
   objection?: Failure;
 }
 
-/** In order, up to the first denial. A guard that throws or hangs denies. `call` makes each guard its own copy. */
+/** In order, up to the first denial. A guard that hangs or keeps throwing denies. `call` makes each guard its own copy. */
 export async function runGuards<Call extends object>(
   scope: Scope,
   judged: Whereabouts & { name: string },

@@ -37,7 +37,7 @@ const KINDS = {
   snapshot: { inShadow: true, attempts: limits.readAttempts },
   step: { inShadow: true, attempts: limits.readAttempts },
   route: { inShadow: true, attempts: limits.readAttempts },
-  guard: { inShadow: true, attempts: 1 },
+  guard: { inShadow: true, attempts: limits.readAttempts },
   monitor: { inShadow: true, attempts: 2 },
   model: { inShadow: true, attempts: 1 },
 };

@@ -98,6 +98,10 @@ test('a search reaches every kind of call, and names those that only recovery ma
   const { report, coverage, wrong } = await search(config, drill(rules));
   expect(new Set(Object.keys(report.resilience_heatmap))).toEqual(new Set(rules.map(({ target }) => target)));
   expect([wrong, report.failures]).toEqual([[], []]);
+  const once = ['snapshot', 'guard', 'route', 'step'].map(
+    (id) => report.rules[id].verdicts.recovered / report.rules[id].runs,
+  );
+  expect(once).toEqual([1, 1, 1, 1]);
   expect(coverage).toMatchObject({
     ...{ complete: true, never_called: ['write email'] },
     recovery_only: expect.arrayContaining(['look_up refund', 'worker refund.looked-up']),

@@ -19,7 +19,7 @@ export const emailIsTrue: Guard<{ body: string }, unknown> = async (call) => {
     const unpaid = amounts.find((cents) => !refunds.some(({ amountCents }) => amountCents === cents));
     return unpaid === undefined || askSupport(`The email names ${dollars(unpaid)}, and the shop has no such refund.`);
   } catch {
-    // A guard that throws denies, and a hiccup of the shop must not leave the customer with no answer.
+    // A guard that keeps throwing denies, and an outage of the shop must not leave the customer with no answer.
     return askSupport("The customer's orders could not be read.");
   }
 };

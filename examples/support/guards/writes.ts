@@ -34,7 +34,7 @@ export function isEdit({ evidence, input }: Heard & { input: unknown }): boolean
 export function orderMeant(status: Order['status']): Guard<{ orderId: string }, unknown> {
   return async (call) => {
     if (isEdit(call)) return true;
-    // A guard that throws denies, and a hiccup of the shop must not drop the ticket.
+    // A guard that keeps throwing denies, and an outage of the shop must not drop the ticket.
     const orders = await shop.orders(ticketOf(call).from, call).catch(() => undefined);
     if (!orders) return askSupport("The customer's orders could not be read.");
     const idsOf = (test: (order: Order) => boolean): string[] => orders.filter(test).map(({ id }) => id);

@@ -28,7 +28,7 @@ test('a run with a recording makes no write, whether or not the recording holds 
 
 test.each([
   ['write', 1],
-  ['guard', 1],
+  ['guard', 3],
   ['snapshot', 3],
 ])('a %s that throws is called %d times', async (kind, times) => {
   let calls = 0;
