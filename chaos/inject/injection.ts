@@ -103,7 +103,16 @@ export class Injection implements Injector {
     const fits = await idsOf(rules.filter(({ fault }) => fault.around !== undefined));
     const addFits = await points.note({ point: pointOf(site), fits });
     return async (reply) => {
-      const altering = rules.filter((rule) => this.#altered(rule, site, reply) !== undefined);
+      const made = new Set<string>();
+      const altering = rules.filter((rule) => {
+        const altered = this.#altered(rule, site, reply);
+        if (altered === undefined) return false;
+        // Another draw counts only if it makes another reply.
+        const text = JSON.stringify(altered);
+        const isNew = rule.source.draws_of_run === undefined || !made.has(text);
+        made.add(text);
+        return isNew;
+      });
       if (altering.length > 0) await addFits(await idsOf(altering, reply));
     };
   }

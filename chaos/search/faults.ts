@@ -21,8 +21,21 @@ export function faultsToTry({ own, packed }: Compiled, ownFaults: readonly Fault
     if (!distinct.has(key))
       distinct.set(key, { id, target, condition, at, inject: inject as RuleSource['inject'], schedule: 'once' });
   }
-  return compileRules([...distinct.values()], ownFaults);
+  return compileRules([...distinct.values()].flatMap(withOtherDraws), ownFaults);
 }
+
+/** These draw one field, and give it a value that its schema takes. Which field it is decides whether harm is done. */
+const PLAUSIBLE = ['wrong_id', 'changed_value', 'stale_argument', 'shifted_date'];
+/** Enough to miss one of three fields once in a hundred points. A draw that repeats another costs no run. */
+const DRAWS = 12;
+
+function withOtherDraws(rule: RuleSource): RuleSource[] {
+  const others = PLAUSIBLE.includes(rule.inject.mutation as string) ? DRAWS - 1 : 0;
+  const drawing = (draw: number): RuleSource => ({ ...rule, id: `${rule.id}.draw-${draw}`, draws_of_run: draw });
+  return [rule, ...Array.from({ length: others }, (_, index) => drawing(index + 1))];
+}
+
+export const isOtherDraw = ({ source }: FaultRule): boolean => source.draws_of_run !== undefined;
 
 /** A fault at one stop of a run's path. */
 export interface Pin {

@@ -13,7 +13,7 @@ import type { Trials } from '../drill/trials.ts';
 import { Workers, whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
-import { faultsToTry, type Pin, pinFrom, withVariants } from './faults.ts';
+import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
 import { type Detour, detourOf, pathOf, type Stop } from './path.ts';
 import { answersForItsSort, bringsData, canBeFirst } from './pruning.ts';
 import { slim } from './slim.ts';
@@ -56,7 +56,7 @@ export class Search {
 
   /** The faults that found nothing to act on. */
   get skipped(): string[] {
-    return this.#faults.map(({ id }) => id).filter((id) => !this.#tally.hasFitted(id));
+    return this.#faults.filter((fault) => !isOtherDraw(fault) && !this.#tally.hasFitted(fault.id)).map(({ id }) => id);
   }
 
   get coverage(): Coverage {
@@ -96,7 +96,8 @@ export class Search {
   #lasting(): Try[] {
     // A worker that fails at one point for good never gets past it, in any flow.
     const repeated = this.#survived.filter(
-      ({ pin: { stop }, detour }) => stop.kind !== 'worker' && detour.added.some(({ call }) => call === stop.call),
+      ({ pin: { stop, fault }, detour }) =>
+        stop.kind !== 'worker' && !isOtherDraw(fault) && detour.added.some(({ call }) => call === stop.call),
     );
     const groups = this.#groups(repeated, ({ input, pin: { stop, fault } }) => [
       ...[input, stop.call],

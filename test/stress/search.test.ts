@@ -159,6 +159,19 @@ test('a pair is found in which one fault brings a wrong amount, and the other bl
   expect(report.coverage.stages.pairs.tried).toBeGreaterThan(0);
 });
 
+test('a fault that draws its field is tried once on each field that it can change', async () => {
+  const { config, drill, shop } = bankDesk({ careful: false });
+  const rules = [
+    { ...rule('other', 'llm_output', 'semantic_mutation', 'changed_value'), condition: "tool_name == 'refund'" },
+  ];
+  const paid = ({ values }) => shop.refunds.filter(({ orderId }) => orderId.startsWith(values.run));
+  const observe = (aftermath) => paid(aftermath).map(({ orderId, amount }) => `${amount} on order ${orderId.at(-1)}`);
+  const inputs = [{ input: { orderId: '{{run}}-1', amount: 40 } }];
+  const { report } = await search(config, drill({ rules, inputs, observe }), { depth: 'singles' });
+  expect([report.runs, shop.refunds.some(({ amount }) => amount === 80)]).toEqual([2, true]);
+  expect(report.results.map(({ why }) => why).join()).toContain('80 on order 1');
+});
+
 const twoInputs = [40, 45].map((amount) => ({ input: { orderId: '{{run}}', amount } }));
 const usual = [
   lostReply,
