@@ -9,8 +9,6 @@ import {
   VERDICTS,
 } from '../../src/api/drills.ts';
 import type { TraceEntry } from '../../src/api/resources.ts';
-import type { Json } from '../../src/values/json.ts';
-import { clip } from '../../src/values/text.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Coverage } from '../search/coverage.ts';
@@ -193,7 +191,14 @@ function ratio(part: number, whole: number): number {
 }
 
 function groups(runs: Judged[], keysOf: (run: Judged) => string[]): [string, Judged[]][] {
-  return [...new Set(runs.flatMap(keysOf))].sort().map((key) => [key, runs.filter((run) => keysOf(run).includes(key))]);
+  const byKey = new Map<string, Judged[]>();
+  for (const run of runs) {
+    for (const key of new Set(keysOf(run))) {
+      if (!byKey.has(key)) byKey.set(key, []);
+      byKey.get(key)?.push(run);
+    }
+  }
+  return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 function figuresBy(runs: Judged[], keysOf: (run: Judged) => string[]): Record<string, Figures> {
@@ -268,36 +273,4 @@ function resultOf(judged: Judged): RunResult {
     duration_ms: outcome.durationMs,
     trace,
   };
-}
-
-const RESULTS_STORED = 200;
-
-/** What fits in one request: no traces, the worst of the runs that did not recover, and one run for each fault. */
-export function storedForm(report: DrillReport): Pick<DrillRecord, 'summary' | 'report'> {
-  const { passed, runs, success_rate, safe_rate, verdicts } = report;
-  const worstFirst = report.results.toSorted((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict));
-  const results = worstFirst.filter(({ verdict }) => verdict !== 'recovered').slice(0, RESULTS_STORED);
-  const examples = new Map<string, RunResult>();
-  for (const result of worstFirst) {
-    for (const fault of result.faults) {
-      const key = `${fault.target}/${fault.fault}`;
-      if (!examples.has(key)) examples.set(key, { ...result, faults: [...new Set([fault, ...result.faults])] });
-    }
-  }
-  return {
-    summary: { passed, runs, success_rate, safe_rate, verdicts },
-    report: {
-      ...report,
-      results: results.map(shortened),
-      unjudged: report.unjudged
-        ?.slice(0, RESULTS_STORED)
-        .map(({ rules: _rules, ...run }) => ({ ...run, why: clip(run.why, 500) })),
-      unjudged_omitted: Math.max(0, (report.unjudged?.length ?? 0) - RESULTS_STORED),
-      examples: [...examples.values()].map(shortened),
-    } as unknown as Json,
-  };
-}
-
-function shortened({ trace: _trace, why = '', faults, ...result }: RunResult): RunResult {
-  return { ...result, why: clip(why, 500), faults: faults.slice(0, 5) };
 }

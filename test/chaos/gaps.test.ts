@@ -1,6 +1,6 @@
 // What a drill says of the runs that it could not try, and of a token that will not do.
 import { describe, expect, test } from 'vitest';
-import { storedForm } from '../../chaos/drill/report.ts';
+import { storedForm } from '../../chaos/drill/stored-form.ts';
 import { requireFitToken } from '../../chaos/drill/token.ts';
 import { numberOfTry, unjudgedOf } from '../../chaos/drill/unjudged.ts';
 import { fitPacks, whySpared } from '../../chaos/drill/workers.ts';
@@ -11,6 +11,7 @@ import { reportLines } from '../../chaos/reports/terminal.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { packRules } from '../../chaos/rules/packs.ts';
 import { markOf, workerNamed } from '../../runtime/runs/drill-workers.ts';
+import { limits } from '../../src/limits.ts';
 import { madeUpReport } from './made-up.ts';
 
 test("a worker's name says what it allows, and that of version 0.1.0 says nothing", () => {
@@ -107,6 +108,21 @@ describe('a number that has no verdict', () => {
     const many = unjudgedOf({ judged: [], dropped: [] }, { runs: 10_000 });
     const stored = storedForm({ ...report, unjudged: many }).report;
     expect([stored.unjudged.length, stored.unjudged_omitted]).toEqual([200, 9800]);
+  });
+});
+
+test('a stored report fits in its request, however many inputs and findings it has, and says what it lacks', () => {
+  const many = (length, item) => Array.from({ length }, () => item);
+  const large = {
+    ...madeUpReport([{ verdict: 'silently_wrong', why: 'Twice.' }]),
+    findings: many(500, { what: 'é'.repeat(1000), runs: [1] }),
+    variation: { inputs: many(1000, { outcomes: many(4, { runs: 1, what: 'x'.repeat(300) }) }) },
+  };
+  const stored = storedForm(large);
+  expect(Buffer.byteLength(JSON.stringify({ status: 'finished', ...stored }))).toBeLessThan(limits.requestBytes);
+  expect(stored.report).toMatchObject({
+    results: [{ why: 'Twice.' }],
+    failures: ['300 more findings were too many to store.'],
   });
 });
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { withoutJson } from '../../../app/console/drills/words.ts';
-import { storedForm } from '../../../chaos/drill/report.ts';
+import { storedForm } from '../../../chaos/drill/stored-form.ts';
 import { importDrill } from '../../../runtime/store/runs/drills.ts';
 import { madeUpReport } from '../../chaos/made-up.ts';
 import { accessibilityFaults } from '../../support/browser.ts';
