@@ -24,9 +24,9 @@ export function pinnedRules({ rules, outcome }: Judged): RuleSource[] {
     const source = rules.find((rule) => rule.id === id);
     if (same[0] !== fired[index] || !source) return [];
     if (!at) return [source];
-    const { target, inject } = certain(rules, id);
+    const { target, inject, draws_of_run: draws } = certain(rules, id);
     const schedule = same.length > 1 ? { burst: same.length } : 'once';
-    return [{ id: `${index + 1}`, at, target, inject, schedule }];
+    return [{ id: `${index + 1}`, at, target, inject, schedule, ...(draws !== undefined && { draws_of_run: draws }) }];
   });
   return pinned.length > 0 ? pinned : rules;
 }

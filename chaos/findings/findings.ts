@@ -37,7 +37,7 @@ interface Diagnosis {
 }
 
 /** Runs that one finding may spend on its reproduction. */
-const TRIES = 8;
+const MOST_RUNS = 8;
 const ALTERNATIVES = 2;
 
 /** The cause with the most runs comes first. */
@@ -96,13 +96,11 @@ async function reproduce(
   sources: Sources,
 ): Promise<{ diagnosis: Diagnosis; rules: RuleSource[]; confirmed: boolean }> {
   const { judged, harm } = first;
-  // A search has tried each fault alone before it tries a pair.
-  if (judged.rules.length > 0 && judged.rules.every(({ at }) => at))
-    return { diagnosis: first, rules: judged.rules.map(plain), confirmed: true };
+  if (isOwnReproduction(judged)) return { diagnosis: first, rules: judged.rules.map(plain), confirmed: true };
 
-  let [diagnosis, tries] = [first, 0];
+  let [diagnosis, runs] = [first, 0];
   async function breaks(rules: RuleSource[]): Promise<boolean> {
-    const run = tries++ < TRIES ? await sources.again?.(judged, rules) : undefined;
+    const run = runs++ < MOST_RUNS ? await sources.again?.(judged, rules) : undefined;
     const found = run && isBad(run) ? await diagnose(run, sources) : undefined;
     if (found?.harm.kind !== harm.kind || found.harm.action !== harm.action) return false;
     diagnosis = found;
@@ -110,7 +108,7 @@ async function reproduce(
   }
   const pinned = pinnedRules(judged);
   // Some faults draw which field they change, and a pinned rule draws otherwise than the run did.
-  const asDrawn = pinned.map((rule) => (rule.at ? { ...rule, draws_of_run: judged.number } : rule));
+  const asDrawn = pinned.map((rule) => (rule.at ? { draws_of_run: judged.number, ...rule } : rule));
   const enough = (await breaks(pinned)) ? pinned : (await breaks(asDrawn)) && asDrawn;
   if (!enough) return { diagnosis, rules: asDrawn.map(plain), confirmed: false };
 
@@ -118,6 +116,14 @@ async function reproduce(
   const once = kept.map((rule): RuleSource => (rule.at ? { ...rule, schedule: 'once' } : rule));
   const rules = fingerprint(once) !== fingerprint(kept) && (await breaks(once)) ? once : kept;
   return { diagnosis, rules: rules.map(plain), confirmed: true };
+}
+
+/** As a search's runs are, since it tries each fault alone before it tries a pair. */
+function isOwnReproduction({ rules, outcome, cause = 'fault' }: Judged): boolean {
+  const fired = entriesOf(outcome.trace, 'fault').map(({ data }) => data.rule);
+  const isCertain = ({ id = '', at, probability, inject }: RuleSource): boolean =>
+    at !== undefined && (probability ?? inject.probability ?? 1) === 1 && fired.includes(id);
+  return cause === 'fault' && rules.length > 0 && rules.every(isCertain);
 }
 
 /** Without what only names or describes it. */

@@ -2,6 +2,7 @@ import { BelayError } from '../../src/errors/errors.ts';
 import type { Drill } from '../drill/definition.ts';
 import type { DrillOptions } from '../drill/options.ts';
 import type { Judged } from '../drill/report.ts';
+import { RefusedInput } from '../drill/session.ts';
 import { nameOf, type Trials } from '../drill/trials.ts';
 import type { Finding } from './finding.ts';
 import { findingsOf } from './findings.ts';
@@ -22,7 +23,8 @@ export function findingsOfDrill(
         return await trials.try({ number, input, rules });
       } catch (error) {
         // What was found stands without a confirmed reproduction.
-        if (signal?.aborted || (error instanceof BelayError && error.code === 'drill_ended')) return undefined;
+        const isEnd = signal?.aborted || (error instanceof BelayError && error.code === 'drill_ended');
+        if (isEnd || error instanceof RefusedInput) return undefined;
         throw error;
       }
     },

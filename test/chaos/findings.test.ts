@@ -275,6 +275,17 @@ describe('a reproduction', () => {
     expect(findings).toMatchObject([{ runs: [2, 9], reproduction: { rules: [{ draws_of_run: 9 }], confirmed: true } }]);
   });
 
+  const { probability: _chance, ...certain } = { ...lost, at: LOST[2], schedule: 'once', draws_of_run: 3 };
+  test.each([
+    ['a second fault that never fired', { rules: [certain, { ...certain, id: 'second', at: 'read getInvoice' }] }],
+    ['a probability', { rules: [{ ...certain, probability: 0.5 }] }],
+    ['a cause that is not its fault', { rules: [certain], cause: 'unaided' }],
+  ])('of a pinned run with %s is played before it is called confirmed', async (_, rest) => {
+    const reproductionIf = async (breaks) => (await reproduced([{ ...run(1), ...rest }], () => breaks))[0].reproduction;
+    expect((await reproductionIf(false)).confirmed).toBe(false);
+    expect((await reproductionIf(true)).rules).toEqual([{ ...pinned, draws_of_run: 3 }]);
+  });
+
   test('that does not go wrong again says so, and every form of the report shows the finding as text', async () => {
     const [finding] = await reproduced([run(1)], () => false);
     const report = {
