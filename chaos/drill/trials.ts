@@ -92,6 +92,10 @@ export class Trials {
     this.baselines = this.#unaided.map(({ usual }) => usual);
   }
 
+  baselinesOf(input: number): readonly Outcome[] {
+    return (this.#unaided[input] as Baselines).played;
+  }
+
   /** Tells the user what so many runs with faults will cost, by the mean of the runs so far. */
   expect(runs: number, { atMost = false } = {}): void {
     const notice = `Next: ${atMost ? 'at most ' : ''}${count(runs, 'run')} with faults. ${this.#spending.expect(runs)}`;
@@ -175,6 +179,14 @@ export class Trials {
       control: (index) => this.#control(input, index),
     };
     const faults = entriesOf(outcome.trace, 'fault').map(({ id }) => id);
+    const path = pathOf(outcome);
+    const isAsUsual = !this.#varies && baselines.paths.some((usual) => saysNothingNew(path, usual));
+    // A model that said what it always says is no excuse. What is forbidden, and a stuck run, fail the drill anyway.
+    if (faults.length === 0 && isAsUsual && compared.verdict === 'silently_wrong' && compared.forbidden.length === 0)
+      return {
+        cause: 'unknown',
+        evidence: 'No fault fired, and the model said nothing new. Look for a race or a draw in the flow.',
+      };
     if (faults.length === 0 || strayedBeforeFault(outcome, baselines.paths)) {
       // Unless a kill of another run may have hit it, it is itself a run with no fault.
       const isUnaided = faults.length === 0 && !this.#isDisruptive(planned);
@@ -185,9 +197,7 @@ export class Trials {
       return { cause, evidence: `${reason} ${evidence}` };
     }
 
-    const path = pathOf(outcome);
-    if (!this.#varies && baselines.paths.some((usual) => saysNothingNew(path, usual)))
-      return { cause: 'fault', evidence: 'The model said nothing that it does not say with no fault.' };
+    if (isAsUsual) return { cause: 'fault', evidence: 'The model said nothing that it does not say with no fault.' };
     if (!this.#varies && !isBad(compared) && this.#spotChecks++ >= SPOT_CHECKS) return undefined;
 
     const key = JSON.stringify([input, planned.rules, faults, compared.signs]);

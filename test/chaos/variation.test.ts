@@ -144,6 +144,24 @@ test.each([
   expect([first.verdict, first.cause, played.faulted]).toEqual([verdict, verdict, 1]);
 });
 
+test('a wrong write that neither a fault nor a new word of the model explains is not excused, then or later', async () => {
+  const faulted = (n: number) => ({ ...WRONG, fired: n > 0, says: JSON.stringify([refund(40)]) });
+  const { report } = await drill({ faulted, runs: 2 });
+  expect([report.results.map(({ verdict }) => verdict), report.variation.varies]).toEqual([
+    ['unknown', 'silently_wrong'],
+    false,
+  ]);
+});
+
+test.each([
+  ['a new one each time', (n: number) => 100 + n, 'unaided'],
+  ['always the same one, which it never pays unaided', () => 4000, 'unknown'],
+])('a model keeps making up amounts, and after a fault it pays %s', async (_, amountOf, verdict) => {
+  const unaided = (n: number) => ({ effects: [refund(n % 4 === 0 ? 40 : 40 + n)] });
+  const { first } = await drill({ unaided, faulted: (n) => ({ effects: [refund(amountOf(n))] }) });
+  expect(first.verdict).toBe(verdict);
+});
+
 test('each fault that is cleared raises the evidence that the next one needs', async () => {
   const repeatsOfGuilty = async (innocent: number) => {
     const faulted = (n: number) => (n >= 3 * innocent || n % 3 === 0 ? WRONG : {});
@@ -165,6 +183,11 @@ describe('wording', () => {
     const { report } = await drill({ unaided: worded, faulted: (n) => worded(20 + n, n === 0 ? 40 : 400), runs: 2 });
     expect(report.results.map(({ verdict }) => verdict)).toEqual(['recovered', 'silently_wrong']);
     expect(reportLines(report).join('\n')).toMatch(/wording of email\.text varies.*\n.*ignore: \['email\.text'\]/);
+  });
+
+  test('does not hide a minus sign', async () => {
+    const { first } = await drill({ unaided: worded, faulted: (n) => worded(20 + n, -40) });
+    expect(first.verdict).toBe('silently_wrong');
   });
 
   test('the script answers what it answered in any baseline, in any words', async () => {

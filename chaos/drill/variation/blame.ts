@@ -43,6 +43,7 @@ class Inquiry {
   readonly controls: Tally = { hits: 0, trials: 0 };
   readonly #suspect: Suspect;
   readonly #kinds: string[];
+  readonly #repeated: Sign[] = [];
 
   constructor(suspect: Suspect) {
     this.#suspect = suspect;
@@ -63,6 +64,7 @@ class Inquiry {
    */
   async repeat(): Promise<void> {
     const signs = await this.#suspect.repeat();
+    this.#repeated.push(...signs);
     this.repeats.hits += Number(this.#shows(signs));
     this.repeats.trials++;
   }
@@ -82,6 +84,7 @@ class Inquiry {
     return areAmong(
       signs,
       baselines.unaided.flatMap((run) => run.signs),
+      this.#repeated,
     );
   }
 

@@ -51,11 +51,15 @@ function nameOf(effect: Json): string {
 /** Values that came only once. With this many, the next run is likely to bring another. */
 const OPEN_ENDED = 3;
 
-/** Whether runs with no fault have shown each of these, with the same value unless the model keeps making up new ones. */
-export function areAmong(signs: readonly Sign[], unaided: readonly Sign[]): boolean {
+/**
+ * Whether runs with no fault have shown each of these, with the same value unless the model keeps making up new ones.
+ * A value that came again when the fault was `repeated` is not made up.
+ */
+export function areAmong(signs: readonly Sign[], unaided: readonly Sign[], repeated: readonly Sign[]): boolean {
   return signs.every(({ kind, value }) => {
     const values = unaided.flatMap((seen) => (seen.kind === kind ? seen.value : []));
     const once = values.filter((one) => values.indexOf(one) === values.lastIndexOf(one));
-    return values.includes(value) || once.length >= OPEN_ENDED;
+    const cameAgain = repeated.some((again) => again.kind === kind && again.value === value);
+    return values.includes(value) || (once.length >= OPEN_ENDED && !cameAgain);
   });
 }

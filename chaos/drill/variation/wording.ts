@@ -7,7 +7,9 @@ import type { Observed } from '../judge.ts';
 export function figuresIn(text: string): string {
   const figures = text.split(/[\s"]+/).flatMap((word) => {
     if (/@|:\/\//.test(word)) return word.replace(/^[(<]|[.,;:!?)>]{1,3}$/g, '');
-    return word.match(/\{\{\w+\}\}|\d+(?:[.,]\d+)*/g)?.map((figure) => figure.replace(/\.00?$/, '')) ?? [];
+    // A dash is a minus sign only at the start of a word, where a currency's sign may stand on either side of it.
+    const signed = word.replace(/^\(?\p{Sc}?-\p{Sc}?/u, '-');
+    return signed.match(/\{\{\w+\}\}|(?:^-)?\d+(?:[.,]\d+)*/g)?.map((figure) => figure.replace(/\.00?$/, '')) ?? [];
   });
   return [...new Set(figures)].sort().join(', ');
 }
