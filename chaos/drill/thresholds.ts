@@ -81,6 +81,9 @@ function whyInconclusive(report: DrillReport, compiled: readonly FaultRule[]): s
     const why = `It matched ${matched} calls${missing > 0 ? `, and lacked a variable on ${missing}` : ''}.`;
     return `Inconclusive: the rule "${id}" never fired. ${why}`;
   });
+  // A search gives a run only the rules that fit. Some fit only in a later stage, and a pack's need not fit at all.
+  const unfit = report.coverage?.stages.pairs ? skipped.filter((id) => !id.includes('/')) : [];
+  doubts.push(...unfit.map((id) => `Inconclusive: the rule "${id}" fits no point that the search passed.`));
   const sawNothing = Object.values(rules).every(({ matched, missing_variable: missing }) => matched + missing === 0);
   if (sawNothing) doubts.push('Inconclusive: no rule matched any call. Workers inject faults only with --allow-chaos.');
   if (report.runs > 0 && ratedRuns(report) === 0)

@@ -21,16 +21,18 @@ export function coverageRows({ stages }: Coverage): [string, ...string[]][] {
 }
 
 export function coverageSentences(coverage: Coverage): string[] {
-  const { complete, points, recovery_only: afterFaults, never_called: unused = [] } = coverage;
+  const { complete, stages, points, recovery_only: afterFaults, never_called: unused = [] } = coverage;
   const kinds = Object.entries(points);
   const total = (of: 'passed' | 'covered'): number => kinds.reduce((sum, [, counts]) => sum + counts[of], 0);
   const byKind = kinds.map(
     ([kind, { passed, covered }]) => `${kind} ${covered === passed ? '' : `${covered} of `}${passed}`,
   );
+  // Until the single faults are tried, a look-up or an undo may only be waiting for the one that leads to it.
+  const advice = stages.singles?.left === 0 ? ' Add inputs that do.' : '';
   return [
     `The search is ${complete ? 'complete' : 'not complete'}. It covered ${total('covered')} of the baselines' ${count(total('passed'), 'point')}: ${byKind.join(', ')}.`,
     ...(afterFaults.length > 0 ? [`Only recovery reached: ${listed(afterFaults)}.`] : []),
-    ...(unused.length > 0 ? [`No run called: ${listed(unused)}. Add inputs that do.`] : []),
+    ...(unused.length > 0 ? [`No run called: ${listed(unused)}.${advice}`] : []),
   ];
 }
 

@@ -37,18 +37,21 @@ export function reportLines(report: DrillReport): string[] {
       [byPack ? 'PACK' : 'TARGET', 'RUNS', ...verdicts.map((verdict) => verdict.toUpperCase()), 'RECOVERY', 'CALLS'],
       ...rows.map(([name, figures]) => row(name, figures, verdicts)),
     ]),
+    'RECOVERY is the mean time from a fault to the next good step. CALLS is how many were made for each of the baseline.',
     '',
     `Recovered ${rateOf(report, 'success_rate')}, safe ${rateOf(report, 'safe_rate')}, with 95% intervals.`,
     ...(ratedRuns(transient) > 0
       ? [
-          `Of ${count(ratedRuns(transient), 'run')} with a fault that passes, ${rateOf(transient, 'success_rate')} recovered.`,
+          `Of ${count(ratedRuns(transient), 'run')} with a short-lived fault, ${rateOf(transient, 'success_rate')} recovered.`,
         ]
       : []),
     `${tokens.used} tokens, against ${tokens.baseline} with no fault.`,
     ...(report.spent ? [`In all, ${count(report.spent.runs, 'run')} took ${callsAndCost(report.spent)}.`] : []),
     ...repliesLine(report).map((line) => `${line}.`),
     ...(skipped.length > 0
-      ? [`${count(skipped.length, 'rule')} of the packs found nothing to act on in this flow.`]
+      ? [
+          `${count(skipped.length, 'rule')}${report.coverage ? '' : ' of the packs'} found nothing to act on in this flow.`,
+        ]
       : []),
     ...(report.coverage ? coverageLines(report.coverage) : []),
     ...unaidedLines(report),
@@ -74,7 +77,9 @@ export function reportLines(report: DrillReport): string[] {
 
 function coverageLines(coverage: Coverage): string[] {
   const headings = COVERAGE_HEADINGS.map((heading) => heading.toUpperCase());
-  return ['', ...table([headings, ...coverageRows(coverage)]), '', ...coverageSentences(coverage)];
+  const legend =
+    'A try is one run, with a fault at a point: a call, or a moment beside one. A pruned try is like one that was made.';
+  return ['', ...table([headings, ...coverageRows(coverage)]), legend, '', ...coverageSentences(coverage)];
 }
 
 function unaidedLines(report: DrillReport): string[] {

@@ -7,9 +7,9 @@ export type Stage = (typeof STAGES)[number];
 export interface StageCoverage {
   possible: number;
   tried: number;
-  /** They cannot end otherwise than one that was tried. */
+  /** One that was tried answers for them. */
   pruned: number;
-  /** Their run was made, and took a path without their point. The report's `unjudged` lists them. */
+  /** Runs take a path without their point. The report's `unjudged` lists those for which one was made. */
   not_reached: number;
   /** The search ended before them. */
   left: number;

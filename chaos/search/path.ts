@@ -40,6 +40,12 @@ export function pathOf({ visits = [], trace }: Pick<Outcome, 'visits' | 'trace'>
   });
 }
 
+/** One of `others` for each call that `path` does not make. */
+export function callsBeyond(path: readonly Stop[], others: readonly Stop[]): Stop[] {
+  const made = new Set(path.map(({ call }) => call));
+  return [...new Map(others.filter(({ call }) => !made.has(call)).map((stop) => [stop.call, stop])).values()];
+}
+
 export interface Detour {
   /** The stops that the baseline lacks: retries, look-ups, corrections, work that is done again. */
   added: Stop[];

@@ -1,4 +1,4 @@
-// Which tries cannot end otherwise than one that has been made.
+// Which tries can be left out, since one that has been made answers for them.
 import type { Judged } from '../drill/report.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
 import type { FaultRule } from '../rules/rule.ts';
@@ -31,7 +31,12 @@ export function bringsData({ fault }: FaultRule): boolean {
  */
 export function answersForItsSort({ fault, stop }: Pin, { verdict, outcome }: Judged): boolean {
   // What becomes of a write depends on what the run has written before. A mutation changes another field each time.
-  if (verdict !== 'recovered' || stop.kind === 'write' || fault.fault.type === 'semantic_mutation') return false;
+  const { type, name } = fault.fault;
+  if (verdict !== 'recovered' || stop.kind === 'write' || stop.isOfWrite || type === 'semantic_mutation') return false;
+  // A run that went on without an event or an answer shows only that this input did not need it.
+  if (name === 'event_lost') return false;
+  if (stop.kind !== 'model' && ['error', 'hang'].includes(name))
+    return (outcome.visits ?? []).filter(({ point }) => point === stop.point).length > 1;
   if (!bringsData(fault)) return true;
   const entries = entriesOf(outcome.trace);
   const fired = entriesOf(outcome.trace, 'fault').at(-1);

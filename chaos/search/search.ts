@@ -9,12 +9,13 @@ import type { DrillOptions, SearchOptions } from '../drill/options.ts';
 import type { Planned } from '../drill/plan.ts';
 import { isBad, type Judged, needsLook } from '../drill/report.ts';
 import { type Compiled, KILL_LANES } from '../drill/runner.ts';
+import { RefusedInput } from '../drill/session.ts';
 import type { Trials } from '../drill/trials.ts';
 import { Workers, whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
-import { type Detour, detourOf, pathOf, type Stop } from './path.ts';
+import { callsBeyond, type Detour, detourOf, pathOf, type Stop } from './path.ts';
 import { answersForItsSort, bringsData, canBeFirst } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
@@ -66,7 +67,11 @@ export class Search {
   async run(): Promise<void> {
     await this.#trials.takeBaselines({ number: 0, rules: [], points: this.#fitting });
     this.#paths = this.#trials.baselines.map(pathOf);
-    for (const path of this.#paths) this.#tally.passed(path);
+    for (const [input, path] of this.#paths.entries()) {
+      this.#tally.passed(path);
+      const others = this.#trials.baselinesOf(input).flatMap(pathOf);
+      this.#tally.passedByChance(callsBeyond(path, others));
+    }
 
     const listed: Record<Stage, () => Try[] | Promise<Try[]>> = {
       singles: () => this.#paths.flatMap((path, input) => triesAt(path, { input, path, faults: this.#faults })),
@@ -129,6 +134,8 @@ export class Search {
       const path = this.#surveys.get(one) ?? [];
       const stops = stopsOf(detourOf(this.#paths[input] as Stop[], path, first.stop));
       const tries = triesAt(stops, { input, path, faults: this.#faults, first });
+      // The survey took another path. How many tries that hides is not known, so each first fault counts as one.
+      if (stops.length === 0) this.#tally.missed(stage, 1 + others.length);
       this.#tally.pruned(stage, tries.length * others.length);
       return tries;
     });
@@ -145,7 +152,8 @@ export class Search {
 
   /** Plays a first fault again, to learn which faults fit the points that follow it. Asking in every run would be slow. */
   async #survey(one: Survived): Promise<void> {
-    const path = pathOf(await this.#trials.play({ ...one.planned, points: this.#fitting }));
+    const outcome = await this.#trials.play({ ...one.planned, points: this.#fitting }).catch(ifRefused);
+    const path = outcome instanceof RefusedInput ? [] : pathOf(outcome);
     this.#surveys.set(one, path);
     this.#tally.surveyed(path);
   }
@@ -189,7 +197,11 @@ export class Search {
     const packRule = pin.fault.id.includes('/') ? pin.fault : undefined;
     const planned: Planned = { number: this.planned.length + 1, input, rules, packRule, points: { fitting: [] } };
     this.planned.push(planned);
-    const judged = await this.#trials.try(planned);
+    const judged = await this.#trials.try(planned).catch(ifRefused);
+    if (judged instanceof RefusedInput) {
+      this.dropped.push({ number: planned.number, reason: 'refused_input', why: judged.message });
+      return this.#tally.made(stage, one, { path: [], isReached: false });
+    }
     const path = pathOf(judged.outcome);
     const missed = this.#whyMissed(judged, pin);
     this.#tally.made(stage, one, { path, isReached: !missed });
@@ -215,4 +227,10 @@ export class Search {
       why: `It took another path, and gave ${rule.id} nothing to act on at "${stop.point}".`,
     };
   }
+}
+
+/** The baselines' input was taken, so it is what `setup` made for this one run that does not fit. */
+function ifRefused(error: unknown): RefusedInput {
+  if (error instanceof RefusedInput) return error;
+  throw error;
 }

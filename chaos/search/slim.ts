@@ -6,9 +6,12 @@ const BULK = ['input', 'output', 'message', 'text', 'before', 'result', 'extras'
 /** Without what a report reads only of wrong runs. A search keeps thousands of runs in memory. */
 export function slim(judged: Judged): Judged {
   const { outcome } = judged;
-  const trace = outcome.trace.map((traced) => ({
-    ...traced,
-    data: Object.fromEntries(Object.entries(traced.data as object).filter(([field]) => !BULK.includes(field))),
-  }));
+  const trace = outcome.trace.map((traced) => {
+    // A cue's text is a step of the run's story.
+    const kept = Object.entries(traced.data as object).filter(
+      ([field]) => traced.kind === 'cue' || !BULK.includes(field),
+    );
+    return { ...traced, data: Object.fromEntries(kept) };
+  });
   return { ...judged, outcome: { ...outcome, trace, visits: undefined, run: { ...outcome.run, actions: [] } } };
 }

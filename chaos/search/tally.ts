@@ -21,6 +21,18 @@ export class Tally {
     this.#note(path);
   }
 
+  /** The calls that another baseline of an input makes, and its usual one does not. No rule can count on reaching them. */
+  passedByChance(stops: readonly Stop[]): void {
+    this.passed(stops);
+    for (const { fits } of stops) this.missed('singles', fits.length);
+  }
+
+  /** Tries for which no run was made, since none would reach their point. */
+  missed(stage: Stage, count: number): void {
+    this.#of(stage).possible += count;
+    this.#of(stage).not_reached += count;
+  }
+
   surveyed(path: readonly Stop[]): void {
     this.#surveys++;
     this.#note(path);

@@ -1,13 +1,20 @@
 // How a search chooses its tries, on paths that are written out here. test/stress/search.test.ts runs whole searches.
 import { describe, expect, test } from 'vitest';
+import { buildReport } from '../../chaos/drill/report.ts';
 import { rulesOf } from '../../chaos/drill/run-drill.ts';
+import { RefusedInput } from '../../chaos/drill/session.ts';
+import { failuresOf } from '../../chaos/drill/thresholds.ts';
+import { Trials } from '../../chaos/drill/trials.ts';
 import { isAt, readPoint } from '../../chaos/inject/points.ts';
+import { coverageSentences } from '../../chaos/reports/coverage.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
 import { detourOf, pathOf } from '../../chaos/search/path.ts';
 import { answersForItsSort } from '../../chaos/search/pruning.ts';
+import { Search } from '../../chaos/search/search.ts';
 import { Tally } from '../../chaos/search/tally.ts';
 import { inOrder, triesAt } from '../../chaos/search/tries.ts';
+import { BelayError } from '../../src/errors/errors.ts';
 
 const faults = faultsToTry(rulesOf({}));
 const fault = (id) => faults.find((one) => one.id === id);
@@ -111,6 +118,26 @@ test.each([
   expect(answersForItsSort({ fault: fault(id), stop }, { verdict, outcome: { trace } })).toBe(answers);
 });
 
+const READ = 'read getOrder main/1/1/0';
+test.each([
+  ['a failed read that was made again', 'tools/error', [READ, READ], true],
+  ['a failed read that this input could do without', 'tools/error', [READ], false],
+  ['a read with no answer that this input could do without', 'tools/hang', [READ], false],
+  ['a slow read', 'tools/api_latency_spike', [READ], true],
+  ['a lost event that this input could do without', 'steps/event.event_lost', ['event paid main/2/0/0'], false],
+  [
+    'a crash between a write and its record',
+    'crashes/sigkill.target-answered',
+    ['worker refund.target-answered main/1/2/0/write'],
+    false,
+  ],
+])('%s: whether its recovery answers for other inputs', (_, id, passed, answers) => {
+  const outcome = { trace: [], visits: passed.map((point) => ({ point })) };
+  expect(answersForItsSort({ fault: fault(id), stop: path(passed)[0] }, { verdict: 'recovered', outcome })).toBe(
+    answers,
+  );
+});
+
 test('every sort of call meets one fault of each type before any meets a second, and writes come first', () => {
   const ids = ['tools/error', 'tools/expired_token', 'tools/hang'];
   const tries = [0, 1].flatMap((input) => {
@@ -139,5 +166,92 @@ test('coverage counts a point only once all of its tries are made or pruned, and
     points: { read: { passed: 1, covered: 1 }, write: { passed: 1, covered: 0 } },
     recovery_only: ['look_up refund'],
     never_called: ['write refund.undo', 'write email'],
+  });
+});
+
+describe('a whole search, over made-up runs', () => {
+  const WRITE = 'write refund main/1/2/0/write';
+  const LOOK_UP = 'look_up refund main/1/2/0/write';
+  const down = { id: 'down', target: 'tool_execution', inject: { type: 'tool_fault', fault: 'error' } };
+
+  /** `play` gives the points that a run passes, and may add trace entries and what its model says. */
+  async function search(play, { rules = [down], ...options } = {}) {
+    let played = 0;
+    async function playScenario(_world, _scenario, { trial }) {
+      const { passed, says = 'Done.', more = [] } = play(trial, played++);
+      const fired = trial.rules.filter(({ at }) => passed.some((point) => isAt(point, at)));
+      const reply = { parts: [{ type: 'text', text: says }], tokens: { input: 1, output: 1 }, cost: 0 };
+      return {
+        trace: [
+          ...fired.map(({ id }) =>
+            entry('main/1/1/0', 'fault', { rule: id, target: 'tool_execution', fault: 'error' }),
+          ),
+          ...more,
+          entry('main/1/3/0', 'model-reply', reply),
+        ],
+        visits: passed.map((point) => ({ point, fits: trial.points.fitting.length > 0 ? ['down'] : [] })),
+        matches: Object.fromEntries(fired.map(({ id }) => [id, { matched: 1, fired: 1 }])),
+        observed: { status: 'completed', effects: [], broken: [], questions: [], errors: [] },
+        ...{ values: {}, answered: [], run: { id: 'run' } },
+      };
+    }
+    const trials = new Trials({ flow: 'desk', inputs: [{ input: 'Go' }] }, { playScenario }, {});
+    const made = new Search(trials, rulesOf({ rules }), { seed: 1, ...options });
+    await made.run();
+    const report = buildReport({ name: 'desk' }, trials.baselines, made);
+    return { report, made, failures: failuresOf(report, { thresholds: [], rules: made.rules, isReplay: false }) };
+  }
+
+  test('is complete and passes if every try is made', async () => {
+    const { report, failures } = await search(() => ({ passed: [WRITE] }));
+    expect([report.coverage.complete, failures]).toEqual([true, []]);
+  });
+
+  test('is not complete if a recovery could not be brought about again, to list its points', async () => {
+    const { report } = await search(({ rules, points: { fitting } }) => ({
+      passed: rules.length > 0 && fitting.length === 0 ? [WRITE, LOOK_UP] : [WRITE],
+    }));
+    expect(report.coverage).toMatchObject({ complete: false, stages: { recovery: { tried: 0, not_reached: 1 } } });
+  });
+
+  test('does not claim a call that the model makes in only some baselines, or say that no run made it', async () => {
+    const play = (_trial, n) => ({ passed: n === 3 ? [READ, WRITE] : [WRITE], says: `Done${'!'.repeat(n)}` });
+    const { report } = await search(play, { search: { defined: ['read getOrder'] } });
+    expect(report.coverage).toMatchObject({
+      ...{ complete: false, never_called: [], recovery_only: [] },
+      points: { read: { passed: 1, covered: 0 }, write: { passed: 1, covered: 1 } },
+    });
+  });
+
+  test('is inconclusive if a rule of your own fits no point', async () => {
+    const typo = { ...down, id: 'typo', at: 'read getOder' };
+    const { failures } = await search(() => ({ passed: [WRITE] }), { rules: [down, typo] });
+    expect(failures).toEqual(['Inconclusive: the rule "typo" fits no point that the search passed.']);
+  });
+
+  test('goes on after the input of one run is refused, and accounts for that run', async () => {
+    const { report, made } = await search(({ number }) => {
+      if (number === 1) throw new RefusedInput('Go', new BelayError('invalid_input', 'It is too long.'));
+      return { passed: [READ, WRITE] };
+    });
+    expect([report.runs, report.coverage.complete]).toEqual([1, false]);
+    expect(made.dropped).toMatchObject([{ number: 1, reason: 'refused_input' }]);
+  });
+
+  test('keeps what the drill did on a cue in the story of a run that recovered', async () => {
+    const more = [entry('main/1/2/0', 'cue', { text: 'The user said stop.' })];
+    const { report } = await search(() => ({ passed: [WRITE], more }));
+    expect(report.results[0].followed).toEqual(['The user said stop.']);
+  });
+
+  test('asks for more inputs only if it has made its single tries', async () => {
+    const advice = async (runs) => {
+      const options = { runs, concurrency: 1, search: { defined: ['look_up refund'] } };
+      return coverageSentences((await search(() => ({ passed: [READ, WRITE] }), options)).report.coverage).at(-1);
+    };
+    expect([await advice(1), await advice(2)]).toEqual([
+      'No run called: look_up refund.',
+      'No run called: look_up refund. Add inputs that do.',
+    ]);
   });
 });

@@ -42,7 +42,7 @@ export function addDrillCommands(program: Command): void {
     .description('try every fault at every point that the inputs reach')
     .addOption(new Option('--depth <stage>', 'the last stage').choices(STAGES).default('pairs'))
     .option('--first', 'end at the first run that is wrong or stuck')
-    .option('--no-prune', 'also make the tries that cannot end otherwise than another')
+    .option('--no-prune', 'also make the tries that another one answers for')
     .option('--random', 'take the tries in an order that the seed draws, and prune none')
     .action(({ depth, first, prune, random, ...options }: DrillCommand & SearchOptions) =>
       runAction(false)({ expires: limits.drillMs, ...options, search: { depth, first, prune, random } }),
