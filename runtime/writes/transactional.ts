@@ -72,6 +72,7 @@ export async function sendInTransaction(
 async function execute(target: Target, ledger: Tx, attempt: ActionRow, argument: Argument): Promise<Answer> {
   const { client } = ledger;
   const limitMs = String(target.terms.timeoutMs + START_GRACE_MS);
+  // Not a `change`: this also sends those that are held, which users' statements would overtake.
   await ledger.rows(
     "SELECT set_config('statement_timeout', $1, true), set_config('idle_in_transaction_session_timeout', $1, true)",
     [limitMs],

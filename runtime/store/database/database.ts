@@ -112,7 +112,7 @@ export class Database implements Queryable {
         return (await this.#shared.rows(currentParty(), asked, (statements) => this.#send(statements))) as Row[];
       } catch (error) {
         // What Postgres has refused may be another statement, so each is tried alone.
-        if (!((isUnavailable(error) ? (error as Error).cause : error) instanceof pg.DatabaseError)) throw error;
+        if (!isFromPostgres(error)) throw error;
       }
     }
     return only(await this.#send([asked])) as Row[];
@@ -175,18 +175,17 @@ export class Database implements Queryable {
       sequence.hold(BEGIN);
       sequence.hold(LIMIT_IDLING);
       const result = await work(tx);
-      await sequence.rows(COMMIT);
+      await sequence.finish(COMMIT);
       if (announced) this.announce();
       for (const fact of facts) this.report(fact);
       return result;
     } catch (error) {
-      sequence.end();
+      sequence.abandon();
       // After a time-out a query may still be running, and a ROLLBACK would queue behind it. Closing rolls back too.
       const stuck = error instanceof BelayError && ['unavailable', 'call_timeout'].includes(error.code);
       reusable = !stuck && (await client.query('ROLLBACK').then(Boolean, () => false));
       throw error;
     } finally {
-      sequence.end();
       client.release(!reusable);
     }
   }
@@ -227,6 +226,11 @@ export class Database implements Queryable {
 
 export function isUnavailable(error: unknown): boolean {
   return error instanceof BelayError && error.code === 'unavailable';
+}
+
+/** Postgres has said it, whether or not it counts as an outage. */
+function isFromPostgres(error: unknown): boolean {
+  return (isUnavailable(error) ? (error as Error).cause : error) instanceof pg.DatabaseError;
 }
 
 /** For statements that always return a row. */

@@ -10,7 +10,10 @@ export interface Prepared {
 
 const known = new Map<string, Prepared>();
 
-/** For what every run executes, by primary key or the like, or a background job every second. A list's best plan depends on its filters, so it stays out. */
+/**
+ * For what every run executes, by primary key or the like, or a background job every second. A list's best plan depends on
+ * its filters, so it stays out.
+ */
 export function prepared(text: string): Prepared {
   let statement = known.get(text);
   if (!statement) {

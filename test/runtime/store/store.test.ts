@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Database, type Tx } from '../../../runtime/store/database/database.ts';
+import { lockNames } from '../../../runtime/store/database/locks.ts';
 import { prepared, shared } from '../../../runtime/store/database/prepared.ts';
 import { openDatabase } from '../../../runtime/store/database/schema.ts';
 import { append, readStrand } from '../../../runtime/store/runs/journal.ts';
@@ -141,4 +142,68 @@ test('columns are not mixed up if a pooler has prepared a statement anew after a
   await own.rows(`ALTER TABLE drawer ADD b integer; DEALLOCATE ${name}; PREPARE ${name} AS ${all.text}`);
   await expect(own.rows(all)).rejects.toMatchObject({ code: 'unavailable' });
   expect(await own.rows(all)).toEqual([{ a: 1, b: null, z: 'last' }]);
+});
+
+test('many small statements do not all travel behind a lock, since together they are as slow to arrive', async () => {
+  const seen = await counted();
+  await seen.own.transaction(async (tx) => {
+    for (let n = 0; n < 20; n++) await tx.change('SELECT $1::text', ['x'.repeat(1000)]);
+  });
+  expect(seen.trips).toBe(3);
+});
+
+test('what is asked of a transaction after its work has returned is refused, and is neither lost nor run outside it', async () => {
+  await db.rows('CREATE TABLE strays (n integer)');
+  const insert = 'INSERT INTO strays VALUES (1)';
+  let leaked: Tx;
+  let behindCommit: Promise<unknown>;
+  await db.transaction(async (tx) => {
+    leaked = tx;
+    // No answer from Postgres can come before this.
+    process.nextTick(() => (behindCommit = tx.rows(insert).catch(({ message }) => message)));
+  });
+  expect([await behindCommit, await db.rows('TABLE strays')]).toEqual(['The transaction is over.', []]);
+  await expect(leaked.change(insert)).rejects.toThrow('is over');
+});
+
+test('a statement that travels behind a lock sees the rows and the clock as they are once it is held', async () => {
+  await db.rows('CREATE TABLE stamps (at timestamptz)');
+  const isWaiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+  let second: Promise<unknown>;
+  await db.transaction(async (first) => {
+    await lockNames(first, ['stamps']);
+    await first.rows('SELECT');
+    second = db.transaction(async (tx) => {
+      await lockNames(tx, ['stamps']);
+      return tx.rows(prepared('SELECT at < belay.now() AS is_past FROM stamps'));
+    });
+    await expect.poll(() => db.rows(isWaiting), { timeout: 8000 }).toHaveLength(1);
+    await first.change('INSERT INTO stamps VALUES (clock_timestamp())');
+  });
+  expect(await second).toEqual([{ isPast: true }]);
+});
+
+test('a connection that ends in mid-trip commits nothing of it, and is an outage', async () => {
+  await db.rows('CREATE TABLE halves (n integer)');
+  const cut = db.transaction(async (tx) => {
+    await tx.change('INSERT INTO halves VALUES (1)');
+    await tx.change('SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)');
+  });
+  await expect(cut).rejects.toMatchObject({ code: 'unavailable' });
+  expect(await db.rows('TABLE halves')).toEqual([]);
+});
+
+test('a deadlock that only the trip of the commit meets repeats the transaction, and its facts are told once', async () => {
+  await db.rows('CREATE TABLE rounds (n integer)');
+  const { own } = await counted();
+  const told = [];
+  own.factListeners.add((fact) => told.push(fact));
+  let round = 0;
+  await own.transaction(async (tx) => {
+    await tx.change('INSERT INTO rounds VALUES ($1)', [++round]);
+    tx.report(round);
+    // A stand-in for a deadlock, which Postgres would take a second to find.
+    if (round === 1) await tx.change(prepared('DO $$ BEGIN RAISE deadlock_detected; END $$'));
+  });
+  expect([await db.rows('TABLE rounds'), told]).toEqual([[{ n: 2 }], [2]]);
 });
