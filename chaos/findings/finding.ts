@@ -29,6 +29,7 @@ export interface Remedy {
     | 'verifier'
     | 'policy_rule'
     | 'time_out'
+    | 'instructions'
     | 'limit';
   /** Of the tool, action, agent, step or flow to change. */
   name: string;

@@ -71,3 +71,16 @@ export function forStuck({ judged: { outcome, baseline }, defences }: Inquiry): 
   if (kind === 'model') return limit(name, 'limits.modelTimeout', why);
   return ['read', 'write', 'snapshot', 'look_up'].includes(kind) ? limit(name, 'timeout', why) : [];
 }
+
+/** For an agent that ended right after a call had failed, though nobody had said no to that call. */
+export function forGivingUp({ judged, defences }: Inquiry): Remedy[] {
+  const results = entriesOf(judged.outcome.trace, 'call-result').filter(({ data }) => !(data.ok && data.finished));
+  const lastOfVisit = results.filter(
+    (one) => one === results.findLast(({ strand, visit }) => strand === one.strand && visit === one.visit),
+  );
+  const failed = lastOfVisit.find(({ data }) => !data.ok && data.error.class !== 'business');
+  if (!failed) return [];
+  const name = defences.nameOf(stepAt(judged.outcome.trace, failed));
+  const advice = `"${name}" gave up when its call of "${failed.data.name}" failed. Tell it in its instructions to make a failed call again, and then to call escalate.`;
+  return [{ code: 'instructions', name, option: 'instructions', advice }];
+}

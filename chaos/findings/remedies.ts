@@ -13,7 +13,7 @@ import { type Difference, differences, isMalformed, isProse, keyOf } from './dif
 import type { Remedy } from './finding.ts';
 import type { Harm } from './harm.ts';
 import { actionsIn, type Change, changesIn } from './path.ts';
-import { forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
+import { forGivingUp, forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
 import { forTiming } from './timing.ts';
 import { fieldsHolding, fittingGrounded, fittingRule, pinningFits } from './tried.ts';
 
@@ -41,7 +41,7 @@ export async function remediesFor(harm: Harm, inquiry: Inquiry): Promise<Remedy[
       return schemas;
     case 'left_out': {
       const author = changes.find(({ kind, usual }) => kind === 'plan' && actionsIn(usual).includes(harm.action));
-      return [...schemas, ...upstream, ...verifierFor(author, inquiry)];
+      return [...schemas, ...forGivingUp(inquiry), ...upstream, ...verifierFor(author, inquiry)];
     }
     default: {
       const atWrite = [...snapshotSchemaFor(harm, inquiry), ...(await gateFor(harm, inquiry))];

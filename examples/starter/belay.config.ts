@@ -40,21 +40,30 @@ const model = functionModel({
     const ticket = JSON.stringify(input);
     const orderId = /order (\w+)/i.exec(ticket)?.[1];
     const amount = Number(/\$(\d[\d,]*(\.\d+)?)/.exec(ticket)?.[1]?.replaceAll(',', ''));
-    if (!orderId || !amount) return 'Please name an order and an amount, as in "Order A1001 was late. I want $20."';
+    const say = (output: string) => ({ call: 'finish', input: { output } });
+    if (!orderId || !amount)
+      return say('Please name an order and an amount, as in "Order A1001 was late. I want $20."');
 
-    const last = results.at(-1);
-    if (!last) return { call: 'getOrder', input: { orderId } };
-    if (!last.ok) return `Sorry, we cannot give you credit for order ${orderId}.`;
-    if (last.name === 'getOrder') return { call: 'giveCredit', input: { orderId, amount } };
-    return `You have $${amount} of credit for order ${orderId}.`;
+    const done = results.filter(({ ok }) => ok).map(({ name }) => name);
+    if (done.includes('giveCredit')) return say(`You have $${amount} of credit for order ${orderId}.`);
+    const errors = results.flatMap((result) => (result.ok ? [] : result.error));
+    if (errors.some(({ code }) => ['rule_denied', 'rejected', 'expired'].includes(code)))
+      return say(`Sorry, we cannot give you credit for order ${orderId}.`);
+    if (errors.length > 1) return { call: 'escalate', input: { reason: 'Two calls have failed.' } };
+    return done.includes('getOrder')
+      ? { call: 'giveCredit', input: { orderId, amount } }
+      : { call: 'getOrder', input: { orderId } };
   },
 });
 
 const clerk = agent({
   name: 'clerk',
   model,
-  instructions: 'Look up the order, give the credit that the customer asks for, and tell them what happened.',
+  instructions: `Look up the order, give the credit that the customer asks for, and tell them what happened.
+If a call fails, make it once more, and then escalate.`,
   tools: [getOrder, giveCredit],
+  // With a schema it ends by calling finish, so a garbled reply cannot pass for its answer.
+  outputSchema: z.string(),
 });
 
 export default defineConfig({

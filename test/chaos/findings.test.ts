@@ -199,6 +199,15 @@ describe('a write that is left out', () => {
   const renamed = { writes: [], read: { id: 'N100', payee: 'Acme' } };
 
   test.each([
+    ['environment', true],
+    ['business', false],
+  ])('after a call that failed for a reason of the %s is put down to giving up: %s', async (kind, isGivingUp) => {
+    const failed = ['call-result', 1, { name: 'getInvoice', ok: false, error: { class: kind } }];
+    const { id } = await findingOf({ writes: [], more: [failed] });
+    expect(id === 'instructions.clerk').toBe(isGivingUp);
+  });
+
+  test.each([
     [{}, 'Give "getInvoice" an outputSchema that refuses a missing "dueCents".'],
     [{ outputSchema: z.any() }, 'Tighten the outputSchema of "getInvoice", so that it refuses a missing "dueCents".'],
   ])('after a result of another shape asks for its schema', async (getInvoice, advice) => {
