@@ -19,10 +19,10 @@ import { Spending } from './spending.ts';
 import { entriesOf } from './trace.ts';
 import { Baselines, type Compared, isSound, outcomeKey } from './variation/baselines.ts';
 import { type Blame, Blamer, type Suspect } from './variation/blame.ts';
-import { gistOf, pathOf, saysNothingNew, strayedBeforeFault } from './variation/path.ts';
+import { conductOf, gistOf, saysNothingNew, strayedBeforeFault } from './variation/conduct.ts';
 import type { Sign } from './variation/signs.ts';
 import { variationOf } from './variation/summary.ts';
-import { Turns } from './variation/turns.ts';
+import { TwoSidedLock } from './variation/two-sided-lock.ts';
 import { Wording } from './variation/wording.ts';
 
 /** Of each input: at first, and in all if those of any input differ. */
@@ -45,7 +45,7 @@ export class Trials {
   readonly #blamed = new Map<string, Blame>();
   readonly #blamer = new Blamer();
   /** A kill or an outage also hits the runs beside it, and a control that it hit would clear it. */
-  readonly #turns = new Turns<'control' | 'disruptive'>();
+  readonly #lock = new TwoSidedLock<'control' | 'disruptive'>();
   readonly #spending: Spending;
   readonly #expectations: Expectations;
   readonly #drill: Drill;
@@ -80,7 +80,7 @@ export class Trials {
     const runs = (each: number): number => each * inputs.length;
     onNotice?.(`Baselines take ${runs(first)} runs with no fault, or ${runs(varying)} if the model varies.`);
     await playUpTo(first);
-    const gist = (outcome: Outcome): string => outcomeKey(outcome.observed) + gistOf(pathOf(outcome));
+    const gist = (outcome: Outcome): string => outcomeKey(outcome.observed) + gistOf(conductOf(outcome));
     this.#varies = played.some((own) => new Set(own.map(gist)).size > 1);
     if (this.#varies) {
       const more = runs(varying - first);
@@ -159,7 +159,7 @@ export class Trials {
       ...{ scenario: this.#drill.inputs[input] as Scenario, baseline: own.usual.observed, varies: this.#varies },
       reworded: (observed) => this.#wording.observed(observed),
       play: (scenario, control) =>
-        this.#turns.take('control', () =>
+        this.#lock.take('control', () =>
           this.#play(input, trialOf({ number: 0, rules: [] }), own, { scenario, control }),
         ),
     });
@@ -179,15 +179,15 @@ export class Trials {
       control: (index) => this.#control(input, index),
     };
     const faults = entriesOf(outcome.trace, 'fault').map(({ id }) => id);
-    const path = pathOf(outcome);
-    const isAsUsual = !this.#varies && baselines.paths.some((usual) => saysNothingNew(path, usual));
+    const conduct = conductOf(outcome);
+    const isAsUsual = !this.#varies && baselines.conducts.some((usual) => saysNothingNew(conduct, usual));
     // A model that said what it always says is no excuse. What is forbidden, and a stuck run, fail the drill anyway.
     if (faults.length === 0 && isAsUsual && compared.verdict === 'silently_wrong' && compared.forbidden.length === 0)
       return {
         cause: 'unknown',
         evidence: 'No fault fired, and the model said nothing new. Look for a race or a draw in the flow.',
       };
-    if (faults.length === 0 || strayedBeforeFault(outcome, baselines.paths)) {
+    if (faults.length === 0 || strayedBeforeFault(outcome, baselines.conducts)) {
       // Unless a kill of another run may have hit it, it is itself a run with no fault.
       const isUnaided = faults.length === 0 && !this.#isDisruptive(planned);
       if (isUnaided) baselines.add(outcome);
@@ -213,7 +213,7 @@ export class Trials {
       this.#varies ||= signs.length > 0;
       return signs;
     };
-    const control = this.#controls.get(`${input}/${index}`) ?? this.#turns.take('control', play);
+    const control = this.#controls.get(`${input}/${index}`) ?? this.#lock.take('control', play);
     this.#controls.set(`${input}/${index}`, control);
     return control;
   }
@@ -221,7 +221,7 @@ export class Trials {
   /** Only plays it. */
   play(planned: Planned): Promise<Outcome> {
     const play = (): Promise<Outcome> => this.#play(planned.input, trialOf(planned), this.#unaided[planned.input]);
-    return this.#isDisruptive(planned) ? this.#turns.take('disruptive', play) : play();
+    return this.#isDisruptive(planned) ? this.#lock.take('disruptive', play) : play();
   }
 
   #isDisruptive({ rules }: Planned): boolean {

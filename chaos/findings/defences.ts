@@ -9,7 +9,7 @@ import { isRecord } from '../../src/values/json.ts';
 import type { Judged } from '../drill/report.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
-import { stepAt } from './path.ts';
+import { stepAt } from './changes.ts';
 
 /** What a remedy is derived from. */
 export interface Inquiry {

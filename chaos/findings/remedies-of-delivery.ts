@@ -4,7 +4,7 @@ import { readPoint } from '../inject/points.ts';
 import type { Inquiry } from './defences.ts';
 import type { Remedy } from './finding.ts';
 import type { Harm, Sent } from './harm.ts';
-import { stepAt } from './path.ts';
+import { stepAt } from './changes.ts';
 
 export function forResend({ action: name, isUndo }: Sent, { judged, defences }: Inquiry): Remedy[] {
   const prefix = isUndo ? 'undo.' : '';

@@ -12,7 +12,7 @@ import type { Inquiry } from './defences.ts';
 import { type Difference, differences, isMalformed, isProse, keyOf } from './differences.ts';
 import type { Remedy } from './finding.ts';
 import type { Harm } from './harm.ts';
-import { actionsIn, type Change, changesIn } from './path.ts';
+import { actionsIn, type Change, changesIn } from './changes.ts';
 import { forGivingUp, forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
 import { forTiming } from './timing.ts';
 import { fieldsHolding, fittingGrounded, fittingRule, pinningFits } from './tried.ts';

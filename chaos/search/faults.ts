@@ -4,7 +4,7 @@ import type { Fault } from '../../src/define/fault.ts';
 import type { Compiled } from '../drill/runner.ts';
 import { compileRules } from '../rules/compile.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
-import type { Stop } from './path.ts';
+import type { Visit } from './path.ts';
 
 /** More calls than any limit on attempts or turns lets a run make. */
 const FOR_GOOD = 1000;
@@ -37,29 +37,34 @@ function withOtherDraws(rule: RuleSource): RuleSource[] {
 
 export const isOtherDraw = ({ source }: FaultRule): boolean => source.draws_of_run !== undefined;
 
-/** A fault at one stop of a run's path. */
+/** A fault at one visit of a run's path. */
 export interface Pin {
   fault: FaultRule;
-  stop: Stop;
+  visit: Visit;
   rule: RuleSource & { id: string };
 }
 
-/** It fires once, at that stop. */
-export function pinAt(path: readonly Stop[], stop: Stop, fault: FaultRule, id = fault.id): Pin {
-  const nth = countUpTo(path, stop, fault, ({ point }) => point === stop.point);
-  return { fault, stop, rule: { ...fault.source, id, at: stop.point, schedule: nth === 1 ? 'once' : { nth } } };
+/** It fires once, at that visit. */
+export function pinAt(path: readonly Visit[], visit: Visit, fault: FaultRule, id = fault.id): Pin {
+  const nth = countUpTo(path, visit, fault, ({ point }) => point === visit.point);
+  return { fault, visit, rule: { ...fault.source, id, at: visit.point, schedule: nth === 1 ? 'once' : { nth } } };
 }
 
-/** It fires at that stop, and then each time that the run makes that call again. */
-export function pinFrom(path: readonly Stop[], stop: Stop, fault: FaultRule): Pin {
-  const nth = countUpTo(path, stop, fault, ({ call }) => call === stop.call);
+/** It fires at that visit, and then each time that the run makes that call again. */
+export function pinFrom(path: readonly Visit[], visit: Visit, fault: FaultRule): Pin {
+  const nth = countUpTo(path, visit, fault, ({ call }) => call === visit.call);
   const schedule = nth === 1 ? 'always' : { nth, burst: FOR_GOOD };
-  return { fault, stop, rule: { ...fault.source, id: lastingId(fault), at: stop.call, schedule } };
+  return { fault, visit, rule: { ...fault.source, id: lastingId(fault), at: visit.call, schedule } };
 }
 
 /** A rule's schedule counts only the calls that its fault can act on. */
-function countUpTo(path: readonly Stop[], stop: Stop, { id }: FaultRule, isAlike: (other: Stop) => boolean): number {
-  return path.slice(0, path.indexOf(stop) + 1).filter((other) => isAlike(other) && other.fits.includes(id)).length;
+function countUpTo(
+  path: readonly Visit[],
+  visit: Visit,
+  { id }: FaultRule,
+  isAlike: (other: Visit) => boolean,
+): number {
+  return path.slice(0, path.indexOf(visit) + 1).filter((other) => isAlike(other) && other.fits.includes(id)).length;
 }
 
 export const lastingId = ({ id }: FaultRule): string => `${id}.for-good`;

@@ -26,24 +26,25 @@ export function bringsData({ fault }: FaultRule): boolean {
 }
 
 /**
- * Whether this run answers for the same fault at every stop of the same sort. It does if the run recovered and nothing
+ * Whether this run answers for the same fault at every visit of the same sort. It does if the run recovered and nothing
  * of the fault got past Belay's own checks, since then no value of the input had a say in it.
  */
-export function answersForItsSort({ fault, stop }: Pin, { verdict, outcome }: Judged): boolean {
+export function answersForItsSort({ fault, visit }: Pin, { verdict, outcome }: Judged): boolean {
   // What becomes of a write depends on what the run has written before. A mutation changes another field each time.
   const { type, name } = fault.fault;
-  if (verdict !== 'recovered' || stop.kind === 'write' || stop.isOfWrite || type === 'semantic_mutation') return false;
+  if (verdict !== 'recovered' || visit.kind === 'write' || visit.isOfWrite || type === 'semantic_mutation')
+    return false;
   // A run that went on without an event or an answer shows only that this input did not need it.
   if (name === 'event_lost') return false;
-  if (stop.kind !== 'model' && ['error', 'hang'].includes(name))
-    return (outcome.visits ?? []).filter(({ point }) => point === stop.point).length > 1;
+  if (visit.kind !== 'model' && ['error', 'hang'].includes(name))
+    return (outcome.visits ?? []).filter(({ point }) => point === visit.point).length > 1;
   if (!bringsData(fault)) return true;
   const entries = entriesOf(outcome.trace);
   const fired = entriesOf(outcome.trace, 'fault').at(-1);
   if (!fired) return false;
   const inTurn = entries
     .slice(entries.indexOf(fired))
-    .filter(({ strand, visit, turn }) => strand === fired.strand && visit === fired.visit && turn === fired.turn);
+    .filter((entry) => entry.strand === fired.strand && entry.visit === fired.visit && entry.turn === fired.turn);
   return inTurn.some(isRefusal);
 }
 

@@ -15,7 +15,7 @@ import { Workers, whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
-import { callsBeyond, type Detour, detourOf, pathOf, type Stop } from './path.ts';
+import { callsBeyond, type Detour, detourOf, pathOf, type Visit } from './path.ts';
 import { answersForItsSort, bringsData, canBeFirst } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
@@ -42,9 +42,9 @@ export class Search {
   /** The likenesses that need no more tries. */
   readonly #answered = new Set<string>();
   readonly #survived: Survived[] = [];
-  readonly #surveys = new Map<Survived, Stop[]>();
+  readonly #surveys = new Map<Survived, Visit[]>();
   /** By input. */
-  #paths: Stop[][] = [];
+  #paths: Visit[][] = [];
   #bad = 0;
 
   constructor(trials: Trials, compiled: Compiled, options: DrillOptions & { seed: number }) {
@@ -101,29 +101,29 @@ export class Search {
   #lasting(): Try[] {
     // A worker that fails at one point for good never gets past it, in any flow.
     const repeated = this.#survived.filter(
-      ({ pin: { stop, fault }, detour }) =>
-        stop.kind !== 'worker' && !isOtherDraw(fault) && detour.added.some(({ call }) => call === stop.call),
+      ({ pin: { visit, fault }, detour }) =>
+        visit.kind !== 'worker' && !isOtherDraw(fault) && detour.added.some(({ call }) => call === visit.call),
     );
-    const groups = this.#groups(repeated, ({ input, pin: { stop, fault } }) => [
-      ...[input, stop.call],
-      stop.isOfWrite ? fault.id : fault.fault.type,
+    const groups = this.#groups(repeated, ({ input, pin: { visit, fault } }) => [
+      ...[input, visit.call],
+      visit.isOfWrite ? fault.id : fault.fault.type,
     ]);
     this.#tally.pruned('recovery', repeated.length - groups.length);
     return groups.map(([{ input, pin }]) => {
-      const lasting = pinFrom(this.#paths[input] as Stop[], pin.stop, pin.fault);
+      const lasting = pinFrom(this.#paths[input] as Visit[], pin.visit, pin.fault);
       return { input, pin: lasting, likeness: JSON.stringify([input, lasting.rule]) };
     });
   }
 
-  /** Second faults, at the stops that `stopsOf` picks from the detour of a first. */
-  async #seconds(stage: Stage, stopsOf: (detour: Detour) => Stop[]): Promise<Try[]> {
+  /** Second faults, at the visits that `visitsOf` picks from the detour of a first. */
+  async #seconds(stage: Stage, visitsOf: (detour: Detour) => Visit[]): Promise<Try[]> {
     const firsts = this.#survived.filter(
-      ({ pin, detour }) => stopsOf(detour).length > 0 && (stage === 'recovery' || bringsData(pin.fault)),
+      ({ pin, detour }) => visitsOf(detour).length > 0 && (stage === 'recovery' || bringsData(pin.fault)),
     );
     // Faults that send a run the same way have one recovery. But a check sees each one's value, and a target its write.
-    const groups = this.#groups(firsts, ({ pin: { stop, fault }, detour }) => [
-      ...[stop.sort, stopsOf(detour).map(({ sort }) => sort)],
-      (stage === 'pairs' || stop.isOfWrite) && fault.id,
+    const groups = this.#groups(firsts, ({ pin: { visit, fault }, detour }) => [
+      ...[visit.sort, visitsOf(detour).map(({ sort }) => sort)],
+      (stage === 'pairs' || visit.isOfWrite) && fault.id,
     ]);
     await this.#inTurn(
       groups.map(([one]) => one).filter((one) => !this.#surveys.has(one)),
@@ -132,10 +132,10 @@ export class Search {
     return groups.flatMap(([one, ...others]) => {
       const { input, pin: first } = one;
       const path = this.#surveys.get(one) ?? [];
-      const stops = stopsOf(detourOf(this.#paths[input] as Stop[], path, first.stop));
-      const tries = triesAt(stops, { input, path, faults: this.#faults, first });
+      const visits = visitsOf(detourOf(this.#paths[input] as Visit[], path, first.visit));
+      const tries = triesAt(visits, { input, path, faults: this.#faults, first });
       // The survey took another path. How many tries that hides is not known, so each first fault counts as one.
-      if (stops.length === 0) this.#tally.missed(stage, 1 + others.length);
+      if (visits.length === 0) this.#tally.missed(stage, 1 + others.length);
       this.#tally.pruned(stage, tries.length * others.length);
       return tries;
     });
@@ -211,20 +211,20 @@ export class Search {
     } else if (missed) this.dropped.push({ number: planned.number, run_id: judged.outcome.run.id, ...missed });
     else {
       if (this.#prunes && answersForItsSort(pin, judged)) this.#answered.add(one.likeness);
-      const baseline = this.#paths[input] as Stop[];
+      const baseline = this.#paths[input] as Visit[];
       if (stage === 'singles' && canBeFirst(pin.fault))
-        this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.stop) });
+        this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.visit) });
       this.judged.push(slim(judged));
     }
   }
 
-  #whyMissed(judged: Judged, { rule, stop }: Pin): Pick<UnjudgedRun, 'reason' | 'why'> | undefined {
+  #whyMissed(judged: Judged, { rule, visit }: Pin): Pick<UnjudgedRun, 'reason' | 'why'> | undefined {
     const spared = whySpared(judged, this.rules);
     if (spared) return { reason: 'no_fault_taken', why: spared };
     if (judged.rules.every(({ id = '' }) => judged.outcome.matches[id]?.fired)) return undefined;
     return {
       reason: 'not_reached',
-      why: `It took another path, and gave ${rule.id} nothing to act on at "${stop.point}".`,
+      why: `It took another path, and gave ${rule.id} nothing to act on at "${visit.point}".`,
     };
   }
 }

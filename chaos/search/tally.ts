@@ -1,30 +1,30 @@
 // Counts what a search tries and prunes, as it goes.
 import { type Coverage, STAGES, type Stage, type StageCoverage } from './coverage.ts';
-import type { Stop } from './path.ts';
+import type { Visit } from './path.ts';
 import type { Try } from './tries.ts';
 
 export class Tally {
   readonly #stages: Partial<Record<Stage, Omit<StageCoverage, 'left'>>> = {};
-  /** By stop of a baseline, how many of its tries are still open. */
-  readonly #open = new Map<Stop, number>();
+  /** By visit of a baseline, how many of its tries are still open. */
+  readonly #open = new Map<Visit, number>();
   readonly #usual = new Set<string>();
   readonly #called = new Set<string>();
   readonly #fitted = new Set<string>();
   #surveys = 0;
 
   /** The path of a baseline. */
-  passed(path: readonly Stop[]): void {
-    for (const stop of path) {
-      this.#open.set(stop, stop.fits.length);
-      this.#usual.add(stop.call);
+  passed(path: readonly Visit[]): void {
+    for (const visit of path) {
+      this.#open.set(visit, visit.fits.length);
+      this.#usual.add(visit.call);
     }
     this.#note(path);
   }
 
   /** The calls that another baseline of an input makes, and its usual one does not. No rule can count on reaching them. */
-  passedByChance(stops: readonly Stop[]): void {
-    this.passed(stops);
-    for (const { fits } of stops) this.missed('singles', fits.length);
+  passedByChance(visits: readonly Visit[]): void {
+    this.passed(visits);
+    for (const { fits } of visits) this.missed('singles', fits.length);
   }
 
   /** Tries for which no run was made, since none would reach their point. */
@@ -33,7 +33,7 @@ export class Tally {
     this.#of(stage).not_reached += count;
   }
 
-  surveyed(path: readonly Stop[]): void {
+  surveyed(path: readonly Visit[]): void {
     this.#surveys++;
     this.#note(path);
   }
@@ -54,7 +54,7 @@ export class Tally {
     for (const one of tries) this.#close(stage, one);
   }
 
-  made(stage: Stage, one: Try, { path, isReached }: { path: Stop[]; isReached: boolean }): void {
+  made(stage: Stage, one: Try, { path, isReached }: { path: Visit[]; isReached: boolean }): void {
     this.#note(path);
     this.#of(stage)[isReached ? 'tried' : 'not_reached']++;
     if (isReached) this.#close(stage, one);
@@ -101,11 +101,11 @@ export class Tally {
     return (this.#stages[stage] ??= { possible: 0, tried: 0, pruned: 0, not_reached: 0 });
   }
 
-  #close(stage: Stage, { pin: { stop } }: Try): void {
-    if (stage === 'singles') this.#open.set(stop, (this.#open.get(stop) ?? 0) - 1);
+  #close(stage: Stage, { pin: { visit } }: Try): void {
+    if (stage === 'singles') this.#open.set(visit, (this.#open.get(visit) ?? 0) - 1);
   }
 
-  #note(path: readonly Stop[]): void {
+  #note(path: readonly Visit[]): void {
     for (const { call, fits } of path) {
       this.#called.add(call);
       for (const id of fits) this.#fitted.add(id);

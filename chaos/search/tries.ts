@@ -2,47 +2,47 @@
 import { draw } from '../../src/values/draw.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Pin, pinAt, secondId } from './faults.ts';
-import type { Stop } from './path.ts';
+import type { Visit } from './path.ts';
 
 /** One run that a search may make. */
 export interface Try {
   input: number;
-  /** The fault that makes the run reach the stop of `pin`, or that `pin` is to let through. */
+  /** The fault that makes the run reach the visit of `pin`, or that `pin` is to let through. */
   first?: Pin;
   pin: Pin;
-  /** Tries with one likeness put the same fault at stops of the same sort. */
+  /** Tries with one likeness put the same fault at visits of the same sort. */
   likeness: string;
 }
 
 interface Listing {
   input: number;
-  path: readonly Stop[];
+  path: readonly Visit[];
   faults: readonly FaultRule[];
   first?: Pin;
 }
 
-/** Every fault that fits, at each of `stops`. */
-export function triesAt(stops: readonly Stop[], { input, path, faults, first }: Listing): Try[] {
-  return stops.flatMap((stop) =>
+/** Every fault that fits, at each of `visits`. */
+export function triesAt(visits: readonly Visit[], { input, path, faults, first }: Listing): Try[] {
+  return visits.flatMap((visit) =>
     faults
-      .filter(({ id }) => stop.fits.includes(id))
+      .filter(({ id }) => visit.fits.includes(id))
       .map((fault) => {
         // A write that is in doubt already is in another state than one that is not, though the same code handles it.
-        const history = first && stop.isOfWrite ? first.rule.id : '';
-        const pin = pinAt(path, stop, fault, first ? secondId(fault) : fault.id);
-        return { input, first, pin, likeness: JSON.stringify([stop.sort, fault.id, history]) };
+        const history = first && visit.isOfWrite ? first.rule.id : '';
+        const pin = pinAt(path, visit, fault, first ? secondId(fault) : fault.id);
+        return { input, first, pin, likeness: JSON.stringify([visit.sort, fault.id, history]) };
       }),
   );
 }
 
 /** The fewer checks stand between a call and the world, the earlier it comes. */
-const NEAREST_FIRST: Stop['kind'][] = [
+const NEAREST_FIRST: Visit['kind'][] = [
   ...(['write', 'look_up', 'message', 'event', 'sub_agent', 'step', 'model', 'read', 'recall'] as const),
   ...(['snapshot', 'guard', 'route', 'review', 'decision', 'worker'] as const),
 ];
 
 /**
- * Broad before deep: every sort of stop meets one fault of each type before any meets a second. `leading` has one try
+ * Broad before deep: every sort of visit meets one fault of each type before any meets a second. `leading` has one try
  * of each likeness, whose result may prune the `rest`.
  */
 export function inOrder(tries: readonly Try[], seed: number): { leading: Try[]; rest: Try[] } {
@@ -52,7 +52,7 @@ export function inOrder(tries: readonly Try[], seed: number): { leading: Try[]; 
   const spread = (some: { one: Try }[]): Try[] =>
     rankedBy(
       some.map(({ one }) => one),
-      ({ pin }) => `${pin.stop.sort} ${pin.fault.fault.type}`,
+      ({ pin }) => `${pin.visit.sort} ${pin.fault.fault.type}`,
     )
       .sort((a, b) => a.rank - b.rank || nearness(a.one) - nearness(b.one))
       .map(({ one }) => one);
@@ -61,13 +61,13 @@ export function inOrder(tries: readonly Try[], seed: number): { leading: Try[]; 
 
 export function shuffled(tries: readonly Try[], seed: number): Try[] {
   return tries
-    .map((one) => ({ one, drawn: draw(seed, one.input, one.pin.stop.point, JSON.stringify(one.pin.rule)) }))
+    .map((one) => ({ one, drawn: draw(seed, one.input, one.pin.visit.point, JSON.stringify(one.pin.rule)) }))
     .sort((a, b) => a.drawn - b.drawn)
     .map(({ one }) => one);
 }
 
 function nearness({ pin }: Try): number {
-  return NEAREST_FIRST.indexOf(pin.stop.kind);
+  return NEAREST_FIRST.indexOf(pin.visit.kind);
 }
 
 /** `rank`: how many with its key come before it. */

@@ -18,7 +18,7 @@ import { BelayError } from '../../src/errors/errors.ts';
 
 const faults = faultsToTry(rulesOf({}));
 const fault = (id) => faults.find((one) => one.id === id);
-const points = (stops) => stops.map(({ point }) => point);
+const points = (visits) => visits.map(({ point }) => point);
 
 function entry(place, kind, data) {
   const [strand, visit, turn, call] = place.split('/');
@@ -27,11 +27,11 @@ function entry(place, kind, data) {
 
 /** A model's point is written with the call that its reply makes, as in "model a main/1/1/0 -> getOrder". */
 function path(lines, fits = []) {
-  const stops = lines.map((line) => line.split(' -> '));
-  const trace = stops.flatMap(([point, name]) =>
+  const visits = lines.map((line) => line.split(' -> '));
+  const trace = visits.flatMap(([point, name]) =>
     name ? [entry(readPoint(point).place, 'model-reply', { parts: [{ type: 'tool-call', name }] })] : [],
   );
-  return pathOf({ visits: stops.map(([point]) => ({ point, fits })), trace });
+  return pathOf({ visits: visits.map(([point]) => ({ point, fits })), trace });
 }
 
 const BASELINE = [
@@ -91,16 +91,16 @@ describe('a detour', () => {
 
 test('a pinned rule counts the earlier visits that its fault could act on', () => {
   const error = fault('tools/error');
-  const stops = path(['read getOrder main/1/1/0', 'read getOrder main/1/2/0', 'read getOrder main/1/2/0'], [error.id]);
+  const visits = path(['read getOrder main/1/1/0', 'read getOrder main/1/2/0', 'read getOrder main/1/2/0'], [error.id]);
   const where = ({ rule: { at, schedule } }) => [at, schedule];
   expect(
-    [pinAt(stops, stops[1], error), pinAt(stops, stops[2], error), pinFrom(stops, stops[0], error)].map(where),
+    [pinAt(visits, visits[1], error), pinAt(visits, visits[2], error), pinFrom(visits, visits[0], error)].map(where),
   ).toEqual([
     ['read getOrder main/1/2/0', 'once'],
     ['read getOrder main/1/2/0', { nth: 2 }],
     ['read getOrder', 'always'],
   ]);
-  expect(compileRules([pinFrom(stops, stops[2], error).rule])[0]).toMatchObject({ from: 3, times: 1000 });
+  expect(compileRules([pinFrom(visits, visits[2], error).rule])[0]).toMatchObject({ from: 3, times: 1000 });
 });
 
 const refused = ['model-reply', { problem: { code: 'model_output_invalid' } }];
@@ -113,9 +113,9 @@ test.each([
   ['a failed request that went to a person', 'model/server_error', 0, 'escalated', taken, false],
   ['a lost reply of a write', 'actions/reply_lost', 4, 'recovered', taken, false],
 ])('%s: whether it answers for other calls of its sort', (_, id, at, verdict, [kind, data], answers) => {
-  const stop = path(BASELINE)[at];
-  const trace = [entry(stop.place, 'fault', {}), entry(stop.place, kind, data)];
-  expect(answersForItsSort({ fault: fault(id), stop }, { verdict, outcome: { trace } })).toBe(answers);
+  const visit = path(BASELINE)[at];
+  const trace = [entry(visit.place, 'fault', {}), entry(visit.place, kind, data)];
+  expect(answersForItsSort({ fault: fault(id), visit }, { verdict, outcome: { trace } })).toBe(answers);
 });
 
 const READ = 'read getOrder main/1/1/0';
@@ -133,7 +133,7 @@ test.each([
   ],
 ])('%s: whether its recovery answers for other inputs', (_, id, passed, answers) => {
   const outcome = { trace: [], visits: passed.map((point) => ({ point })) };
-  expect(answersForItsSort({ fault: fault(id), stop: path(passed)[0] }, { verdict: 'recovered', outcome })).toBe(
+  expect(answersForItsSort({ fault: fault(id), visit: path(passed)[0] }, { verdict: 'recovered', outcome })).toBe(
     answers,
   );
 });
@@ -141,20 +141,20 @@ test.each([
 test('every sort of call meets one fault of each type before any meets a second, and writes come first', () => {
   const ids = ['tools/error', 'tools/expired_token', 'tools/hang'];
   const tries = [0, 1].flatMap((input) => {
-    const stops = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ids);
-    return triesAt(stops, { input, path: stops, faults });
+    const visits = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ids);
+    return triesAt(visits, { input, path: visits, faults });
   });
   const { leading, rest } = inOrder(tries, 1);
-  expect(leading.map(({ pin }) => pin.stop.kind).join(' ')).toBe('write write read read write read');
+  expect(leading.map(({ pin }) => pin.visit.kind).join(' ')).toBe('write write read read write read');
   expect(new Set(leading.map(({ likeness }) => likeness)).size).toBe(6);
   expect(new Set([...leading, ...rest])).toEqual(new Set(tries));
 });
 
 test('coverage counts a point only once all of its tries are made or pruned, and names what nobody called', () => {
-  const stops = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ['tools/error', 'tools/hang']);
-  const tries = triesAt(stops, { input: 0, path: stops, faults });
+  const visits = path(['read getOrder main/1/1/0', 'write refund main/1/2/0/write'], ['tools/error', 'tools/hang']);
+  const tries = triesAt(visits, { input: 0, path: visits, faults });
   const tally = new Tally();
-  tally.passed(stops);
+  tally.passed(visits);
   tally.listed('singles', tries);
   tally.answeredFor('singles', [tries[0]]);
   tally.made('singles', tries[1], { path: path(['look_up refund main/1/2/0/write']), isReached: true });

@@ -3,7 +3,7 @@ import type { DrillVerdict } from '../../../src/api/drills.ts';
 import { fingerprint } from '../../../src/values/json.ts';
 import { endOf, judge, type Observed, show } from '../judge.ts';
 import type { Outcome } from '../session.ts';
-import { type Path, pathOf } from './path.ts';
+import { type Conduct, conductOf } from './conduct.ts';
 import { type Sign, signsOf } from './signs.ts';
 import type { Wording } from './wording.ts';
 
@@ -31,7 +31,7 @@ export function isSound({ observed }: Outcome): boolean {
 
 export class Baselines {
   readonly played: readonly Outcome[];
-  readonly paths: Path[];
+  readonly conducts: Conduct[];
   /** A baseline with the commonest outcome. Runs are compared with it. */
   readonly usual: Outcome;
   /** Every run so far that had no fault, the baselines first. */
@@ -45,7 +45,7 @@ export class Baselines {
   /** At least one of them must be sound. */
   constructor(played: readonly Outcome[], wording: Wording) {
     this.played = played;
-    this.paths = played.map(pathOf);
+    this.conducts = played.map(conductOf);
     this.#wording = wording;
     this.#answered = new Set(played.flatMap(({ answered }) => answered.map((asked) => wording.question(asked))));
     const sound = played.filter(isSound);

@@ -38,7 +38,7 @@ const SUSPICIOUS = 0.05;
 const STEADY = { repeats: 2, controls: 3, agreeing: 30 };
 
 /** The evidence on one suspect. */
-class Inquiry {
+class Evidence {
   readonly repeats: Tally = { hits: 0, trials: 0 };
   readonly controls: Tally = { hits: 0, trials: 0 };
   readonly #suspect: Suspect;
@@ -118,36 +118,41 @@ export class Blamer {
 
   /** For a run that no fault can be blamed for. */
   withoutFault(suspect: Suspect): Promise<Blame> {
-    return new Inquiry(suspect).lookForItUnaided();
+    return new Evidence(suspect).lookForItUnaided();
   }
 
   /** `isSteady`: no run of the drill has shown the model to vary. */
   async inquire(suspect: Suspect, isSteady: () => boolean): Promise<Blame> {
-    const inquiry = new Inquiry(suspect);
-    const tested = this.#test(inquiry, suspect.baselines, isSteady, this.#earlier);
+    const evidence = new Evidence(suspect);
+    const tested = this.#test(evidence, suspect.baselines, isSteady, this.#earlier);
     this.#earlier = Promise.allSettled([this.#earlier, tested]);
-    return (await tested) ? inquiry.blame('fault') : inquiry.lookForItUnaided();
+    return (await tested) ? evidence.blame('fault') : evidence.lookForItUnaided();
   }
 
-  async #test(inquiry: Inquiry, own: Baselines, isSteady: () => boolean, earlier: Promise<unknown>): Promise<boolean> {
-    const { repeats, controls } = inquiry;
+  async #test(
+    evidence: Evidence,
+    own: Baselines,
+    isSteady: () => boolean,
+    earlier: Promise<unknown>,
+  ): Promise<boolean> {
+    const { repeats, controls } = evidence;
     // The first suspect that does not repeat closes this short way, so an innocent fault has one try at it in a drill.
     const mayBeQuick = (): boolean => isSteady() && this.unblamed === 0 && repeats.hits === repeats.trials;
     while (mayBeQuick() && repeats.trials < (own.agreeing < STEADY.agreeing ? STEADY.repeats : 1))
-      await inquiry.repeat();
-    while (mayBeQuick() && controls.trials < STEADY.controls) await inquiry.control();
+      await evidence.repeat();
+    while (mayBeQuick() && controls.trials < STEADY.controls) await evidence.control();
     if (mayBeQuick()) await earlier;
     if (mayBeQuick()) return true;
 
     for (const look of LOOKS) {
-      while (repeats.trials < look.repeats && !inquiry.isFading) await inquiry.repeat();
-      if (inquiry.isFading) break;
-      while (controls.trials < look.controls) await inquiry.control();
+      while (repeats.trials < look.repeats && !evidence.isFading) await evidence.repeat();
+      if (evidence.isFading) break;
+      while (controls.trials < look.controls) await evidence.control();
       await earlier;
       // Until one is blamed, the nth innocent suspect gets at most 1/(n(n+1)) of the risk, and those shares add up to 1.
       const nth = this.unblamed + 1;
-      if (inquiry.chance <= RISK / (nth * (nth + 1)) / LOOKS.length) return true;
-      if (inquiry.chance > ALIKE) break;
+      if (evidence.chance <= RISK / (nth * (nth + 1)) / LOOKS.length) return true;
+      if (evidence.chance > ALIKE) break;
     }
     this.unblamed++;
     return false;

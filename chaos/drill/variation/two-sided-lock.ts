@@ -1,5 +1,5 @@
 /** Lets any number of one side work at once, and never both sides. Those who wait go in the order in which they came. */
-export class Turns<Side> {
+export class TwoSidedLock<Side> {
   #last: { side?: Side; start: Promise<unknown>; end: Promise<unknown> } = {
     start: Promise.resolve(),
     end: Promise.resolve(),
