@@ -49,7 +49,13 @@ export async function askOrReplay(
 }
 
 /** All that the model is asked, but for the ids of calls and what a provider wants back of its own reasoning. */
-export function partsOf({ prompt, tools, responseFormat, abortSignal: _signal, ...settings }: ModelRequest): Asked['parts'] {
+export function partsOf({
+  prompt,
+  tools,
+  responseFormat,
+  abortSignal: _signal,
+  ...settings
+}: ModelRequest): Asked['parts'] {
   const instructions = prompt.flatMap((message) => (message.role === 'system' ? message.content : []));
   return [
     ['instructions', instructions.join('\n')],
@@ -83,15 +89,24 @@ export async function answerOf(returned: unknown, placeholders: Placeholders): P
   return { parts, finishReason, tokens: { input: tokens.input, output: tokens.output, reasoning: tokens.reasoning } };
 }
 
+const SECRET_OF_PROMPT = /(\{\{secret \d+\}\})/;
+
+/** Redacts around the placeholders of the prompt's own secrets, since after `password=` one looks like a secret itself. */
 function withoutSecrets(text: string, placeholders: Placeholders): string {
-  return redactText(placeholders.takeOut(cleanText(withoutSecretFields(text))));
+  return withoutSecretFields(placeholders.takeOut(cleanText(text)))
+    .split(SECRET_OF_PROMPT)
+    .map(redactText)
+    .join('');
 }
 
 /** In JSON, a secret is also known by the name of its field. */
 function withoutSecretFields(text: string): string {
-  return text.replace(/("([\w-]+)"\s*:\s*")((?:[^"\\]|\\.)*)"/g, (whole, start: string, name: string, value: string) =>
-    redact({ [name]: value })[name] === REDACTED && redactText(value) === value ? `${start}${REDACTED}"` : whole,
-  );
+  const field = /("([\w-]+)"\s*:\s*)(?:"((?:[^"\\]|\\.)*)"|(\d+)(?=\s*[,}]))/g;
+  return text.replace(field, (whole, start: string, name: string, quoted?: string, digits = '') => {
+    const value: string = quoted ?? digits;
+    const isSecret = redact({ [name]: value })[name] === REDACTED && !SECRET_OF_PROMPT.test(value);
+    return isSecret ? `${start}"${REDACTED}"` : whole;
+  });
 }
 
 function lastingFailure(thrown: unknown, placeholders: Placeholders): Answer | undefined {

@@ -1,7 +1,7 @@
 // A recording as it is committed: YAML, in an order that does not depend on which run was first.
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, relative, sep } from 'node:path';
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 import { z } from 'zod';
 import { YamlSource } from '../../policies/language/yaml-source.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
@@ -74,11 +74,19 @@ export async function writeSections(file: string, sections: Section[]): Promise<
   );
   const draft = `${file}.${process.pid}.tmp`;
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(
-    draft,
-    HEADER + stringify({ version: VERSION, runs }, { lineWidth: 0, aliasDuplicateObjects: false }),
-  );
+  await writeFile(draft, HEADER + asYaml({ version: VERSION, runs }));
   await rename(draft, file);
+}
+
+/** Editors and commit hooks trim the ends of lines and replace tabs, which in a block of text would change a reply. */
+function asYaml(content: object): string {
+  const document = new Document(content, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'string' && /\t|[^\S\n]$/m.test(node.value)) node.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true });
 }
 
 /** Numbers by their size, and the same on every machine. */

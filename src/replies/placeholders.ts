@@ -25,6 +25,8 @@ const UNMISTAKABLE_CHARS = 12;
 /** From this many digits on, an id is known in a sentence with no word to announce it. */
 const UNMISTAKABLE_DIGITS = 4;
 const SHORTEST_SECRET = 4;
+/** A regular expression cannot hold a word of twice this length. */
+const LONGEST_VALUE = 16_000;
 
 const START = String.raw`(?:(?<![A-Za-z\d])|(?<=\\[nrt]))`;
 const FORMS = [
@@ -63,8 +65,8 @@ export class Placeholders {
       for (const secret of secretsIn(text)) this.#seek(secret, { kind: 'secret' });
       for (const [, name = '', held = ''] of text.matchAll(FIELD)) this.#noteField(name, held);
     }
-    const words = [...this.#sought.keys()].filter((value) => !DIGITS.test(value)).sort((a, b) => b.length - a.length);
-    this.#pattern = new RegExp([`(?<word>${words.map(patternOf).join('|')})`, ...FORMS].join('|'), 'g');
+    const words = [...this.#sought.keys()].filter((value) => !DIGITS.test(value));
+    this.#pattern = new RegExp([`(?<word>${patternOf(words)})`, ...FORMS].join('|'), 'g');
     this.texts = texts.map((text) => this.#replace(text, { inRequest: true }));
   }
 
@@ -99,7 +101,7 @@ export class Placeholders {
   }
 
   #seek(value: string, what: { name: string } | { kind: string }): void {
-    if (!this.#sought.has(value)) this.#sought.set(value, what);
+    if (!this.#sought.has(value) && value.length <= LONGEST_VALUE) this.#sought.set(value, what);
   }
 
   #replace(text: string, { inRequest }: { inRequest: boolean }): string {
@@ -200,9 +202,15 @@ function looksRandom(value: string): boolean {
   return /\d/.test(value) || (value.length >= UNMISTAKABLE_CHARS && /[A-Z]{2}/.test(value) && /[a-z]/.test(value));
 }
 
-function patternOf(value: string): string {
-  const escaped = value.replace(/\W/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return value === '{{' || value.length >= UNMISTAKABLE_CHARS ? escaped : String.raw`${START}${escaped}(?![A-Za-z\d])`;
+/** The short words share one look-behind. With one each, a list of a few thousand ids would block the worker for minutes. */
+function patternOf(words: string[]): string {
+  const escaped = (word: string): string =>
+    word.replace(/\W/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const anyOf = (some: string[]): string => some.map(escaped).join('|') || '(?!)';
+  const longestFirst = words.toSorted((a, b) => b.length - a.length);
+  const isUnmistakable = (word: string): boolean => word === '{{' || word.length >= UNMISTAKABLE_CHARS;
+  const short = longestFirst.filter((word) => !isUnmistakable(word));
+  return String.raw`${anyOf(longestFirst.filter(isUnmistakable))}|${START}(?:${anyOf(short)})(?![A-Za-z\d])`;
 }
 
 function signed(amount: number, unit: string): string {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { answerOf, partsOf, returnedFor } from '../../activities/model/recorded.ts';
 import { whyMissing } from '../../chaos/recording/changes.ts';
+import { readSections } from '../../chaos/recording/file.ts';
 import { Recorder } from '../../chaos/recording/recorder.ts';
 import { Recording } from '../../chaos/recording/recording.ts';
 import { digestOf, keyOf } from '../../src/replies/format.ts';
@@ -81,6 +82,14 @@ describe('what differs between runs', () => {
     expect(matches(ticket('A1', 1500, 'gold'), ticket('A2', 1500, 'gold'))).toBe(true);
   });
 
+  test('thousands of ids are taken out, and a value too long for an id stays', () => {
+    const list = (prefix: string) =>
+      JSON.stringify(Array.from({ length: 4000 }, (_, at) => ({ id: `${prefix}_${at}` })));
+    expect(matches(seen(list('a')), seen(list('b')))).toBe(true);
+    const long = JSON.stringify({ id: 'a1'.repeat(30_000) });
+    expect(seen(long).texts).toEqual([long]);
+  });
+
   test('idFields names what no rule would know for an id', () => {
     const parcel = (code, order, idFields) =>
       seen(`order ${order} {"tracking":"${code}"}`, { values: { order }, idFields });
@@ -125,6 +134,21 @@ describe('secrets', () => {
       { text: `It is ${KEY}` },
       { toolName: 'logIn', input: '{"apiKey":"[redacted]"}' },
     ]);
+  });
+
+  test.each(['{"password":"hunter2x9"}', 'Use password=hunter2x9 there.', '{"apiKey":"hunter2x9"}'])(
+    'a password that is copied from the prompt is replayed whole: %s',
+    async (text) => {
+      const prompt = seen('Log in with password=hunter2x9');
+      const answer = await answerOf(reply({ type: 'text', text }), prompt);
+      expect(JSON.stringify(answer)).not.toContain('hunter2x9');
+      expect(returnedFor(answer, prompt).content).toEqual([{ type: 'text', text }]);
+    },
+  );
+
+  test('a password that is a number is not recorded', async () => {
+    const answer = await answerOf(reply({ type: 'text', text: '{"password":482913,"cents":482}' }), seen('Hi'));
+    expect(answer.parts).toEqual([{ text: '{"password":"[redacted]","cents":482}' }]);
   });
 });
 
@@ -220,6 +244,18 @@ describe('the file', () => {
     const file = await newFile();
     await writeFile(file, spoil(await record(file, ...RUNS)));
     await expect(open(file)).rejects.toMatchObject({ code: 'invalid_file', message: expect.stringMatching(message) });
+  });
+
+  test.each([
+    ['a BOM and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['its lines trimmed', (text) => text.replace(/[ \t]+$/gm, '')],
+    ['spaces for tabs', (text) => text.replaceAll('\t', '  ')],
+  ])('holds the same replies when it is saved with %s', async (_, resave) => {
+    const file = await newFile();
+    const texts = ['Dear Sir,  \nno.', 'a\n  \nb', '\ta\n\tb', 'a\r\nb', '  a\n\nb\n\n', '\n', 'no'];
+    await writeFile(file, resave(await record(file, [take('a'), ...texts.map((text) => use('asked', text, text))])));
+    const [{ replies }] = await readSections(file);
+    expect(replies.map(({ reply }) => reply.parts[0].text).sort()).toEqual(texts.sort());
   });
 
   test('has to be there for a replay, with as many repeats', async () => {
