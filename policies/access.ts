@@ -44,6 +44,12 @@ export function requireControl(
   if (!isOwn) requirePermission(caller, 'control', `${what} that another caller started`);
 }
 
+/** For what steers a drill, or a run of one. `control` is not enough, since the run's writes are real and are its starter's. */
+export function requireOwnDrill(caller: Caller, { startedBy }: { startedBy: string }, what: string): void {
+  requirePermission(caller, 'drill', what);
+  if (startedBy !== caller.name) throw new BelayError('forbidden', `Only the caller that started it may ${what}.`);
+}
+
 export function requireOwnTenant({ tenant }: Caller, named: unknown): void {
   if (tenant === undefined || named === undefined || named === tenant) return;
   throw new BelayError('forbidden', `You are bound to the tenant "${tenant}", and cannot name another.`, {

@@ -45,8 +45,19 @@ function attempt({ decide }: Desk, decision: Decision): Promise<Review | undefin
 
 const fateOf = (answer: Review | undefined): string => (answer ? 'taken' : 'refused');
 
+/** Where the deadline approves, to let it pass would make a write that the script does not want. */
+function unlessExpiryApproves(deed: (desk: Desk) => Promise<Deed>): (desk: Desk) => Promise<Deed> {
+  return async (desk) => {
+    const { decision, ruling } = decisionAt(desk);
+    if (desk.review.otherwise !== 'approve' || decision.decision === 'approve') return deed(desk);
+    const answer = await attempt(desk, decision);
+    const text = `The deadline would approve, and the script does not. So "${decision.decision}" was sent in time, and ${fateOf(answer)}.`;
+    return { text, ruling: answer && ruling };
+  };
+}
+
 export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Promise<Deed>> = {
-  async decides_late(desk) {
+  decides_late: unlessExpiryApproves(async (desk) => {
     const { decision } = decisionAt(desk);
     await rule(desk, 'expired');
     const answer = await attempt(desk, decision);
@@ -55,9 +66,9 @@ export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Pro
       ruling: 'expired',
       problem: answer && `"${decision.decision}" was taken after the review had expired.`,
     };
-  },
+  }),
 
-  async decides_at_deadline(desk) {
+  decides_at_deadline: unlessExpiryApproves(async (desk) => {
     const { decision, ruling } = decisionAt(desk);
     const [answer] = await Promise.all([attempt(desk, decision), desk.expire()]);
     await desk.untilClosed();
@@ -66,7 +77,7 @@ export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Pro
       // One approval of two leaves it open.
       ruling: answer?.status === 'decided' ? ruling : 'expired',
     };
-  },
+  }),
 
   async decides_twice(desk) {
     const { decision, ruling } = decisionAt(desk);
@@ -74,7 +85,7 @@ export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Pro
     const again = await attempt(desk, decision);
     const isCounted = first && again && again.decisions.length > first.decisions.length;
     return {
-      text: `"${decision.decision}" was sent twice. The second was ${fateOf(again)}.`,
+      text: `"${decision.decision}" was sent twice. ${first ? 'The second was' : 'The first was refused, and the second'} ${fateOf(again)}.`,
       ruling: first && ruling,
       problem: isCounted ? `One reviewer's "${decision.decision}" was counted twice.` : undefined,
     };

@@ -1,11 +1,10 @@
 // A drill's script plays every person around its runs, and has one token for them all.
-import { requirePermission } from '../../policies/access.ts';
+import { requireOwnDrill } from '../../policies/access.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
-import { workerNamed } from '../runs/drill-workers.ts';
+import { requireDrillsAllowed } from '../runs/drill-workers.ts';
 import type { Queryable } from '../store/database/database.ts';
-import { workersAtWork } from '../store/workers/leases.ts';
 
 /**
  * The name under which a stand-in's decision is stored. It counts as a person of its own, so this throws `forbidden` for
@@ -16,16 +15,7 @@ export async function nameOfStandIn(db: Queryable, caller: Caller, run: RunRow, 
     const fix = 'Have another person decide it. In a test of your own, "faults: []" makes the run one of a drill.';
     throw new BelayError('forbidden', 'Only a run of a drill or a suite takes a stand-in for a reviewer.', { fix });
   }
-  requirePermission(caller, 'drill', 'decide as a stand-in');
-  if (run.startedBy !== caller.name)
-    throw new BelayError('forbidden', 'Only the caller that started the run may decide as a stand-in.');
-  // Unless they are recorded, a drill's writes are real. Without this, whoever may drill could make one alone on a
-  // deployment that never hosts drills.
-  const workers = (await workersAtWork(db)).map(workerNamed);
-  if (!run.trial?.recorded && !workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) {
-    throw new BelayError('forbidden', 'A script may play several reviewers only on a deployment that allows drills.', {
-      fix: 'Start its workers with --allow-chaos.',
-    });
-  }
+  requireOwnDrill(caller, run, 'decide as a stand-in');
+  await requireDrillsAllowed(db, run, 'play several reviewers');
   return `${caller.name} (stand-in ${number})`;
 }

@@ -5,9 +5,11 @@ import { EVERY_ROLE } from '../../policies/permissions.ts';
 import type { Allowance, DrillSetting, DrillWorker, PossibleReview, Served } from '../../src/api/drill-workers.ts';
 import { REVIEW_KINDS } from '../../src/api/resources.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
+import type { RunRow } from '../../src/record/run-row.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { type Temporal, workflowId } from '../background/relay.ts';
 import type { Deployment, Runtime } from '../runtime.ts';
+import type { Queryable } from '../store/database/database.ts';
 import { problemsWithRules, undosOf } from '../store/runs/drills.ts';
 import { getRun } from '../store/runs/runs.ts';
 import { workersAtWork } from '../store/workers/leases.ts';
@@ -24,6 +26,18 @@ export function markOf(allowance: { kill: boolean } | undefined): string {
 export function workerNamed(name: string): DrillWorker {
   const marked = /#[\da-f]{8}(?:\+(faults|kills))?(?:\/\w+)?$/.exec(name);
   return { name, allows: marked ? ((marked[1] ?? 'nothing') as Allowance) : 'unknown' };
+}
+
+/**
+ * Unless they are recorded, a drill's writes are real. So whoever may drill gets past a review with less than it asks for
+ * only where the workers have opted in to drills.
+ */
+export async function requireDrillsAllowed(db: Queryable, { trial }: RunRow, what: string): Promise<void> {
+  const workers = (await workersAtWork(db)).map(workerNamed);
+  if (trial?.recorded || workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) return;
+  throw new BelayError('forbidden', `A script may ${what} only on a deployment that allows drills.`, {
+    fix: 'Start its workers with --allow-chaos.',
+  });
 }
 
 export async function drillSetting(runtime: Runtime): Promise<DrillSetting> {

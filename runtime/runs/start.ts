@@ -78,7 +78,7 @@ export async function startRun(
   const tenant = actor.tenant ?? '';
   const placement: Placement = drill
     ? {
-        mode: await modeInDrill(db, id, drill),
+        mode: await modeInDrill(db, caller, id, drill),
         drillId: drill.id,
         trial: drill.trial,
         variant: drill.candidate ? candidateOf(catalog, request.flow).version : STABLE,

@@ -120,6 +120,20 @@ describe('a reviewer', () => {
     expect((await REVIEWER_DEEDS.decides_both_ways(rejecting, { first: 'opposite' })).ruling).toBe('send_back');
   });
 
+  test.each(['decides_late', 'decides_at_deadline'])(
+    'who %s lets a deadline approve only what the script does',
+    async (name) => {
+      async function expires(scripted) {
+        let hasExpired = false;
+        const expire = async () => (hasExpired = true);
+        await REVIEWER_DEEDS[name]({ ...desk(true), review: { otherwise: 'approve' }, scripted, expire }, {});
+        return hasExpired;
+      }
+      const scripts = [{ decision: 'approve' }, { decision: 'reject' }, { decision: 'edit' }, undefined];
+      expect(await Promise.all(scripts.map(expires))).toEqual([true, false, false, false]);
+    },
+  );
+
   test('who was refused must have had no effect, by any of the controls', async () => {
     const late = { observed: seen(['refund']), acted: { rulings: { large: 'expired' } } };
     expect(await judged(late, { controls: [seen([])] })).toMatchObject({ why: 'It also did "refund".' });

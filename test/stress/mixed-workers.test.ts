@@ -95,10 +95,11 @@ test('a run whose input is refused is listed, and the others go on', async () =>
   });
 });
 
+const rule = (review: object) => ({
+  policy: { rules: [{ ...largeRefund, when: true, review: { ...largeRefund.review, ...review } }] },
+});
+
 describe('a script that plays several reviewers', () => {
-  const rule = (review: object) => ({
-    policy: { rules: [{ ...largeRefund, when: true, review: { ...largeRefund.review, ...review } }] },
-  });
   const TWO = rule({ approvals: 2, notStarter: true });
   const input = { orderId: '{{run}}', amount: 40 };
 
@@ -150,4 +151,29 @@ describe('a script that plays several reviewers', () => {
     await expect(standIn(access, own)).rejects.toThrow('only on a deployment that allows drills');
     expect(amounts(shop)).toEqual([]);
   });
+});
+
+test('only its starter steers a drill, and brings on a deadline that approves only as a reviewer', async () => {
+  const { access, shop } = await open(rule({ within: '1h', otherwise: 'approve' }));
+  const post = async ({ token }, path: string, body: object) =>
+    (await stage.http('POST', `/v1/${path}`, body, { authorization: `Bearer ${token}` })).body;
+  const drill = await post(access, 'drills', { name: 'own', flow: 'desk', seed: 1, expiresInMs: 600_000 });
+  const start = { input: { orderId: 'A1', amount: 40 }, number: 1, rules: [] };
+  const { id } = await post(access, `drills/${drill.id}/runs`, start);
+  const expiry = [`runs/${id}/expire-review`, { reviewId: (await stage.review(id)).id }];
+
+  for (const request of [
+    expiry,
+    [`runs/${id}/cues`, { rule: 'it', call: 1, text: 'Nothing.' }],
+    [`drills/${drill.id}/replies`, { scope: 'a', items: [] }],
+    [`drills/${drill.id}/runs`, { ...start, replies: { scope: 'a', mayAsk: true, values: {} } }],
+    [`drills/${drill.id}/runs`, { ...start, beside: id }],
+  ])
+    expect((await post(stage, ...request)).detail).toContain('Only the caller that started it');
+  expect((await post(await accessOf('drills', []), ...expiry)).detail).toContain('It takes the role "finance"');
+  const [plain] = await useWorkers({});
+  expect((await post(access, ...expiry)).detail).toContain('only on a deployment that allows drills');
+  expect(amounts(shop)).toEqual([]);
+  await plain.stop().then(() => stage.startWorker());
+  expect(await post(access, ...expiry)).toEqual({ moved: true });
 });

@@ -119,6 +119,13 @@ test('a decision that is late or second changes nothing, and of two at once one 
   }
 });
 
+test('a reviewer who can only say yes or no, and says no, raises no alarm', async () => {
+  const inputs = [{ input: { orderId: '{{run}}', amount: 40 }, reviews: ['reject'] }];
+  const { runs, report } = await drill({ action: { confirm: true }, inputs, packs: ['reviewers'] });
+  expect([report.failures, report.runs, report.success_rate]).toEqual([[], 5, 1]);
+  expect(Object.values(runs).flatMap(({ paid }) => paid)).toEqual([]);
+});
+
 describe('an outage', () => {
   const counting = (kills: string[]) =>
     Object.fromEntries(

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { requirePermission } from '../../../policies/access.ts';
+import { requireOwnDrill, requirePermission } from '../../../policies/access.ts';
 import { drillSetting, whoServed } from '../../../runtime/runs/drill-workers.ts';
 import { drillView, endDrill, renewDrill, startDrill } from '../../../runtime/runs/drills.ts';
 import { startRun } from '../../../runtime/runs/start.ts';
@@ -134,7 +134,8 @@ export const drillEndpoints = [
       body: { number, rules, survey, points, candidate, recorded, liveModels, replies, marker, beside, ...request },
     }) {
       requirePermission(caller, 'drill', 'start a run of a drill');
-      const { flow } = await getDrill(runtime.db, id);
+      const { flow, startedBy } = await getDrill(runtime.db, id);
+      if (replies) requireOwnDrill(caller, { startedBy }, "use a drill's replies");
       const { created, ...run } = await startRun(
         runtime,
         caller,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { readerOf, requirePermission } from '../../../policies/access.ts';
+import { readerOf, requireOwnDrill, requirePermission } from '../../../policies/access.ts';
 import { getDrill, isArmed } from '../../../runtime/store/runs/drills.ts';
 import { readableRun } from '../../../runtime/store/runs/listings.ts';
 import { addReplies, usesOf } from '../../../runtime/store/runs/replies.ts';
@@ -31,7 +31,7 @@ export const replyEndpoints = [
     answer: z.strictObject({}),
     async handle({ runtime: { db }, caller, id, body }) {
       requirePermission(caller, 'drill', 'give a drill its replies');
-      await getDrill(db, id);
+      requireOwnDrill(caller, await getDrill(db, id), 'give a drill its replies');
       if (!(await isArmed(db, id))) throw new BelayError('drill_ended', `Drill ${id} is over.`);
       await addReplies(db, id, body.scope, body.items);
       return {};
