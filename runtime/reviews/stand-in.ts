@@ -16,6 +16,6 @@ export async function nameOfStandIn(db: Queryable, caller: Caller, run: RunRow, 
     throw new BelayError('forbidden', 'Only a run of a drill or a suite takes a stand-in for a reviewer.', { fix });
   }
   requireOwnDrill(caller, run, 'decide as a stand-in');
-  await requireDrillsAllowed(db, run, 'play several reviewers');
+  await requireDrillsAllowed(db, 'play several reviewers', run);
   return `${caller.name} (stand-in ${number})`;
 }

@@ -27,7 +27,7 @@ export async function expireReview({ db }: Runtime, caller: Caller, runId: strin
   if (review.otherwise === 'approve') {
     const what = 'move a deadline that approves';
     requireReviewer(caller, review, what);
-    await requireDrillsAllowed(db, run, what);
+    await requireDrillsAllowed(db, what, run);
   }
   return withRun(db, runId, (tx) => moveDeadlineToNow(tx, reviewId));
 }

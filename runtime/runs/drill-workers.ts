@@ -29,13 +29,13 @@ export function workerNamed(name: string): DrillWorker {
 }
 
 /**
- * Unless they are recorded, a drill's writes are real. So whoever may drill gets past a review with less than it asks for
- * only where the workers have opted in to drills.
+ * Unless they are recorded, a drill's writes are real. So whoever may drill may stand in for a reviewer, a deadline or a
+ * model only where the workers have opted in to drills.
  */
-export async function requireDrillsAllowed(db: Queryable, { trial }: RunRow, what: string): Promise<void> {
+export async function requireDrillsAllowed(db: Queryable, what: string, run?: RunRow): Promise<void> {
   const workers = (await workersAtWork(db)).map(workerNamed);
-  if (trial?.recorded || workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) return;
-  throw new BelayError('forbidden', `A script may ${what} only on a deployment that allows drills.`, {
+  if (run?.trial?.recorded || workers.some(({ allows }) => allows === 'faults' || allows === 'kills')) return;
+  throw new BelayError('forbidden', `A drill or a suite may ${what} only on a deployment that allows drills.`, {
     fix: 'Start its workers with --allow-chaos.',
   });
 }

@@ -153,7 +153,7 @@ describe('a script that plays several reviewers', () => {
   });
 });
 
-test('only its starter steers a drill, and brings on a deadline that approves only as a reviewer', async () => {
+test('only its starter steers a drill, and stands in for a deadline or a model only where drills are allowed', async () => {
   const { access, shop } = await open(rule({ within: '1h', otherwise: 'approve' }));
   const post = async ({ token }, path: string, body: object) =>
     (await stage.http('POST', `/v1/${path}`, body, { authorization: `Bearer ${token}` })).body;
@@ -172,7 +172,10 @@ test('only its starter steers a drill, and brings on a deadline that approves on
     expect((await post(stage, ...request)).detail).toContain('Only the caller that started it');
   expect((await post(await accessOf('drills', []), ...expiry)).detail).toContain('It takes the role "finance"');
   const [plain] = await useWorkers({});
-  expect((await post(access, ...expiry)).detail).toContain('only on a deployment that allows drills');
+  const reply = { parts: [{ text: 'It is fine.' }], finishReason: 'stop', tokens: {} };
+  const items = [{ agent: 'verifier', model: 'm', request: 'user:1', reply }];
+  for (const request of [expiry, [`drills/${drill.id}/replies`, { scope: 'a', items }]])
+    expect((await post(access, ...request)).detail).toContain('only on a deployment that allows drills');
   expect(amounts(shop)).toEqual([]);
   await plain.stop().then(() => stage.startWorker());
   expect(await post(access, ...expiry)).toEqual({ moved: true });

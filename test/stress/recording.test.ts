@@ -70,8 +70,8 @@ test("a recorded suite passes with no key and its model's server shut, also on a
   expect(text).not.toMatch(new RegExp(`${KEY}|the-key-of-the-model|R\\d{5}|A\\d{5}`));
 
   shut();
-  const replayed = await shop.belay(suite('a.yaml'), { MODEL });
-  expect(replayed).toMatchObject({ code: 0, stdout: expect.stringContaining('2 replayed at no cost, 0 asked') });
+  const replayed = await shop.belay(suite('a.yaml b.yaml'), { MODEL });
+  expect(replayed).toMatchObject({ code: 0, stdout: expect.stringContaining('5 replayed at no cost, 0 asked') });
   expect((await shop.refunds()).filter((line) => / 34$/.test(line))).toHaveLength(2);
 
   await shop.write('belay.config.ts', config('Be brief.'));

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { readerOf, requireOwnDrill, requirePermission } from '../../../policies/access.ts';
+import { requireDrillsAllowed } from '../../../runtime/runs/drill-workers.ts';
 import { getDrill, isArmed } from '../../../runtime/store/runs/drills.ts';
 import { readableRun } from '../../../runtime/store/runs/listings.ts';
 import { addReplies, usesOf } from '../../../runtime/store/runs/replies.ts';
@@ -33,6 +34,8 @@ export const replyEndpoints = [
       requirePermission(caller, 'drill', 'give a drill its replies');
       requireOwnDrill(caller, await getDrill(db, id), 'give a drill its replies');
       if (!(await isArmed(db, id))) throw new BelayError('drill_ended', `Drill ${id} is over.`);
+      // Whoever writes the replies speaks for the verifiers too.
+      if (body.items.length > 0) await requireDrillsAllowed(db, 'replay a recording');
       await addReplies(db, id, body.scope, body.items);
       return {};
     },
