@@ -4,7 +4,10 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Deployment } from '../../runtime/runtime.ts';
+import type { DrillSetting } from '../../src/api/drill-workers.ts';
+import { Transport } from '../../src/api/transport.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { type Dev, type DevOptions, startDev } from './dev.ts';
@@ -73,12 +76,20 @@ export async function withTemporaryServers<T>(
   const dev = await startTemporaryDev({ ...options, worker: !workerConfig, whyNoWorker });
   const workers = workerConfig ? Array.from({ length: WORKERS }, () => keepWorker(workerConfig)) : [];
   const failed = Promise.race([dev.failed, ...workers.map((worker) => worker.failed)]);
+  const unlessFailed = <V>(step: Promise<V>): Promise<V> =>
+    Promise.race([step, failed.then((error) => Promise.reject(error))]);
   try {
-    return await Promise.race([work(dev), failed.then((error) => Promise.reject(error))]);
+    // The API takes a recording's replies only once a worker allows drills.
+    while (workerConfig && !options.signal.aborted && !(await hasWorker(dev))) await unlessFailed(sleep(100));
+    return await unlessFailed(work(dev));
   } finally {
     await Promise.all(workers.map(({ stop }) => stop()));
     await dev.stop();
   }
+}
+
+async function hasWorker({ access }: Dev): Promise<boolean> {
+  return (await new Transport(access).get<DrillSetting>('drills/setting')).workers.length > 0;
 }
 
 /** Starts another whenever one is killed. Each ends by itself if this process does. */

@@ -39,17 +39,3 @@ async function ownDrillRun(db: Queryable, caller: Caller, runId: string, what: s
   requireOwnDrill(caller, run, what);
   return run;
 }
-
-/** Each run of a drill has a mode of its own, unless it is to share its keys, totals, resources and memory with another. */
-export async function modeInDrill(
-  db: Queryable,
-  caller: Caller,
-  runId: string,
-  { id, trial: { beside } }: { id: string; trial: { beside?: string } },
-): Promise<`drill:${string}`> {
-  if (beside === undefined) return `drill:${runId}`;
-  const other = await getRun(db, beside);
-  if (other.drillId !== id) throw new BelayError('invalid_request', `beside: Run ${beside} is not in this drill.`);
-  requireOwnDrill(caller, other, 'start a run beside another');
-  return other.mode as `drill:${string}`;
-}

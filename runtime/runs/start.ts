@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { actorFor, agentFor, requirePermission } from '../../policies/access.ts';
+import { actorFor, agentFor, requireOwnDrill, requirePermission } from '../../policies/access.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import type { Caller } from '../../src/api/identity.ts';
 import type { OutsideCall } from '../../src/api/outside.ts';
@@ -32,12 +32,12 @@ import { openOutsideCall } from '../outside/open.ts';
 import { candidateOf, drawForCanary } from '../releases/canary.ts';
 import type { Runtime } from '../runtime.ts';
 import { runIdIn } from '../store/access/tenants.ts';
+import type { Queryable } from '../store/database/database.ts';
 import type { RemovedRun } from '../store/retention/remains.ts';
 import { isArmed } from '../store/runs/drills.ts';
 import { findStart } from '../store/runs/listings.ts';
-import { insertRun, type Placement } from '../store/runs/runs.ts';
+import { getRun, insertRun, type Placement } from '../store/runs/runs.ts';
 import { startingRun } from '../telemetry/run-spans.ts';
-import { modeInDrill } from './cues.ts';
 import { insertRunWithFiles } from './files.ts';
 
 export interface Started {
@@ -110,6 +110,20 @@ export async function startRun(
     });
   });
   return created ? { id, status: 'running', created } : ((await existing()) as Started);
+}
+
+/** Each run of a drill has a mode of its own, unless it is to share its keys, totals, resources and memory with another. */
+async function modeInDrill(
+  db: Queryable,
+  caller: Caller,
+  runId: string,
+  { id, trial: { beside } }: { id: string; trial: { beside?: string } },
+): Promise<`drill:${string}`> {
+  if (beside === undefined) return `drill:${runId}`;
+  const other = await getRun(db, beside);
+  if (other.drillId !== id) throw new BelayError('invalid_request', `beside: Run ${beside} is not in this drill.`);
+  requireOwnDrill(caller, other, 'start a run beside another');
+  return other.mode as `drill:${string}`;
 }
 
 async function idOfNewRun({ db }: Runtime, { tenant }: Caller, chosen: string | undefined): Promise<string> {
