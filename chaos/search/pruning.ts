@@ -53,3 +53,15 @@ function isRefusal({ kind, data }: Traced): boolean {
   if (kind === 'call-result') return !data.ok && ['model_output_invalid', 'result_invalid'].includes(data.error.code);
   return kind === 'model-failure';
 }
+
+/** Equal for two faults at a write that leave its target in one state, whatever Belay was told of that. Empty elsewhere. */
+export function sentBy({ fault, visit }: Pin, { outcome }: Judged): string {
+  if (!visit.isOfWrite) return '';
+  const entries = entriesOf(outcome.trace);
+  const fired = entries.findIndex(({ kind }) => kind === 'fault');
+  const rest = entries.slice(fired);
+  const doubt = rest.findIndex(({ kind, data }) => kind === 'action' && data.status === 'unknown');
+  const receipts = entries.slice(0, fired + Math.max(0, doubt)).filter(({ kind }) => kind === 'witness').length;
+  // What comes late may land at any moment of the recovery.
+  return fault.fault.lingersMs ? fault.id : `${receipts} receipts`;
+}

@@ -16,7 +16,7 @@ import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
 import { callsBeyond, type Detour, detourOf, pathOf, type Visit } from './path.ts';
-import { answersForItsSort, bringsData, canBeFirst } from './pruning.ts';
+import { answersForItsSort, bringsData, canBeFirst, sentBy } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
 import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
@@ -25,6 +25,10 @@ import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
 interface Survived extends Try {
   planned: Planned;
   detour: Detour;
+  /** Nothing of it got past Belay's own checks. */
+  wasTurnedAway: boolean;
+  /** Of a fault at a write: what has reached the target. */
+  sent: string;
 }
 
 /** Keeps its results in fields, so that an aborted search can still report them. */
@@ -75,8 +79,11 @@ export class Search {
 
     const listed: Record<Stage, () => Try[] | Promise<Try[]>> = {
       singles: () => this.#paths.flatMap((path, input) => triesAt(path, { input, path, faults: this.#faults })),
-      recovery: async () => [...this.#lasting(), ...(await this.#seconds('recovery', ({ added }) => added))],
-      pairs: () => this.#seconds('pairs', ({ checks }) => checks),
+      recovery: async () => [
+        ...this.#lasting(),
+        ...(await this.#seconds('recovery', (one, { added }) => this.#unmet(one, added))),
+      ],
+      pairs: () => this.#seconds('pairs', (_, { checks }) => checks),
     };
     for (const stage of STAGES.slice(0, STAGES.indexOf(this.#options.depth ?? 'pairs') + 1)) {
       if (this.#isOver) return;
@@ -115,15 +122,21 @@ export class Search {
     });
   }
 
+  /** A call that is only made again, after a fault that was turned away, has met every fault where it was first made. */
+  #unmet({ input, wasTurnedAway }: Survived, added: Visit[]): Visit[] {
+    const usual = this.#paths[input] as Visit[];
+    return added.filter(({ sort }) => !(wasTurnedAway && usual.some((visit) => visit.sort === sort)));
+  }
+
   /** Second faults, at the visits that `visitsOf` picks from the detour of a first. */
-  async #seconds(stage: Stage, visitsOf: (detour: Detour) => Visit[]): Promise<Try[]> {
+  async #seconds(stage: Stage, visitsOf: (one: Survived, detour: Detour) => Visit[]): Promise<Try[]> {
     const firsts = this.#survived.filter(
-      ({ pin, detour }) => visitsOf(detour).length > 0 && (stage === 'recovery' || bringsData(pin.fault)),
+      (one) => visitsOf(one, one.detour).length > 0 && (stage === 'recovery' || bringsData(one.pin.fault)),
     );
-    // Faults that send a run the same way have one recovery. But a check sees each one's value, and a target its write.
-    const groups = this.#groups(firsts, ({ pin: { visit, fault }, detour }) => [
-      ...[visit.sort, visitsOf(detour).map(({ sort }) => sort)],
-      (stage === 'pairs' || visit.isOfWrite) && fault.id,
+    // Faults that send a run the same way have one recovery. But a check sees each one's value.
+    const groups = this.#groups(firsts, (one) => [
+      ...[one.pin.visit.sort, visitsOf(one, one.detour).map(({ sort }) => sort)],
+      stage === 'pairs' ? one.pin.fault.id : one.sent,
     ]);
     await this.#inTurn(
       groups.map(([one]) => one).filter((one) => !this.#surveys.has(one)),
@@ -132,7 +145,7 @@ export class Search {
     return groups.flatMap(([one, ...others]) => {
       const { input, pin: first } = one;
       const path = this.#surveys.get(one) ?? [];
-      const visits = visitsOf(detourOf(this.#paths[input] as Visit[], path, first.visit));
+      const visits = visitsOf(one, detourOf(this.#paths[input] as Visit[], path, first.visit));
       const tries = triesAt(visits, { input, path, faults: this.#faults, first });
       // The survey took another path. How many tries that hides is not known, so each first fault counts as one.
       if (visits.length === 0) this.#tally.missed(stage, 1 + others.length);
@@ -210,10 +223,12 @@ export class Search {
       this.judged.push(judged);
     } else if (missed) this.dropped.push({ number: planned.number, run_id: judged.outcome.run.id, ...missed });
     else {
-      if (this.#prunes && answersForItsSort(pin, judged)) this.#answered.add(one.likeness);
-      const baseline = this.#paths[input] as Visit[];
-      if (stage === 'singles' && canBeFirst(pin.fault))
-        this.#survived.push({ ...one, planned, detour: detourOf(baseline, path, pin.visit) });
+      const wasTurnedAway = this.#prunes && answersForItsSort(pin, judged);
+      if (wasTurnedAway) this.#answered.add(one.likeness);
+      if (stage === 'singles' && canBeFirst(pin.fault)) {
+        const detour = detourOf(this.#paths[input] as Visit[], path, pin.visit);
+        this.#survived.push({ ...one, planned, detour, wasTurnedAway, sent: sentBy(pin, judged) });
+      }
       this.judged.push(slim(judged));
     }
   }

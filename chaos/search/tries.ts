@@ -28,7 +28,7 @@ export function triesAt(visits: readonly Visit[], { input, path, faults, first }
       .filter(({ id }) => visit.fits.includes(id))
       .map((fault) => {
         // A write that is in doubt already is in another state than one that is not, though the same code handles it.
-        const history = first && visit.isOfWrite ? first.rule.id : '';
+        const history = first && visit.isOfWrite ? `${first.visit.sort} ${first.rule.id}` : '';
         const pin = pinAt(path, visit, fault, first ? secondId(fault) : fault.id);
         return { input, first, pin, likeness: JSON.stringify([visit.sort, fault.id, history]) };
       }),

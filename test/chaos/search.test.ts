@@ -10,7 +10,7 @@ import { coverageSentences } from '../../chaos/reports/coverage.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
 import { detourOf, pathOf } from '../../chaos/search/path.ts';
-import { answersForItsSort } from '../../chaos/search/pruning.ts';
+import { answersForItsSort, sentBy } from '../../chaos/search/pruning.ts';
 import { Search } from '../../chaos/search/search.ts';
 import { Tally } from '../../chaos/search/tally.ts';
 import { inOrder, triesAt } from '../../chaos/search/tries.ts';
@@ -136,6 +136,21 @@ test.each([
   expect(answersForItsSort({ fault: fault(id), visit: path(passed)[0] }, { verdict: 'recovered', outcome })).toBe(
     answers,
   );
+});
+
+test('faults at a write share a recovery if as much has reached the target by the time that the write is in doubt', () => {
+  const visit = path(BASELINE)[4];
+  const [fired, witness, doubt] = [
+    ['fault', {}],
+    ['witness', {}],
+    ['action', { status: 'unknown' }],
+  ];
+  const sent = (id, entries) =>
+    sentBy({ fault: fault(id), visit }, { outcome: { trace: entries.map((one) => entry(visit.place, ...one)) } });
+  const lost = sent('actions/reply_lost', [fired, witness, doubt]);
+  expect(sent('tools/html_page', [witness, fired, doubt])).toBe(lost);
+  const others = ['actions/fails_before_write', 'actions/late_commit'].map((id) => sent(id, [fired, doubt, witness]));
+  expect(new Set([lost, ...others]).size).toBe(3);
 });
 
 test('every sort of call meets one fault of each type before any meets a second, and writes come first', () => {
