@@ -154,7 +154,7 @@ export class Database implements Queryable {
   }
 
   async #attempt<T>(work: (tx: Tx) => Promise<T>): Promise<T> {
-    const client = await this.#connect();
+    const client = await this.pool.connect().catch((error: unknown) => Promise.reject(unavailable(error)));
     const sequence = new Sequence((statements) => this.#trip(client, statements));
     const facts: Fact[] = [];
     let announced = false;
@@ -193,7 +193,8 @@ export class Database implements Queryable {
   /** One trip, outside any transaction. */
   #send(statements: Statement[]): Promise<Rows[]> {
     return this.#repeating(async () => {
-      const client = await this.#connect();
+      // A wrong password is an answer here, so that a process which starts with one says so and does not wait.
+      const client = await this.pool.connect().catch((error: unknown) => Promise.reject(answerOrOutage(error)));
       let answers: Rows[] | undefined;
       try {
         answers = await this.#trip(client, statements);
@@ -204,18 +205,13 @@ export class Database implements Queryable {
     });
   }
 
-  #connect(): Promise<pg.PoolClient> {
-    return this.pool.connect().catch((error: unknown) => Promise.reject(unavailable(error)));
-  }
-
   async #trip(client: pg.PoolClient, statements: Statement[]): Promise<Rows[]> {
     try {
       return await makeTrip(client, statements, this.#names);
     } catch (error) {
       // Its stack would end in the socket's listener, and not show who asked.
       if (error instanceof pg.DatabaseError) Error.captureStackTrace(error);
-      const isAnswer = error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
-      throw isAnswer ? error : unavailable(error);
+      throw answerOrOutage(error);
     }
   }
 
@@ -258,6 +254,11 @@ function currentParty(): string {
 
 function noConnection(): BelayError {
   return unavailable(new Error(`No connection came free within ${formatDuration(CONNECT_MS)}`));
+}
+
+function answerOrOutage(error: unknown): Error {
+  const isAnswer = error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
+  return isAnswer ? error : unavailable(error);
 }
 
 /** Also for a certificate that has gone bad: a process that is running sits that out like any outage. */
