@@ -7,8 +7,8 @@ import { newToken, saveToken } from '../../runtime/store/access/tokens.ts';
 import { Database } from '../../runtime/store/database/database.ts';
 import { disarm, insertDrill, isArmed } from '../../runtime/store/runs/drills.ts';
 import { createClient } from '../../src/api/client.ts';
+import { DRILL, drillProject, RULES } from '../chaos/project.ts';
 import { eventually, freshEnvironment, latch } from '../support/environment.ts';
-import { DRILL, drillProject, RULES } from './project.ts';
 
 // For as long as it is armed, one run hangs, others wait for a reviewer, and faults keep firing.
 const ENDLESS = `
