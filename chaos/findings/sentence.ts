@@ -28,9 +28,10 @@ const PLACES: Record<string, (name: string) => string> = {
 };
 
 function faultInWords({ data: { fault, point } }: Traced<'fault'>): string {
-  if (!point) return fault;
+  const named = `the fault "${fault.replaceAll('_', ' ')}"`;
+  if (!point) return named;
   const { kind, name } = readPoint(point);
-  return `${fault} ${PLACES[kind]?.(name) ?? `at "${name}"`}`;
+  return `${named} ${PLACES[kind]?.(name) ?? `at "${name}"`}`;
 }
 
 function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {

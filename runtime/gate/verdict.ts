@@ -150,7 +150,9 @@ async function giveVerdict(
   const isPatient = !edit && (row.inPlan || row.version > 0);
   if (inspection.unreadable && isPatient && row.checks + 1 < limits.recheckRounds) {
     const checks = row.checks + 1;
-    return amend(tx, row, { checks, dueAt: after(tx.now, backoffMs(checks, SECOND_MS)) });
+    // A drill's outage is counted in calls, so the minute that a real one is given would only hold the drill up.
+    const pauseMs = run.drillId ? SECOND_MS / 4 : backoffMs(checks, SECOND_MS);
+    return amend(tx, row, { checks, dueAt: after(tx.now, pauseMs) });
   }
 
   const { denial, fired, ...ruled } = await weigh(tx, ledger, run, inspection);

@@ -86,7 +86,7 @@ describe('a write that is made too often, or not at all', () => {
   test('two receipts for one row ask for the key to be passed on', async () => {
     expect(await findingOf({ fault: LOST, attempts: 2 }, { defined: { pay: { ifUnknown: 'retry' } } })).toMatchObject({
       id: 'pass_key.pay',
-      what: 'After reply_lost at "pay", "pay" was sent again, and the target took it for a new write.',
+      what: 'After the fault "reply lost" at "pay", "pay" was sent again, and the target took it for a new write.',
       remedy: {
         code: 'pass_key',
         name: 'pay',

@@ -112,7 +112,14 @@ describe('a script that plays several reviewers', () => {
   test('pays in a suite only on the second approval', async () => {
     const { access, shop } = await open(TWO);
     const cases = [['approve'], ['approve', 'reject'], ['approve', 'approve']].map((reviews, at) => ({
-      ...{ name: reviews.join(), flow: 'desk', input: { ...input, amount: at + 1 }, reviews, expect: {} },
+      ...{
+        name: reviews.join(),
+        file: 'cases.yaml',
+        flow: 'desk',
+        input: { ...input, amount: at + 1 },
+        reviews,
+        expect: {},
+      },
     }));
     const results = await runCases({ catalog: stage.api.runtime.catalog, cases }, access, {
       k: 1,

@@ -67,6 +67,7 @@ function everyKindOfCall({ receipt }) {
     model,
     inputSchema: refundInput,
     tools: [adviser, paying, email(shop)],
+    limits: { turns: 5 },
   });
   const desk = flow({
     ...{ name: 'desk', start: 'price' },
