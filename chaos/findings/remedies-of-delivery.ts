@@ -1,10 +1,10 @@
 // Remedies where no value was wrong: a write was made too often or not at all, or the run did not end.
 import { costOf, entriesOf } from '../drill/trace.ts';
 import { readPoint } from '../inject/points.ts';
+import { stepAt } from './changes.ts';
 import type { Inquiry } from './defences.ts';
 import type { Remedy } from './finding.ts';
 import type { Harm, Sent } from './harm.ts';
-import { stepAt } from './changes.ts';
 
 export function forResend({ action: name, isUndo }: Sent, { judged, defences }: Inquiry): Remedy[] {
   const prefix = isUndo ? 'undo.' : '';
