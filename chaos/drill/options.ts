@@ -51,10 +51,13 @@ export interface DrillOptions extends ClientOptions, FindingOptions {
   signal?: AbortSignal;
   /** Is told what the next runs will take. */
   onNotice?: (sentence: string) => void;
-  onProgress?(progress: {
-    phase: 'baseline' | 'faults' | 'shrink' | 'findings' | Stage;
-    done: number;
-    total: number;
-    bad: number;
-  }): void;
+  onProgress?(
+    this: void,
+    progress: {
+      phase: 'baseline' | 'faults' | 'shrink' | 'findings' | Stage;
+      done: number;
+      total: number;
+      bad: number;
+    },
+  ): void;
 }

@@ -110,7 +110,6 @@ export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Pro
 
 /** Brings a ruling about with nothing else going on. */
 export async function rule(desk: Desk, ruling: Ruling): Promise<void> {
-  if (ruling !== 'expired') return void (await attempt(desk, DECISION_OF[ruling]));
-  await desk.expire();
-  await desk.untilClosed();
+  if (ruling === 'expired') await desk.expire().then(desk.untilClosed);
+  else await attempt(desk, DECISION_OF[ruling]);
 }

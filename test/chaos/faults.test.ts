@@ -277,8 +277,8 @@ describe('a call that is interfered with', () => {
 });
 
 test('not_found_yet hides a write that was found, and passes by one that was not', () => {
-  const { alter } = arm('not_found_yet', { site: at('look_up') });
-  expect([alter({ refundId: 1 }), alter(undefined)]).toEqual([null, undefined]);
+  const hiding = arm('not_found_yet', { site: at('look_up') });
+  expect([hiding.alter({ refundId: 1 }), hiding.alter(undefined)]).toEqual([null, undefined]);
 });
 
 const point = (name: string) => at('point', { point: name });

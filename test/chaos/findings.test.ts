@@ -310,7 +310,7 @@ describe('a reproduction', () => {
 
   test('reaches the command word for word, whatever an input is called', () => {
     const words = [`it's "$HOME" \`x\`; *`, '', '~', 'a\\b'];
-    expect(`${execFileSync('sh', ['-c', commandLine(['printf', '%s|', ...words])])}`).toBe(`${words.join('|')}|`);
+    expect(execFileSync('sh', ['-c', commandLine(['printf', '%s|', ...words])]).toString()).toBe(`${words.join('|')}|`);
   });
 
   test('names its input by name or number, and a wrong name or rule is refused', () => {

@@ -255,7 +255,7 @@ describe('the file', () => {
     const texts = ['Dear Sir,  \nno.', 'a\n  \nb', '\ta\n\tb', 'a\r\nb', '  a\n\nb\n\n', '\n', 'no'];
     await writeFile(file, resave(await record(file, [take('a'), ...texts.map((text) => use('asked', text, text))])));
     const [{ replies }] = await readSections(file);
-    expect(replies.map(({ reply }) => reply.parts[0].text).sort()).toEqual(texts.sort());
+    expect(replies.map(({ reply }) => String(reply.parts[0].text)).sort()).toEqual(texts.sort());
   });
 
   test('has to be there for a replay, with as many repeats', async () => {

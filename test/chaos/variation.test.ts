@@ -33,7 +33,13 @@ function outcome({ effects = [refund(40)], says = JSON.stringify(effects), befor
 }
 
 /** `unaided` and `faulted` say what the nth run of their kind does, from 0. */
-async function drill({ unaided = (_n) => ({}), faulted = (_n) => ({}), runs = 1, thresholds = [], ...options }) {
+async function drill({
+  unaided = async (_n) => ({}),
+  faulted = async (_n) => ({}),
+  runs = 1,
+  thresholds = [],
+  ...options
+}) {
   const played = { unaided: 0, faulted: 0 };
   const notices = [];
   async function playScenario(_world, _scenario, { trial, mayAnswer }) {

@@ -19,7 +19,11 @@ afterAll(() => site.remove());
 
 /** As a shell splits it, less "npx belay". */
 function argumentsIn(command: string) {
-  return `${execFileSync('sh', ['-c', `printf '%s\\n' ${command}`])}`.trimEnd().split('\n').slice(2);
+  return execFileSync('sh', ['-c', `printf '%s\\n' ${command}`])
+    .toString()
+    .trimEnd()
+    .split('\n')
+    .slice(2);
 }
 
 test('a finding reproduces as printed, and its case fails until the remedy is applied', async () => {

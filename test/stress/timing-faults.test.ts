@@ -40,7 +40,8 @@ async function drill({ guarded = false, deaf = false, amount = 40, action = {}, 
     const hasHeard = request.prompt.filter(({ role }) => role === 'user').length > 1;
     if (hasHeard && !deaf) return 'Stopped.';
     if (!order || order.type === 'error-text') return { call: 'getOrder', input: { orderId: ticket.orderId } };
-    const isOver = order.value.isRefunded || refunds.some(({ value }) => !`${value}`.includes('message_unread'));
+    const isOver =
+      order.value.isRefunded || refunds.some(({ value }) => !JSON.stringify(value).includes('message_unread'));
     return isOver ? 'Done.' : { call: 'refund', input: ticket };
   }
   const read = ({ orderId }) => ({ isRefunded: paidOn(orderId).length > 0 });

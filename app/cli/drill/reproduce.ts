@@ -71,7 +71,7 @@ function asArguments(options: Record<string, string | number | undefined>): stri
 const HEADING = ' From a finding of a drill. It fails while these faults make the run wrong or stuck.';
 
 export async function writeCase(file: string, drill: Drill, choices: Choices): Promise<void> {
-  const { flow, inputs, rules, deadline, setup, observe, invariants, ignore } = drill;
+  const { flow, inputs, rules, deadline } = drill;
   const [scenario, ...others] = inputs;
   if (!scenario || others.length > 0 || !rules) {
     const fix = 'Add --case to the command of a finding, which has --only and --rule.';
@@ -81,7 +81,7 @@ export async function writeCase(file: string, drill: Drill, choices: Choices): P
     throw new BelayError('invalid_usage', `The case is written as YAML, and not to ${file}.`, {
       fix: 'End its name in .yaml.',
     });
-  const hasWorld = [setup, observe, invariants, ignore].some(Boolean);
+  const hasWorld = (['setup', 'observe', 'invariants', 'ignore'] as const).some((part) => drill[part] !== undefined);
   const document = new Document(
     {
       ...{ name: basename(file, extname(file)).slice(0, limits.idChars), class: 'abnormal', flow },
