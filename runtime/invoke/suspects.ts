@@ -32,8 +32,8 @@ export async function takeTurn(crashes: number, signal?: AbortSignal): Promise<(
 
 /** A write that is in flight when its worker dies may need a person, so none begins during a suspect's turn. */
 export async function clearOfSuspects<T>(write: () => Promise<T>): Promise<T> {
-  if (turns.size > 0) await endOf(turns);
-  const writing = write();
+  // It counts from now and not from when it is sent, or the next suspect would begin in the same moment as it does.
+  const writing = turns.size > 0 ? endOf(turns).then(write) : write();
   writes.add(writing);
   return writing.finally(() => writes.delete(writing));
 }
