@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -6,13 +6,9 @@ import { writeDiagram } from '../../scripts/write-diagram.ts';
 import { errorCodes } from '../../src/errors/codes.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { project } from '../support/cli.ts';
+import { manual, pagesIn, read } from './pages.ts';
 
-const read = (path: string) => readFileSync(packageFile(path), 'utf8');
-const pagesIn = (folder: string) =>
-  readdirSync(packageFile(folder), { recursive: true, encoding: 'utf8' }).flatMap((name) =>
-    name.endsWith('.md') ? [join(folder, name)] : [],
-  );
-const pages = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...pagesIn('docs'), ...pagesIn('examples')];
+const pages = ['CONTRIBUTING.md', 'CHANGELOG.md', ...manual];
 
 function linksOf(page: string) {
   const prose = read(page).replace(/```.*?```/gs, '');
