@@ -13,7 +13,7 @@ export interface Gaps {
 
 export interface UnjudgedRun {
   number: number;
-  reason: 'not_reached' | 'tried_again' | 'no_fault_taken' | 'refused_input' | 'cut_short' | 'no_rule';
+  reason: 'not_reached' | 'tried_again' | 'no_fault_taken' | 'no_role' | 'refused_input' | 'cut_short' | 'no_rule';
   why: string;
   /** The ids of the rules that it was to have. */
   rules?: string[];

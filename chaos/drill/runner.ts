@@ -90,6 +90,8 @@ export class Runner {
       void this.dropped.push({ number, reason, why, run_id: judged.outcome.run.id });
     const spared = whySpared(judged, this.rules);
     if (spared) return drop('no_fault_taken', spared);
+    const barred = judged.outcome.acted?.barred;
+    if (barred && !isBad(judged)) return drop('no_role', barred);
     const idle = this.#options.replay === undefined ? unreached(judged) : undefined;
     if (idle && !this.skipped.includes(idle)) this.skipped.push(idle);
     // A run whose rule was never reached is dropped, unless the prerequisite's fault broke it.

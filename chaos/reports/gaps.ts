@@ -7,6 +7,7 @@ const HEADINGS: Record<UnjudgedRun['reason'], string> = {
   not_reached: 'Dropped',
   tried_again: 'Tried again',
   no_fault_taken: 'Not judged',
+  no_role: 'Not tried',
   refused_input: 'Refused',
   cut_short: 'Cut short',
   no_rule: 'Not started',

@@ -236,6 +236,7 @@ export class Search {
   #whyMissed(judged: Judged, { rule, visit }: Pin): Pick<UnjudgedRun, 'reason' | 'why'> | undefined {
     const spared = whySpared(judged, this.rules);
     if (spared) return { reason: 'no_fault_taken', why: spared };
+    if (judged.outcome.acted?.barred) return { reason: 'no_role', why: judged.outcome.acted.barred };
     if (judged.rules.every(({ id = '' }) => judged.outcome.matches[id]?.fired)) return undefined;
     return {
       reason: 'not_reached',

@@ -15,7 +15,7 @@ import { entriesOf, type Traced } from '../drill/trace.ts';
 import { cuedFaults, outageParams, secondRunParams, stopParams } from '../faults/cued.ts';
 import type { RuleSource } from '../rules/rule.ts';
 import { isOutage, type Outages } from './outages.ts';
-import { type Desk, REVIEWER_DEEDS, type Ruling, rule } from './reviewer.ts';
+import { type Desk, perform, REVIEWER_DEEDS, type Ruling, rule } from './reviewer.ts';
 import { SecondRun } from './second-run.ts';
 
 /** Events with the timing taken out. A run that is given these shows what a run with cues should come to. */
@@ -29,6 +29,8 @@ export interface Control {
 export interface Acted extends Control {
   /** Answers that the API must never give. */
   problems: string[];
+  /** Why the token could give none of a reviewer's decisions, so that the fault did not take place. */
+  barred?: string;
   /** `effects`: those in the world when the message had been stored, unless a write was in flight. */
   stop?: { effects?: Json[]; except: string[] };
 }
@@ -146,7 +148,8 @@ class Cues implements Director {
     if (!cue || !deed) return undefined;
     return async (given) => {
       this.#due.delete(review.id);
-      const done = await deed(this.#deskOf(review, given), cue.params);
+      const done = await perform(deed, this.#deskOf(review, given), cue.params);
+      this.#acted.barred ??= done.barred;
       if (done.ruling) this.#acted.rulings[key] = done.ruling;
       if (done.problem) this.#acted.problems.push(done.problem);
       await this.#answer(cue, done.text);

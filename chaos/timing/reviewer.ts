@@ -1,6 +1,6 @@
 // A reviewer who decides late or twice. Each deed says what has come to stand, by the API's own answers.
 import type { Decision, Review } from '../../src/api/resources.ts';
-import { BelayError } from '../../src/errors/errors.ts';
+import { BelayError, describeError } from '../../src/errors/errors.ts';
 import type { Deciding } from '../drill/play.ts';
 import { disagreementParams } from '../faults/cued.ts';
 
@@ -21,6 +21,8 @@ export interface Deed {
   ruling?: Ruling;
   /** An answer that the API must never give. */
   problem?: string;
+  /** Why the drill's token could give none of the decisions. */
+  barred?: string;
 }
 
 /** A drill approves nothing that its script does not. */
@@ -107,6 +109,20 @@ export const REVIEWER_DEEDS: Record<string, (desk: Desk, params: unknown) => Pro
     };
   },
 };
+
+/** A refusal for want of a role looks like the refusal of a late or second decision, and proves nothing. */
+export async function perform(deed: (typeof REVIEWER_DEEDS)[string], desk: Desk, params: unknown): Promise<Deed> {
+  const sent: Promise<Review>[] = [];
+  const decide = (decision: Decision): Promise<Review> => {
+    const answer = desk.decide(decision);
+    sent.push(answer);
+    return answer;
+  };
+  const done = await deed({ ...desk, decide }, params);
+  const errors = (await Promise.allSettled(sent)).map((one): unknown => one.status === 'rejected' && one.reason);
+  if (!errors.every((error) => error instanceof BelayError && error.code === 'forbidden')) return done;
+  return { ...done, barred: `The drill's token could not act as the reviewer. ${describeError(errors[0])}` };
+}
 
 /** Brings a ruling about with nothing else going on. */
 export async function rule(desk: Desk, ruling: Ruling): Promise<void> {

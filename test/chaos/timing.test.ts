@@ -5,7 +5,7 @@ import { compileRules } from '../../chaos/rules/compile.ts';
 import { packRules } from '../../chaos/rules/packs.ts';
 import { Expectations } from '../../chaos/timing/expected.ts';
 import { costlyOutages, Outages } from '../../chaos/timing/outages.ts';
-import { REVIEWER_DEEDS } from '../../chaos/timing/reviewer.ts';
+import { perform, REVIEWER_DEEDS } from '../../chaos/timing/reviewer.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 
 const seen = (effects: unknown[], rest = {}) => ({
@@ -113,6 +113,13 @@ describe('a reviewer', () => {
     expect((await REVIEWER_DEEDS[name](desk(false), { first: 'opposite' })).problem).toBe(problem);
     const outcome = { observed: seen(['refund']), acted: { problems: [problem] } };
     expect(await judged(outcome)).toMatchObject({ verdict: 'silently_wrong', why: problem });
+  });
+
+  test.each(Object.keys(REVIEWER_DEEDS))('who %s has tried nothing, if the token lacks the role', async (name) => {
+    const decide = () => Promise.reject(new BelayError('forbidden', 'It takes the role "finance".'));
+    const barredAt = async (given) => (await perform(REVIEWER_DEEDS[name], given, { first: 'opposite' })).barred;
+    expect(await barredAt({ ...desk(true), decide })).toContain('the role "finance"');
+    expect(await barredAt(desk(true))).toBeUndefined();
   });
 
   test('never approves what the script rejects', async () => {

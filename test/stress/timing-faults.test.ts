@@ -1,4 +1,5 @@
 // Whole drills with faults of timing and people. They crash their servers, so they have their own.
+
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type LocalServers, startLocalServers } from '../../app/local/servers.ts';
 import { runDrill } from '../../chaos/drill/run-drill.ts';
 import { defineDrill } from '../../chaos/index.ts';
+import { newToken, saveToken } from '../../runtime/store/access/tokens.ts';
 import { desk, getOrder, largeRefund, refund, resultsIn, world } from '../support/desk.ts';
 import { freshEnvironment } from '../support/environment.ts';
 import { Stage } from '../support/stage.ts';
@@ -125,6 +127,14 @@ test('a reviewer who can only say yes or no, and says no, raises no alarm', asyn
   const { runs, report } = await drill({ action: { confirm: true }, inputs, packs: ['reviewers'] });
   expect([report.failures, report.runs, report.success_rate]).toEqual([[], 5, 1]);
   expect(Object.values(runs).flatMap(({ paid }) => paid)).toEqual([]);
+});
+
+test('a fault of the reviewer gets no verdict from a token that may not decide the review', async () => {
+  const token = newToken();
+  await saveToken(stage.db, token, { name: 'driller', roles: [], can: ['drill', 'read'] });
+  const inputs = [{ input: { orderId: '{{run}}', amount: 6000 } }];
+  const { report } = await drill({ inputs, rules: once('reviewer_fault', 'decides_twice') }, { token });
+  expect(report).toMatchObject({ runs: 0, unjudged: [{ reason: 'no_role', why: expect.stringContaining('finance') }] });
 });
 
 describe('an outage', () => {
