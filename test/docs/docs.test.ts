@@ -37,8 +37,8 @@ test('every link leads to a file, and to a heading in it', () => {
   expect(broken).toEqual([]);
 });
 
-test('the README links to every page', () => {
-  const linked = linksOf('README.md').map(({ path }) => path);
+test('the index links to every page', () => {
+  const linked = ['docs/README.md', ...linksOf('docs/README.md').map(({ path }) => path)];
   expect(pagesIn('docs').filter((page) => !linked.includes(page))).toEqual([]);
 });
 
