@@ -1,4 +1,4 @@
-// The lines of docs/chat.md fit the AI SDK's own types.
+// The lines of docs/guides/chat.md fit the AI SDK's own types.
 import type { AbstractChat, UIMessage } from 'ai';
 import { type ChatMetadata, type ChatTools, followChat } from 'belay-agents/chat-page';
 
