@@ -1,7 +1,7 @@
 // Why a run is not moving. The server works it out, so that the API, the CLI and the console say the same.
 
 export interface Cause {
-  /** One of those in `docs/finding.md`, or the code of the error that the run has ended with. */
+  /** One of those in `docs/guides/stuck-runs.md`, or the code of the error that the run has ended with. */
   code: string;
   message: string;
   /** What a person can do about it. */

@@ -124,7 +124,7 @@ export interface TraceEntry {
   turn: number;
   call: number;
   at: string;
-  /** By `kind`: see `docs/journal.md`. */
+  /** By `kind`: see `docs/reference/journal.md`. */
   data: Record<string, unknown>;
 }
 

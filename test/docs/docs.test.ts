@@ -51,7 +51,7 @@ test('every error code and every kind of journal entry is listed', () => {
   expect(missing('docs/errors.md', Object.keys(errorCodes))).toEqual([]);
   expect(
     missing(
-      'docs/journal.md',
+      'docs/reference/journal.md',
       Array.from(kinds, ([, kind]) => kind),
     ),
   ).toEqual([]);
