@@ -21,7 +21,7 @@ const PIECES: [pattern: RegExp, tokens: (chars: number) => number][] = [
 /** For an image, or one page of a PDF. */
 const TOKENS_PER_PAGE = 2000;
 
-/** On the high side: up to twice the count of a tokenizer that groups digits. `docs/providers.md` has the figures. */
+/** On the high side: up to twice the count of a tokenizer that groups digits. `docs/benchmarks/models.md` has the figures. */
 export function estimateTokens(value: unknown): number {
   const text = JSON.stringify(value) ?? '';
   let total = fileIdsIn(value).reduce((sum, id) => sum + pagesOf(id) * TOKENS_PER_PAGE, 0);

@@ -244,7 +244,7 @@ function refuseProvidersTools(checks: DefinitionChecks, tools: readonly unknown[
   const named = own ? JSON.stringify(own.id) : `"${option}" in settings.providerOptions`;
   checks.fail(
     `${named} is a provider's own tool, whose calls would pass no gate. ` +
-      'Wrap it in a tool() whose execute asks the provider, as docs/providers.md shows.',
+      'Wrap it in a tool() whose execute asks the provider, as docs/guides/models.md shows.',
   );
 }
 

@@ -1,4 +1,4 @@
-// What one provider needs of a request and the others do not. `docs/providers.md` lists the same rules.
+// What one provider needs of a request and the others do not. `docs/reference/models.md` lists those that users meet.
 import { createHash } from 'node:crypto';
 import { isRecord } from '../values/json.ts';
 import { type AssistantPart, type LanguageModel, type ModelRequest, modelName, type PromptMessage } from './model.ts';

@@ -316,7 +316,7 @@ describe('an MCP server', () => {
 
   test("as the manual sets it up loads in belay check, which knows its tools' fields", async () => {
     const user = await project({
-      'files.ts': /```ts\n(.*?)```/s.exec(readFileSync(packageFile('docs/mcp.md'), 'utf8'))[1],
+      'files.ts': /```ts\n(.*?)```/s.exec(readFileSync(packageFile('docs/guides/mcp-tools.md'), 'utf8'))[1],
       'belay.config.ts': `
         import { agent, flow } from 'belay-agents';
         import { scriptedModel } from 'belay-agents/testing';
