@@ -15,7 +15,7 @@ export const DEFAULT_PACKS = [
   'crashes',
   'reviewers',
 ] as const;
-/** The others run only when they are named, since a sound flow can fail them: see docs/timing-faults.md. */
+/** The others run only when they are named, since a sound flow can fail them: see docs/reference/drills.md. */
 export const PACK_NAMES = [...DEFAULT_PACKS, 'users', 'races', 'outages'] as const;
 export type PackName = (typeof PACK_NAMES)[number];
 

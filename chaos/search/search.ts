@@ -1,5 +1,5 @@
 // A drill that leaves nothing to a draw. It tries every fault at every point of the baselines, then at the points that
-// only recovery reaches, and then in pairs. docs/search.md says what it prunes, and why.
+// only recovery reaches, and then in pairs. docs/concepts/drills.md says what it prunes, and why.
 
 import { limits } from '../../src/limits.ts';
 import type { Json } from '../../src/values/json.ts';

@@ -1,4 +1,4 @@
-// Gives the lines of docs/staging-drills.md to a shell, in the project of `belay init`.
+// Gives the lines of docs/guides/staging.md to a shell, in the project of `belay init`.
 import { execFile } from 'node:child_process';
 import { chmod, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ import { project } from '../support/cli.ts';
 import { freshEnvironment } from '../support/environment.ts';
 
 test("the guide's commands work as printed, and so does the one that a refused token is given", async () => {
-  const guide = await readFile(packageFile('docs/staging-drills.md'), 'utf8');
+  const guide = await readFile(packageFile('docs/guides/staging.md'), 'utf8');
   const [workerLine, drillLines] = [...guide.matchAll(/```sh\n(.*?)```/gs)].map(([, lines]) => lines);
   const site = await project({
     belay: `#!/bin/sh\nexec '${process.execPath}' '${packageFile('dist/app/cli/main.js')}' "$@"\n`,
