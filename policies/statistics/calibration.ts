@@ -1,4 +1,4 @@
-// Derives a confidence threshold from reviewers' decisions. docs/confidence.md gives the method and what it assumes.
+// Derives a confidence threshold from reviewers' decisions. docs/reference/policy.md gives the method and what it assumes.
 import { trialsNeeded, upperBound } from './binomial.ts';
 
 /** Fixed before any data is seen, so that the risk can be shared out among them. */

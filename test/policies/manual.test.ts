@@ -1,15 +1,14 @@
-// The examples in docs/policy.md are checked and judged as they stand there.
-import { readFileSync } from 'node:fs';
+// The examples in the policy's guide and reference are checked and judged as they stand there.
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { judge } from '../../policies/verdict.ts';
 import { visibleResult } from '../../policies/visibility/views.ts';
-import { packageFile } from '../../src/files/package.ts';
+import { read } from '../docs/pages.ts';
 import { compile, problemsOf } from './shop.ts';
 
-const manual = readFileSync(packageFile('docs/policy.md'), 'utf8');
+const manual = read('docs/guides/policy.md') + read('docs/reference/policy.md');
 const examplesIn = (text: string) => [...text.matchAll(/```yaml\n(.*?)```/gs)].map(([, yaml]) => parse(yaml));
-const recipe = (title: string) => compile(examplesIn(manual.split(`### ${title}`)[1])[0]).policy;
+const recipe = (title: string) => compile(examplesIn(manual.split(`## ${title}`)[1])[0]).policy;
 
 test.each(examplesIn(manual))('example %# passes the check', (content) => {
   expect(problemsOf(content)).toEqual([]);
@@ -27,7 +26,7 @@ test.each(
 });
 
 test('a customer sees and refunds only their own orders, and support all of them', () => {
-  const policy = recipe("Only this customer's orders");
+  const policy = recipe('Keep customers to their own orders');
   const orders = [{ customerId: 'ada' }, { customerId: 'ben' }];
   const reach = (roles: string[]) => {
     const actor = { id: 'ada', roles };

@@ -72,7 +72,7 @@ function simulate(world, naive: keyof typeof METHODS) {
 }
 
 describe('the true error at the chosen threshold exceeds the limit in at most 5% of simulations', () => {
-  // The last two columns are the counts that docs/confidence.md quotes.
+  // The last two columns are the counts that docs/benchmarks/guards.md quotes.
   test.each([
     ['overconfident', 'observedRate', 0, 219],
     ['borderline', 'uncorrected', 2, 47],
