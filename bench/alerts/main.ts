@@ -9,7 +9,7 @@ import { LIMIT_MS, runBurst } from './benchmark.ts';
 import { startFleet } from './fleet.ts';
 
 const USAGE = `Usage: npm run --silent bench:alerts -- [--groups 300] [--alerts-per-group 4] [--json]
-See docs/alerts-benchmark.md.`;
+See docs/benchmarks/alerts.md.`;
 
 const OPTIONS = {
   groups: { type: 'string', default: '300' },

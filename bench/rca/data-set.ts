@@ -1,4 +1,4 @@
-// Reads a folder in the layout that docs/rca-benchmark.md describes.
+// Reads a folder in the layout that docs/benchmarks/alerts.md describes.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { BelayError } from 'belay-agents';
@@ -55,7 +55,7 @@ function read<T>(path: string, parse: (text: string) => T): T {
   try {
     return parse(readFileSync(path, 'utf8').replace(/^\ufeff/, ''));
   } catch (error) {
-    const fix = 'docs/rca-benchmark.md describes the files.';
+    const fix = 'docs/benchmarks/alerts.md describes the files.';
     throw new BelayError('invalid_usage', `${path} cannot be used: ${messageOf(error)}`, { fix });
   }
 }

@@ -9,7 +9,7 @@ import { sensitivity } from './sensitivity.ts';
 import { diagnoseDirectly, faultFreeTrials, faultTrials } from './trials.ts';
 
 const USAGE = `Usage: npm run --silent bench:rca -- --data DIR [--json | --sensitivity]
-docs/rca-benchmark.md says what DIR holds.`;
+docs/benchmarks/alerts.md says what DIR holds.`;
 
 const OPTIONS = {
   data: { type: 'string' },

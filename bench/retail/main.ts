@@ -4,7 +4,7 @@ import { retailBenchmark } from './benchmark.ts';
 
 const command = benchCommand(
   'bench:retail',
-  'Replay recorded shop conversations. See docs/retail-benchmark.md.',
+  'Replay recorded shop conversations. See docs/benchmarks/guards.md.',
 ).requiredOption('--data <dir>', 'holds runs.jsonl, tools.json and policy.md');
 
 await runReplays(command, retailBenchmark);

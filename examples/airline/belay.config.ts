@@ -7,7 +7,7 @@ import { AirlineDatabase } from './backend/database.ts';
 import { airlineFlow } from './flow.ts';
 
 const folder = process.env.AIRLINE_DATA;
-if (!folder) throw new Error('Set AIRLINE_DATA to a folder with db/ and policy.md. See docs/airline-benchmark.md.');
+if (!folder) throw new Error('Set AIRLINE_DATA to a folder with db/ and policy.md. See docs/benchmarks/guards.md.');
 
 const airline = airlineFlow({
   model: openai(process.env.AIRLINE_MODEL ?? 'gpt-4o'),

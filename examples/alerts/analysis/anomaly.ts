@@ -1,6 +1,6 @@
 // How far a series has risen above its baseline.
 
-/** Every number that the analysis can be tuned by. docs/rca-benchmark.md shows how much each one matters. */
+/** Every number that the analysis can be tuned by. docs/benchmarks/alerts.md shows how much each one matters. */
 export const CONSTANTS = {
   /** A rise of this many spreads is an anomaly. */
   threshold: 3,
