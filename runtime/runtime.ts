@@ -5,7 +5,10 @@ import type { WebhookSpec } from '../src/define/webhook.ts';
 import type { ActionRow } from '../src/record/action-row.ts';
 import type { Place } from '../src/record/entries.ts';
 import type { Database } from './store/database/database.ts';
+import type { StoredEntry } from './store/runs/journal.ts';
 import type { Fact } from './store/telemetry/facts.ts';
+import type { KeyHolder } from './store/writes/ledger.ts';
+import type { WriteShare } from './store/writes/shares.ts';
 
 /** The code and the policy that a process was started with. Other processes may hold older or newer ones. */
 export interface Deployment {
@@ -49,6 +52,13 @@ export interface Metrics {
   requestAnswered(labels: { method: string; route: string; status: number }, ms: number): void;
 }
 
+/** All that the gate reads from Postgres to judge a call, held in memory for one run. */
+export interface GivenRecord {
+  journal(): StoredEntry[];
+  keyHolders(key: string): KeyHolder[];
+  totalWith(share: WriteShare): number;
+}
+
 /** What the API and the activities work with. */
 export interface Runtime extends Deployment {
   db: Database;
@@ -61,4 +71,6 @@ export interface Runtime extends Deployment {
   metrics?: Metrics;
   /** Set only by tests and drills. */
   atPoint?: AtPoint;
+  /** Set only by users' quick tests, which have no database. */
+  given?: GivenRecord;
 }

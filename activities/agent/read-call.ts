@@ -31,7 +31,8 @@ import type { Turn } from './transcript.ts';
 import { parseArguments } from './usable-reply.ts';
 
 export type Intent =
-  | { is: 'answered'; result: CallResult }
+  /** `fired`: the guards that have sent a `finish` back. */
+  | { is: 'answered'; result: CallResult; fired?: string[] }
   | { is: 'read'; tool: Tool; input: Json; confidence: number }
   | { is: 'write'; write: ProposedWrite }
   | { is: 'agent'; agent: CallableAgent; input: Json };
@@ -40,7 +41,12 @@ export function answered(name: string, input: Json, output: Json, extra: Partial
   return { is: 'answered', result: { ...extra, name, input, durationMs: 0, ok: true, output } };
 }
 
-export function declined(name: string, input: Json, error: Failure, extra: Partial<CallResult> = {}): Intent {
+export function declined(
+  name: string,
+  input: Json,
+  error: Failure,
+  extra: Partial<CallResult> = {},
+): Extract<Intent, { is: 'answered' }> {
   return { is: 'answered', result: { ...extra, name, input, durationMs: 0, ok: false, error } };
 }
 
@@ -172,10 +178,10 @@ async function readFinish(turn: Turn, input: Record<string, Json>): Promise<Inte
     confidence: valid.value.confidence ?? 0,
     basis: basis.value,
   };
-  const { objection, concerns = [] } = await checkFinish(turn, finished);
-  if (objection) return declined('finish', input, objection);
+  const { objection, concerns = [], fired } = await checkFinish(turn, finished);
+  if (objection) return { ...declined('finish', input, objection), fired };
   const correction = await askForCorrection(turn, finished.output, concerns);
-  if (correction) return declined('finish', input, correction.error, { doubted: correction.work });
+  if (correction) return { ...declined('finish', input, correction.error, { doubted: correction.work }), fired };
   const doubt = cannotSendBack(turn.strand, turn.agent, finished.output);
   if (doubt) return answered('finish', input, 'It cannot be sent back, so a person has been asked.', { doubt });
   const held = concerns.map(({ by, reason }) => ({ by, ...reason }));

@@ -1,7 +1,8 @@
 // A call of a read tool: the rules, the cache, the tool, and what the actor may see of its result.
 
-import { factsOf } from '../../policies/verdict.ts';
+import { factsOf, type Verdict } from '../../policies/verdict.ts';
 import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/views.ts';
+import type { Watch } from '../../policies/watching.ts';
 import { titleOf } from '../../runtime/gate/values.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
@@ -40,32 +41,30 @@ export async function clearRead(
   place: Place,
   read: Extract<Intent, { is: 'read' }>,
 ): Promise<{ input: Json } | { result: CallResult } | Pause> {
-  const {
-    run,
-    runtime: { policy },
-  } = strand;
-  const {
-    tool: { name, spec },
-    confidence,
-  } = read;
+  const { policy } = strand.runtime;
+  const { name } = read.tool;
+  const { confidence } = read;
   const ruling = await passRules(strand, {
     place,
     topic: { on: 'call', name, agent: agent.name, confidence },
     title: () => titleOf(name, read.input),
     value: read.input,
-    judge: async (given, watch) => {
-      // Rules see what `execute` will get, with its defaults.
-      const valid = await checkArguments(spec.inputSchema, given);
-      if (!valid.ok) return { denial: failure('invalid_input', valid.problem), concerns: [], fired: [] };
-      return watch.judge(
-        name,
-        factsOf(run, { input: toJson(valid.value.value, 'The input'), agent: agent.name, confidence }),
-      );
-    },
+    judge: (input, watch) => judgeRead(strand, watch, { ...read, input, agent: agent.name }),
   });
   if ('do' in ruling) return ruling;
   if (ruling.ok) return { input: ruling.value };
   return { result: { name, input: read.input, durationMs: 0, policy: policy.version, ok: false, error: ruling.error } };
+}
+
+/** Rules see what `execute` will get, with its defaults. */
+export async function judgeRead(
+  { run }: Strand,
+  watch: Watch,
+  { tool, input, agent, confidence }: Omit<ReadCall, 'place'> & { confidence: number },
+): Promise<Verdict> {
+  const valid = await checkArguments(tool.spec.inputSchema, input);
+  if (!valid.ok) return { denial: failure('invalid_input', valid.problem), concerns: [], fired: [] };
+  return watch.judge(tool.name, factsOf(run, { input: toJson(valid.value.value, 'The input'), agent, confidence }));
 }
 
 export interface ReadCall {
@@ -90,7 +89,7 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
     runtime: { policy },
   } = strand;
   const { input } = call;
-  const { name, spec } = call.tool;
+  const { name } = call.tool;
   const recorded = isShadow(run) ? await liveRead(strand.runtime.db, run, { name, input }) : undefined;
   if (recorded) return { ...recorded, durationMs: 0 };
   const startedAt = performance.now();
@@ -108,14 +107,19 @@ export async function runRead(strand: Strand, call: ReadCall): Promise<CallResul
   };
   if (!read.ok) return { ...facts, ok: false, error: visibleError(strand, name, read) };
   if (replay) return { ...facts, ok: true, output: read.value };
-  const visible = visibleResult(policy, viewerOf(run), name, read.value);
-  if (visible === undefined) {
+  const output = shownResult(strand, call.tool, read.value);
+  if (output === undefined) {
     return { ...facts, ok: false, error: failure('hidden', `"${name}" has no such record that this user may see.`) };
   }
-  const noRoom = await keepFiles(strand.runtime.db, run.id, uploads.in(visible));
+  const noRoom = await keepFiles(strand.runtime.db, run.id, uploads.in(output));
   if (noRoom) return { ...facts, ok: false, error: noRoom };
-  const output = spec.dated ? markOutdated(visible, spec.dated, strand.now) : visible;
   return { ...facts, readAt: read.readAt?.toISOString(), ok: true, output };
+}
+
+/** A tool's result as its model gets it. Undefined if the actor may see none of it. */
+export function shownResult({ run, runtime, now }: Strand, { name, spec }: Tool, result: Json): Json | undefined {
+  const visible = visibleResult(runtime.policy, viewerOf(run), name, result);
+  return visible !== undefined && spec.dated ? markOutdated(visible, spec.dated, now) : visible;
 }
 
 /** An error may quote the record that it is about, and has no rows or fields to filter. A refusal is meant to be read. */

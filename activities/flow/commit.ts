@@ -5,15 +5,15 @@ import { actionsOfRun, batchAt } from '../../runtime/store/writes/ledger.ts';
 import { askAbout } from '../../runtime/writes/engine.ts';
 import { awaitsVerdict, brokenStep } from '../../runtime/writes/next.ts';
 import type { Receipt } from '../../src/define/plan.ts';
-import { agentOf, isAgent } from '../../src/define/steps.ts';
+import { isAgent } from '../../src/define/steps.ts';
 import { type Failure, failure } from '../../src/errors/errors.ts';
 import { type ActionRow, isInDoubt, isOpen, stands, wasInterrupted } from '../../src/record/action-row.ts';
-import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
+import { type Entry, ofKind } from '../../src/record/entries.ts';
 import { asPayload, BUILT_IN_STEPS } from '../../src/record/message.ts';
 import { isMade, stepsOfPlan, THE_PLAN } from '../../src/record/plans.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import { fail } from './failing.ts';
-import { readPlan } from './read-plan.ts';
+import { attribute, proposalOf, readPlan } from './read-plan.ts';
 import { reviewsIn } from './reviews.ts';
 import { ask, askToRead, end, type Move, messagesReadIn, outputOf, resume, type Strand } from './strand.ts';
 import { distinctWrites, draftOf, gateWrites, haltFor, inCurrentVisit, unwind } from './writes.ts';
@@ -70,11 +70,6 @@ async function stepsBeforeRetry({ runtime, run, opening }: Strand): Promise<Acti
   return stepsOfPlan(await actionsOfRun(runtime.db, run.id), { ...opening, visit: opening.visit - 1 });
 }
 
-/** The latest output that proposed this action. The journal says so, not the plan, which a model may have rewritten. */
-function proposalOf(strand: Strand, action: string): Entry<'output'> | undefined {
-  return ofKind(strand.entries, 'output').findLast(({ data }) => data.plan.some((write) => write.action === action));
-}
-
 /** What the strand has done since it last carried a plan out to its end. */
 function sinceLastPlan({ entries }: Strand): Entry[] {
   const commits = ofKind(entries, 'message').filter(({ data }) => data.message.to === BUILT_IN_STEPS.commit);
@@ -128,15 +123,6 @@ async function handBack(strand: Strand, plan: ActionRow[], interrupted: ActionRo
   const rest = plan.filter(wasInterrupted).map(({ name, input }) => ({ action: name, input }));
   const { message, next } = strand.opening.data;
   return { do: 'go', opening: { message: { ...message, ...asPayload({ json: rest }) }, next, made } };
-}
-
-/** A step answers to the allow-list of the agent that proposed it, or else of the step whose route made it up. */
-function attribute(strand: Strand, { action, input }: { action: string; input: Json }): ProposedWrite {
-  const { from, confidence } = strand.opening.data.message;
-  const proposed = proposalOf(strand, action)?.data.plan.filter((write) => write.action === action) ?? [];
-  const same = proposed.find((write) => fingerprint(write.input) === fingerprint(input));
-  const committer = agentOf(strand.runtime.catalog.step(strand.run, from))?.name ?? from;
-  return same ?? { action, input, agent: proposed[0]?.agent ?? committer, confidence: proposed[0] ? 0 : confidence };
 }
 
 function receiptOf({ runtime, run }: Strand, row: ActionRow): Receipt {

@@ -1,4 +1,5 @@
-import { concern, factsOf } from '../../policies/verdict.ts';
+import { concern, factsOf, type Verdict } from '../../policies/verdict.ts';
+import type { Watch } from '../../policies/watching.ts';
 import type { GuardResults } from '../../runtime/gate/guards.ts';
 import { guardSuppliedOutput } from '../../runtime/gate/supplied-output.ts';
 import { invoke, siteAt, through } from '../../runtime/invoke/invoke.ts';
@@ -19,20 +20,30 @@ import { asText, isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
 import { fail } from './failing.ts';
 import { passRules } from './reviews.ts';
-import { end, type Move, resume, runInputOf, type Strand } from './strand.ts';
+import { currentStep, end, type Move, resume, runInputOf, type Strand } from './strand.ts';
 import { followVerdict, isReplyCheck, verifierOf } from './verification.ts';
-import { currentStep } from './visit.ts';
 
 /** Takes a step's output through the rules on its agent, and then through its route. */
 export async function handOver(strand: Strand, stated: StepOutput): Promise<Move> {
-  const { message: received, next } = strand.opening.data;
   const step = currentStep(strand);
-  const parsed = await checkStepInput(step, payloadOf(received));
-  const input = parsed.ok ? parsed.value : payloadOf(received);
+  const input = await inputOfStep(strand);
   const gated = isAgent(step) ? await gateMessage(strand, step, input, stated) : stated;
   if ('do' in gated) return gated;
   const passed = isAgent(step) && step.spec.verifies ? followVerdict(strand, step, gated) : gated;
-  if ('do' in passed) return passed;
+  return 'do' in passed ? passed : passOn(strand, input, passed);
+}
+
+/** What the current step was given. Unparsed if a person has stood in for a step that could not take it. */
+export async function inputOfStep(strand: Strand): Promise<Carried> {
+  const received = payloadOf(strand.opening.data.message);
+  const parsed = await checkStepInput(currentStep(strand), received);
+  return parsed.ok ? parsed.value : received;
+}
+
+/** Where an output goes once it has passed: along its step's route, or else to its verifier or the end. */
+export async function passOn(strand: Strand, input: Carried, passed: StepOutput): Promise<Move> {
+  const { message: received, next } = strand.opening.data;
+  const step = currentStep(strand);
   const { confidence, basis, plan, resolvedBy } = passed;
   const output = carriedBy(passed);
   if (!strand.isMain) return { do: 'end', ending: { status: 'completed', ...asOutput(output), plan } };
@@ -82,49 +93,62 @@ async function gateMessage(
   received: Carried,
   stated: StepOutput,
 ): Promise<StepOutput | Move> {
-  const { confidence, held = [] } = stated;
-  const { run, runtime, opening } = strand;
+  const { confidence } = stated;
+  const { opening } = strand;
   const edit = strand
     .here('review-closed')
     .findLast(({ turn, data }) => turn === 0 && data.decision?.decision === 'edit');
   const current = edit?.data.decision ? suppliedIn(edit.data.decision) : carriedBy(stated);
-  const [input, output] = [received.json, current.json];
+  const isOwn = !edit && !stated.resolvedBy;
   // The reviewer sees it in the form that its schema takes, since that is the form of an edit.
   const shown = originalOf(carriedBy(stated));
   const ruling = await passRules(strand, {
     place: strand.place(),
-    topic: { on: 'message', step: opening.data.message.to, agent: agent.name, confidence, stepInput: input },
+    topic: { on: 'message', step: opening.data.message.to, agent: agent.name, confidence, stepInput: received.json },
     title: () => clip(`${agent.name} says: ${asText(shown)}`, 300),
     value: shown,
     isResolved: stated.resolvedBy !== undefined,
-    async judge(_value, watch) {
-      const verdict = watch.judge(agent.name, factsOf(run, { input, output, agent: agent.name, confidence }));
-      // The model's own output met its guards in `finish`.
-      const isOwn = !edit && !stated.resolvedBy;
-      const guarded: GuardResults = isOwn
-        ? {
-            fired: held.map(({ code }) => code),
-            concerns: held.map(({ by, ...reason }) => concern(runtime.policy, reason, by)),
-          }
-        : await guardSuppliedOutput(strand, {
-            ...stated,
-            agent,
-            place: strand.place(),
-            input: received,
-            output: current,
-            now: strand.now,
-          });
-      return {
-        denial: guarded.objection ?? verdict.denial,
-        fired: [...guarded.fired, ...verdict.fired],
-        concerns: [...guarded.concerns, ...verdict.concerns],
-        watched: verdict.watched,
-      };
-    },
+    judge: (_value, watch) =>
+      judgeMessage(strand, watch, { agent, input: received, stated, supplied: isOwn ? undefined : current }),
   });
   if ('do' in ruling) return ruling;
   if (ruling.ok) return { ...stated, ...asOutput(current) };
   return (ruling.sentBack && resume(strand, opening.visit, { text: ruling.sentBack })) || end('rejected', ruling.error);
+}
+
+interface Said {
+  agent: Agent;
+  input: Carried;
+  stated: StepOutput;
+  /** What a person has put in the place of the model's output. */
+  supplied?: Carried;
+}
+
+export async function judgeMessage(
+  strand: Strand,
+  watch: Watch,
+  { agent, input, stated, supplied }: Said,
+): Promise<Verdict> {
+  const { run, runtime, now } = strand;
+  const { confidence, held = [] } = stated;
+  const output = supplied ?? carriedBy(stated);
+  const verdict = watch.judge(
+    agent.name,
+    factsOf(run, { input: input.json, output: output.json, agent: agent.name, confidence }),
+  );
+  // The model's own output met its guards in `finish`.
+  const guarded: GuardResults = supplied
+    ? await guardSuppliedOutput(strand, { ...stated, agent, place: strand.place(), input, output, now })
+    : {
+        fired: held.map(({ code }) => code),
+        concerns: held.map(({ by, ...reason }) => concern(runtime.policy, reason, by)),
+      };
+  return {
+    denial: guarded.objection ?? verdict.denial,
+    fired: [...guarded.fired, ...verdict.fired],
+    concerns: [...guarded.concerns, ...verdict.concerns],
+    watched: verdict.watched,
+  };
 }
 
 async function route(

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { parseInput } from '../../runtime/gate/values.ts';
+import { agentOf } from '../../src/define/steps.ts';
 import { limits } from '../../src/limits.ts';
-import { ofKind, type ProposedWrite } from '../../src/record/entries.ts';
+import { type Entry, ofKind, type ProposedWrite } from '../../src/record/entries.ts';
 import { payloadOf } from '../../src/record/message.ts';
 import { asTakenBy, valueOf } from '../../src/values/carried.ts';
-import { fingerprint, toJson } from '../../src/values/json.ts';
+import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { type Checked, check } from '../../src/values/schema.ts';
 import { doubtAboutUnit } from '../../src/values/worked-out.ts';
 import type { Strand } from './strand.ts';
@@ -39,4 +40,18 @@ export async function readPlan(strand: Strand, elsewhere: ProposedWrite[]): Prom
   }
   const value = await Promise.all(steps.value.map(read));
   return doubts[0] ? { ok: false, problem: doubts[0] } : { ok: true, value };
+}
+
+/** The latest output that proposed this action. The journal says so, not the plan, which a model may have rewritten. */
+export function proposalOf(strand: Strand, action: string): Entry<'output'> | undefined {
+  return ofKind(strand.entries, 'output').findLast(({ data }) => data.plan.some((write) => write.action === action));
+}
+
+/** A step answers to the allow-list of the agent that proposed it, or else of the step whose route made it up. */
+export function attribute(strand: Strand, { action, input }: { action: string; input: Json }): ProposedWrite {
+  const { from, confidence } = strand.opening.data.message;
+  const proposed = proposalOf(strand, action)?.data.plan.filter((write) => write.action === action) ?? [];
+  const same = proposed.find((write) => fingerprint(write.input) === fingerprint(input));
+  const committer = agentOf(strand.runtime.catalog.step(strand.run, from))?.name ?? from;
+  return same ?? { action, input, agent: proposed[0]?.agent ?? committer, confidence: proposed[0] ? 0 : confidence };
 }

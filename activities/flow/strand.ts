@@ -12,7 +12,7 @@ import {
 } from '../../runtime/store/runs/strands.ts';
 import { observed } from '../../runtime/store/telemetry/facts.ts';
 import type { HandOff } from '../../src/define/destination.ts';
-import { agentOf, isAgent } from '../../src/define/steps.ts';
+import { agentOf, isAgent, isEach, type Step } from '../../src/define/steps.ts';
 import { BelayError, type Failure, failure } from '../../src/errors/errors.ts';
 import { MAIN_STRAND, type Next, type StrandRef } from '../../src/protocol/activities.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
@@ -93,12 +93,20 @@ export class Strand {
     return strand;
   }
 
+  /** The main strand of a run that is not stored, for a quick test. It can be read and recorded on, but not saved. */
+  static inMemory(runtime: Runtime, run: RunRow, entries: Entry[]): Strand {
+    const atRest = { crashes: 0, requesting: null, waitingFor: null, wakeAt: null, ending: null };
+    const row: StrandRow = { name: MAIN_STRAND, state: 'active', epoch: 0, ...atRest };
+    return new Strand(runtime, run, row, entries, { isRetry: false, signal: new AbortController().signal });
+  }
+
   get isMain(): boolean {
     return this.row.name === MAIN_STRAND;
   }
 
-  /** Postgres's clock. */
+  /** Postgres's clock. In a quick test it stands still. */
   get now(): Date {
+    if (this.runtime.given) return this.run.now;
     return after(this.#clock.now, performance.now() - this.#clock.readAt);
   }
 
@@ -171,6 +179,12 @@ export class Strand {
     const added = await readMessages(db, this.run.id, known());
     this.entries.push(...added.filter(({ data }) => data.number > known()));
   }
+}
+
+/** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
+export function currentStep(strand: Strand): Step | undefined {
+  const step = strand.runtime.catalog.step(strand.run, strand.opening.data.message.to);
+  return !strand.isMain && isEach(step) ? step.step : step;
 }
 
 /** A branch has the JSON alone. */

@@ -10,7 +10,7 @@ import { inSpan, markFailed, type SpanSpec } from '../../runtime/telemetry/spans
 import { type Agent, schemasWrittenBy } from '../../src/define/agent.ts';
 import type { CallContext } from '../../src/define/context.ts';
 import type { Flow } from '../../src/define/flow.ts';
-import { type FunctionStep, isAgent, isEach, isParallel, type Step } from '../../src/define/steps.ts';
+import { type FunctionStep, isAgent, isEach, isParallel } from '../../src/define/steps.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { Uploads } from '../../src/files/uploads.ts';
 import { limits } from '../../src/limits.ts';
@@ -29,6 +29,7 @@ import { answerOutsideCall } from './outside-call.ts';
 import {
   ask,
   askToRead,
+  currentStep,
   end,
   type Move,
   messagesReadIn,
@@ -40,12 +41,6 @@ import {
 } from './strand.ts';
 import { isReplyCheck, verifierInput } from './verification.ts';
 import { sleepFirst, waitForEvent } from './wait.ts';
-
-/** The definition that the current visit runs. In a branch, that is the step inside the `each`. */
-export function currentStep(strand: Strand): Step | undefined {
-  const step = strand.runtime.catalog.step(strand.run, strand.opening.data.message.to);
-  return !strand.isMain && isEach(step) ? step.step : step;
-}
 
 export async function workOnVisit(strand: Strand): Promise<Move> {
   const asleep = sleepFirst(strand);

@@ -1,10 +1,7 @@
-import { type Client, createClient } from '../../src/api/client.ts';
+import type { Client } from '../../src/api/client.ts';
 import type { Config } from '../../src/define/config.ts';
 import type { Duration } from '../../src/time/duration.ts';
-import { startTemporaryDev } from '../local/temporary-servers.ts';
-import { loadDeployment } from '../process/load-config.ts';
-import { passTime } from './pass-time.ts';
-import { type PlayedRun, type PlayOptions, playLocally } from './play.ts';
+import type { PlayedRun, PlayOptions } from './play.ts';
 
 export interface LocalOptions {
   /** A config, or the path of its file. */
@@ -36,6 +33,12 @@ export interface LocalBelay {
  * name the local servers, as they do for tools under `belay dev`.
  */
 export async function startLocal({ config, webhooks, progress }: LocalOptions): Promise<LocalBelay> {
+  // Loaded late, so that a quick test loads neither Temporal nor the driver of Postgres.
+  const { createClient } = await import('../../src/api/client.ts');
+  const { loadDeployment } = await import('../process/load-config.ts');
+  const { startTemporaryDev } = await import('../local/temporary-servers.ts');
+  const { passTime } = await import('./pass-time.ts');
+  const { playLocally } = await import('./play.ts');
   const loaded = await loadDeployment(config);
   const deployment = webhooks ? loaded : { ...loaded, webhooks: [] };
   const dev = await startTemporaryDev({ deployment, worker: true, progress });

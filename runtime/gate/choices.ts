@@ -12,9 +12,9 @@ import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { JsonSchema } from '../../src/values/schema.ts';
 import type { Scope } from '../invoke/invoke.ts';
 import { isStored, knownTo } from '../outside/evidence.ts';
-import { readKindsAgain, readKnownTo, type StoredEntry } from '../store/runs/journal.ts';
+import { readKindsAgain, type StoredEntry } from '../store/runs/journal.ts';
 import type { ActionDraft } from '../store/writes/ledger.ts';
-import { evidenceOf, inputsOf, isUnseenAt } from './guards.ts';
+import { entriesKnownTo, evidenceOf, inputsOf, isUnseenAt } from './guards.ts';
 
 const KINDS: EntryKind[] = [
   ...(['message', 'user-message', 'messages-read', 'reviewer-note', 'review-closed', 'reply'] as const),
@@ -77,9 +77,10 @@ interface Journal {
   inherited: StoredEntry[];
 }
 
-export async function journalOf({ runtime: { db }, run }: Scope, { strand }: Place): Promise<Journal> {
-  const inherited = run.proposedIn ? await readKindsAgain(db, run.proposedIn, KINDS) : [];
-  return { own: await readKnownTo(db, run.id, strand, KINDS), inherited };
+export async function journalOf(scope: Scope, { strand }: Place): Promise<Journal> {
+  const { runtime, run } = scope;
+  const inherited = run.proposedIn ? await readKindsAgain(runtime.db, run.proposedIn, KINDS) : [];
+  return { own: await entriesKnownTo(scope, strand, KINDS), inherited };
 }
 
 /** Once in a stretch, whatever the number, or a model could go on guessing until it hit one that stands somewhere. */

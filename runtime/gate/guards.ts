@@ -67,6 +67,15 @@ export async function runGuards<Call extends object>(
 
 const KINDS: EntryKind[] = ['message', 'user-message', 'review-closed', 'reply', 'call-result', 'event'];
 
+export async function entriesKnownTo(
+  { runtime, run }: Scope,
+  strand: string,
+  kinds: EntryKind[],
+): Promise<StoredEntry[]> {
+  const given = runtime.given?.journal().filter(({ kind }) => kinds.includes(kind));
+  return given ?? readKnownTo(runtime.db, run.id, strand, kinds);
+}
+
 /** What the run knew at a place, oldest first. Results of that same turn are left out: the model had not seen them. */
 export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]> {
   const { run } = scope;
@@ -77,7 +86,7 @@ export async function evidenceAt(scope: Scope, place: Place): Promise<Evidence[]
     const known = [...(await knownTo(scope)), ...decisions].filter(({ kind }) => kind !== 'input');
     return known.flatMap((one) => (isStored(one) ? evidenceOf(scope, one) : [one]));
   }
-  const entries = await readKnownTo(db, run.id, place.strand, KINDS);
+  const entries = await entriesKnownTo(scope, place.strand, KINDS);
   const inherited = run.proposedIn ? await readKinds(db, run.proposedIn, KINDS) : [];
   // The input is as old as the run that was first given it.
   const { createdAt } = run.proposedIn ? await getRun(db, run.proposedIn) : run;
@@ -132,14 +141,14 @@ export function evidenceOf({ runtime, run }: Scope, stored: StoredEntry): Eviden
 }
 
 /** A pinned field is fixed by the first thing that holds it: the run's input, or else a message between steps. */
-export async function driftIn({ db, catalog }: Runtime, run: RunRow, value: Json): Promise<Failure | undefined> {
+export async function driftIn({ db, catalog, given }: Runtime, run: RunRow, value: Json): Promise<Failure | undefined> {
   const used = (catalog.flow(run)?.spec.pinned ?? []).filter((field) => valuesOf(field, value).length > 0);
   if (used.length === 0) return undefined;
-  const messages = standingMessages(ofKind(await readStrand(db, run.id, MAIN_STRAND), 'message'));
+  const messages = standingMessages(ofKind(given?.journal() ?? (await readStrand(db, run.id, MAIN_STRAND)), 'message'));
   const holders = [run.input, ...messages.map(({ data }) => data.message.payload)];
   for (const field of used) {
     const pinned = holders.map((holder) => valuesOf(field, holder)).find((values) => values.length > 0);
-    const drifted = pinned && valuesOf(field, value).find((given) => !pinned.includes(given));
+    const drifted = pinned && valuesOf(field, value).find((one) => !pinned.includes(one));
     if (drifted) {
       const message = `"${field}" is ${drifted} here, but is ${[...new Set(pinned)].join(' or ')} in this run.`;
       return failure('value_drifted', clip(message, 500));

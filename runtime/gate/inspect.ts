@@ -108,7 +108,8 @@ export async function inspect(
   }
 
   // A repeat is judged on the state that the first write saw. On today's, which holds that write, a guard would deny it.
-  const holders = inspection.key ? await keyHolders(runtime.db, inspection.key, write.id) : [];
+  const { key } = inspection;
+  const holders = key ? (runtime.given?.keyHolders(key) ?? (await keyHolders(runtime.db, key, write.id))) : [];
   const original = sameInputAmong(holders, inspection.input);
   inspection.originalId = original?.id;
   const known = original && !isKept(original) ? original : options.before;

@@ -45,7 +45,7 @@ export async function measureShares(
       uncounted.push({ verdict: 'deny', code: `totals.${total.name}`, message });
       continue;
     }
-    await countPastWrites(runtime, total, own);
+    if (!runtime.given) await countPastWrites(runtime, total, own);
     const slotOf = (id: string): string => lockNameOf(run, 'total', id, share.group);
     shares.push({
       ...{ total: total.name, measure: own.measure, windowMs: total.windowMs, otherActions },
@@ -78,11 +78,11 @@ async function countPastWrites({ db, log }: Runtime, total: Total, own: Measure)
 const traced = new WeakMap<Policy, { db: Runtime['db']; totals: Traced[] }>();
 
 /** The policy's totals, each with its earlier forms. The first call notes them in the database, for later policies. */
-export async function tracedTotals({ db, policy, catalog }: Runtime): Promise<Traced[]> {
+export async function tracedTotals({ db, policy, catalog, given }: Runtime): Promise<Traced[]> {
   if (policy.totals.length === 0) return [];
   const cached = traced.get(policy);
   if (cached?.db === db) return cached.totals;
-  const known = await noteMeasures(db, policy.totals.map(measureOf));
+  const known = given ? [] : await noteMeasures(db, policy.totals.map(measureOf));
   const actions = catalog.definitions.flatMap(({ kind, name }) => (kind === 'action' ? name : []));
   const present = { actions, totals: policy.totals.map(({ name }) => name) };
   const totals = policy.totals.map((total) => {

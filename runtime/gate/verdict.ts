@@ -12,6 +12,7 @@ import { viewerOf, visibleOutcome } from '../../policies/visibility/views.ts';
 import { watchedOf, withoutValues } from '../../policies/watching.ts';
 import { personIn } from '../../src/api/person.ts';
 import type { ReviewDetails } from '../../src/api/resources.ts';
+import type { ActionSpec } from '../../src/define/action.ts';
 import { failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { type ActionRow, type ActionState, stands } from '../../src/record/action-row.ts';
@@ -20,7 +21,7 @@ import { after, backoffMs, SECOND_MS } from '../../src/time/duration.ts';
 import { fingerprint } from '../../src/values/json.ts';
 import { atGate } from '../restore/doubt.ts';
 import { relatedView } from '../runs/views.ts';
-import type { Deployment } from '../runtime.ts';
+import type { Deployment, Runtime } from '../runtime.ts';
 import { Conflict, type Queryable } from '../store/database/database.ts';
 import { lockNames } from '../store/database/locks.ts';
 import type { ReviewRow } from '../store/reviews/reviews.ts';
@@ -86,7 +87,7 @@ interface Weighed extends Verdict {
 /** What guards and rules say of a write, with the totals as they stand. */
 export async function weigh(
   db: Queryable,
-  deployment: Deployment,
+  deployment: Deployment & Pick<Runtime, 'given'>,
   run: RunRow,
   inspection: Inspection,
 ): Promise<Weighed> {
@@ -94,7 +95,10 @@ export async function weigh(
   if (denial) return { denial, fired, concerns: [], doubts: [] };
   const totals: Record<string, number> = {};
   // A repeat adds nothing to a total.
-  for (const share of shares) totals[share.total] = originalId ? 0 : await totalWith(db, share, write.id);
+  for (const share of shares)
+    totals[share.total] = originalId
+      ? 0
+      : (deployment.given?.totalWith(share) ?? (await totalWith(db, share, write.id)));
   const watch = await watchOn(db, deployment, run, inspection);
   const verdict = watch.judge(write.name, { ...factsOfInspection(run, inspection), totals });
   const guards = sortGuards(deployment, run, watch, inspection);
@@ -181,12 +185,11 @@ async function giveVerdict(
     ...holders.map((holder) => repeatOf(ledger, holder)),
     ...(await overruledBefore(arrival)),
   ];
-  // The user is asked before any reviewer, since they are waiting. A repeat comes first, since it is not looked for again.
+  // A repeat comes first, since it is not looked for again.
   const concerns = [
     ...(precedent.repeat ? [precedent.repeat.concern] : []),
     ...restored.concerns,
-    ...(spec?.confirmWithinMs ? [confirmation(run.actor.id, spec.confirmWithinMs)] : []),
-    ...raised,
+    ...withConfirmation(run, spec, raised),
     ...(await concernsOfDemands(ledger, row, demands)),
     ...repeats.filter((repeat) => repeat !== precedent.repeat).map((repeat) => repeat.concern),
   ];
@@ -221,6 +224,11 @@ async function giveVerdict(
     deadline: review.deadline,
     note: noted,
   });
+}
+
+/** The user is asked before any reviewer, since they are waiting. */
+export function withConfirmation(run: RunRow, spec: ActionSpec | undefined, raised: Concern[]): Concern[] {
+  return spec?.confirmWithinMs ? [confirmation(run.actor.id, spec.confirmWithinMs), ...raised] : raised;
 }
 
 /** An approval is for one input and one snapshot. Whoever gave one is asked again, even if no rule asks any more. */

@@ -1,9 +1,10 @@
 // What may be said of an error outside Postgres. Its own words may quote an argument, a result or a prompt.
-import pg from 'pg';
+
 import { type ErrorCode, errorCodes } from '../../src/errors/codes.ts';
 import { BelayError, describeError, isRefused } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { redactText } from '../../src/values/secrets.ts';
+import { driver } from '../store/database/driver.ts';
 
 /** SQLSTATE classes whose messages quote values: data exceptions, and what a function raises. */
 const QUOTES_DATA = /^(22|P0)/;
@@ -33,19 +34,19 @@ export function logsErrorText(): boolean {
 /** Fields for a log line. The text is given only if its source is known to hold no user's data. */
 export function errorFields(error: unknown): { error: string; stack?: string[] } {
   const isOutage = error instanceof BelayError && error.code === 'unavailable';
-  const label = error instanceof pg.DatabaseError ? `SQLSTATE ${error.code}` : errorType(error);
+  const label = error instanceof driver().DatabaseError ? `SQLSTATE ${error.code}` : errorType(error);
   const text = logsErrorText() || isOutage || quotesNothing(error) ? describeError(error) : label;
   return { error: text, stack: isOutage ? undefined : framesOf(error) };
 }
 
 /** For work that calls no user's code, where only Postgres could quote data. */
 export function serverErrorText(error: unknown): string {
-  return error instanceof pg.DatabaseError ? errorFields(error).error : describeError(error);
+  return error instanceof driver().DatabaseError ? errorFields(error).error : describeError(error);
 }
 
 function quotesNothing(error: unknown): boolean {
   if (error instanceof BelayError) return error.code === 'internal_error' && error.cause === undefined;
-  return error instanceof pg.DatabaseError && !QUOTES_DATA.test(error.code ?? '');
+  return error instanceof driver().DatabaseError && !QUOTES_DATA.test(error.code ?? '');
 }
 
 /** A stack begins with the message, whose lines may look like frames. If the two do not match, none is trusted. */

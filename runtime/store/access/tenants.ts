@@ -1,12 +1,13 @@
 // What belongs to a tenant: its runs, and all that hangs from them.
-import pg from 'pg';
+
 import type { Reader } from '../../../src/api/identity.ts';
 import { isUuid, type Queryable } from '../database/database.ts';
+import { driver } from '../database/driver.ts';
 import { shared } from '../database/prepared.ts';
 
 /** A condition on a run or a review. The name is a literal, so that any list can add it without a parameter. */
 export function inTenantOf({ tenant }: Reader, table: 'r' | 'v'): string {
-  return tenant === undefined ? 'true' : `${table}.tenant = ${pg.escapeLiteral(tenant)}`;
+  return tenant === undefined ? 'true' : `${table}.tenant = ${driver().escapeLiteral(tenant)}`;
 }
 
 /**

@@ -1,6 +1,7 @@
 // What DATABASE_URL means to the driver, and what to say when it leads to no connection.
-import pg from 'pg';
+import type pg from 'pg';
 import { describeError } from '../../../src/errors/errors.ts';
+import { driver } from './driver.ts';
 
 /** Where libpq reads `sslrootcert=system` as "the usual CAs, and check the name", the driver would open a file. */
 export function driverUrl(url: string): string {
@@ -17,11 +18,11 @@ export function driverUrl(url: string): string {
  */
 export function newClient(config: pg.ClientConfig): pg.Client {
   try {
-    return new pg.Client(config);
+    return new (driver().Client)(config);
   } catch (error) {
     const connect = (done?: (error: unknown) => void): unknown =>
       done ? process.nextTick(done, error) : Promise.reject(error);
-    return Object.assign(new pg.Client(), { connect });
+    return Object.assign(new (driver().Client)(), { connect });
   }
 }
 
@@ -80,7 +81,7 @@ const AT_LOGIN = /^(08|28)/;
 /** Undefined unless the cause lies in the URL or in TLS, where waiting will not help. */
 export function connectionProblem(error: unknown): { message: string; fix: string } | undefined {
   const { code = '' } = (error ?? {}) as { code?: string };
-  if (error instanceof pg.DatabaseError && !AT_LOGIN.test(code)) return undefined;
+  if (error instanceof driver().DatabaseError && !AT_LOGIN.test(code)) return undefined;
   const text = describeError(error);
   const found = CAUSES.find(([sign]) => sign.test(`${code} ${text}`.trim()));
   return found && { message: `${found[1]}: ${text}`, fix: found[2] };

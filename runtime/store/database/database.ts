@@ -1,10 +1,11 @@
-import pg from 'pg';
+import type pg from 'pg';
 import { currentAccount } from '../../../src/callbacks/callback.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
 import { formatDuration, MINUTE_MS, SECOND_MS } from '../../../src/time/duration.ts';
 import type { Fact } from '../telemetry/facts.ts';
 import { Sequence, SharedTrips } from './batches.ts';
 import { connectionProblem, driverUrl, newClient } from './connection.ts';
+import { driver } from './driver.ts';
 import { Locks } from './locks.ts';
 import { Notices } from './notices.ts';
 import { type Prepared, prepared, StatementNames } from './prepared.ts';
@@ -91,7 +92,7 @@ export class Database implements Queryable {
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: 60 * SECOND_MS,
     };
-    this.pool = new pg.Pool({
+    this.pool = new (driver().Pool)({
       ...config,
       max: CONNECTIONS,
       idleTimeoutMillis: IDLE_MS,
@@ -210,7 +211,7 @@ export class Database implements Queryable {
       return await makeTrip(client, statements, this.#names);
     } catch (error) {
       // Its stack would end in the socket's listener, and not show who asked.
-      if (error instanceof pg.DatabaseError) Error.captureStackTrace(error);
+      if (error instanceof driver().DatabaseError) Error.captureStackTrace(error);
       throw answerOrOutage(error);
     }
   }
@@ -226,7 +227,7 @@ export function isUnavailable(error: unknown): boolean {
 
 /** Postgres has said it, whether or not it counts as an outage. */
 function isFromPostgres(error: unknown): boolean {
-  return (isUnavailable(error) ? (error as Error).cause : error) instanceof pg.DatabaseError;
+  return (isUnavailable(error) ? (error as Error).cause : error) instanceof driver().DatabaseError;
 }
 
 /** For statements that always return a row. */
@@ -257,7 +258,8 @@ function noConnection(): BelayError {
 }
 
 function answerOrOutage(error: unknown): Error {
-  const isAnswer = error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
+  const isAnswer =
+    error instanceof driver().DatabaseError && !OUTAGE.test(error.code ?? '') && !connectionProblem(error);
   return isAnswer ? error : unavailable(error);
 }
 

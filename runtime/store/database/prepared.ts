@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import pg from 'pg';
+import { driver } from './driver.ts';
 
 /** A statement that each connection parses and plans once. */
 export interface Prepared {
@@ -45,7 +45,7 @@ export class StatementNames {
 
   /** Takes note of a prepared statement's failure, so that its next try can succeed. */
   learn(error: unknown): void {
-    if (!(error instanceof pg.DatabaseError)) return;
+    if (!(error instanceof driver().DatabaseError)) return;
     if (error.code === RESULT_CHANGED) this.#generation++;
     else if (POOLED.includes(error.code ?? '')) this.#canPrepare = false;
     else return;

@@ -1,16 +1,12 @@
 // One round trip to Postgres, with any number of statements. A trip costs both sides more than most statements do.
 // The driver's own pipeline would not serve: it ends each statement with a Sync, which Postgres answers separately.
-import { createRequire } from 'node:module';
 import type pg from 'pg';
+import { prepareValue } from './driver.ts';
 import type { Prepared, StatementNames } from './prepared.ts';
 import { ownTypes } from './type-parsers.ts';
 
 type Value = string | Buffer | null;
 export type Rows = unknown[];
-
-const { prepareValue }: { prepareValue(this: void, value: unknown): Value } = createRequire(import.meta.url)(
-  'pg/lib/utils.js',
-);
 
 export interface Statement {
   sql: string | Prepared;

@@ -1,8 +1,10 @@
 // Failures that raise no error. Each is run with its defence, and again without it to show that the defence is what stops it.
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { scriptedModel } from '../../../app/testing/index.ts';
+import { quickGate, scriptedModel } from '../../../app/testing/index.ts';
 import { action, agent, confirmed, defineConfig, flow, fresh, grounded, tool, verifier } from '../../../src/index.ts';
+import { asTraced, realShop } from '../../app/testing/real-verdict.ts';
+import { proposals } from '../../app/testing/shop.ts';
 import { amounts, desk, getOrder, guardedRefund, largeRefund, lastResult, refund, world } from '../../support/desk.ts';
 import { useStage } from '../../support/stage.ts';
 
@@ -326,4 +328,18 @@ describe("a tool result tells the agent to refund another customer's order", () 
     expect([run.actions[0].status, shop.refunds]).toEqual(['in_review', []]);
     expect((await play([], true)).shop.refunds).toMatchObject([{ orderId: 'B7', amount: 900 }]);
   });
+});
+
+test('the quick gate gives the verdicts that real runs get', async () => {
+  const { config, play } = await realShop(stage);
+  const gate = await quickGate({ config });
+  const [quick, real] = [{}, {}];
+  for (const [title, proposal] of Object.entries(proposals)) {
+    const { given, call, input } = proposal;
+    quick[title] = asTraced(
+      await (call === 'finish' ? gate.given(given).finish(input) : gate.given(given).call(call, input)),
+    );
+    real[title] = await play(proposal);
+  }
+  expect(quick).toMatchObject(real);
 });
