@@ -1,4 +1,4 @@
-// Whose turn it is, when there is more work than room. docs/fairness.md gives the whole picture.
+// Whose turn it is, when there is more work than room. docs/concepts/workers.md gives the whole picture.
 
 /** A cancelled run only has to close, so nothing holds it up but other such runs. */
 export const URGENCY = { batch: 0, awaited: 1, cancelled: 2 } as const;

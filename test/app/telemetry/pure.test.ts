@@ -127,7 +127,7 @@ describe('the alert rules', () => {
     expect((await promtool('test', 'rules', 'alerts.test.yml')).stdout).toContain('SUCCESS');
   });
 
-  test.each(['deploy/prometheus/alerts.test.yml', 'docs/observability.md'])('are each in %s', (path) => {
+  test.each(['deploy/prometheus/alerts.test.yml', 'docs/reference/metrics.md'])('are each in %s', (path) => {
     const text = readFileSync(path, 'utf8');
     expect(alerts.filter(({ alert }) => !text.includes(alert))).toEqual([]);
   });

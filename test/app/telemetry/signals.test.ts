@@ -451,7 +451,7 @@ test('every metric and label that the alerts and the dashboard name is exported,
     );
     expect([expr, labels.filter((label) => !known.includes(label))]).toEqual([expr, []]);
   }
-  const manual = readFileSync('docs/observability.md', 'utf8');
+  const manual = readFileSync('docs/reference/metrics.md', 'utf8');
   const exported = [...text.matchAll(/^# TYPE (belay_\w+)/gm)].map(([, name]) => name);
   expect(exported.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
