@@ -4,6 +4,7 @@ import type { z } from 'zod';
 import type { Permitted } from '../../policies/access.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import type { Caller } from '../../src/api/identity.ts';
+import type { Permission } from '../../src/api/resources.ts';
 import type { ChangePoller } from './change-poller.ts';
 
 export type Authenticated = { Variables: { caller: Caller } };
@@ -25,6 +26,12 @@ export interface Endpoint<Query = unknown, Body = unknown, Answer = unknown> {
   name: string;
   route: `${'GET' | 'POST' | 'DELETE'} /${string}`;
   summary: string;
+  /**
+   * Who may call it, for the reference. Any one will do, and an empty list lets every caller in. `handle` enforces it.
+   * A `reader` sees everything with `read`, and else what concerns it. The `owner` started the run, and a `reviewer` may
+   * decide the review.
+   */
+  needs: readonly (Permission | 'reader' | 'owner' | 'reviewer')[];
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** Its body may be larger by the files in it. */

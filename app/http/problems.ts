@@ -2,7 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import type { ErrorCode } from '../../src/errors/codes.ts';
 import type { BelayError } from '../../src/errors/errors.ts';
 
-const STATUS: Partial<Record<ErrorCode, number>> = {
+export const STATUS: Partial<Record<ErrorCode, number>> = {
   malformed_request: 400,
   unauthenticated: 401,
   forbidden: 403,

@@ -6,9 +6,9 @@ import type { PlayedRun, PlayOptions } from './play.ts';
 export interface LocalOptions {
   /** A config, or the path of its file. */
   config: Config | string;
-  /** Send to the config's webhooks. Default false, so that a test calls nobody to a review. */
+  /** Sends to the config's webhooks. It is off by default, so that a test calls nobody to a review. */
   webhooks?: boolean;
-  /** Gets a line for each slow step, such as installing a server. */
+  /** Gets a line of text for each slow step, such as installing a server. */
   progress?: (line: string) => void;
 }
 

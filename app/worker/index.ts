@@ -9,15 +9,18 @@ export { belayPlugin, type PluginOptions } from './plugin.ts';
 export interface WorkerOptions {
   /** A config, or the path of its file. */
   config: Config | string;
-  /** Where DATABASE_URL, the TEMPORAL_* variables and BELAY_TASK_QUEUE are read. Default `process.env`. */
+  /** Where `DATABASE_URL` and Belay's other variables are read from. Default: `process.env`. */
   env?: Record<string, string | undefined>;
-  /** Leave the rest to other workers, so that those which talk to models need no write credentials. */
+  /** Does only this kind of work, so that the workers that talk to models need no credentials for writes. */
   only?: 'agents' | 'writes';
-  /** How many runs and branches it works on at once. Default BELAY_CONCURRENCY, or else 1,200 if there is the memory. */
+  /**
+   * How many runs and branches it works on at once. Default: `BELAY_CONCURRENCY`, or else 1,200 if there is enough
+   * memory.
+   */
   concurrency?: number;
-  /** Inject faults into the runs of drills. With `'kill'`, also those that end the process. */
+  /** Lets drills inject faults into their runs. With `'kill'`, they may also end the process. */
   allowChaos?: boolean | 'kill';
-  /** Serve `/metrics`, `/healthz` and `/readyz` here. The default host is 127.0.0.1. */
+  /** Where to serve `/metrics`, `/healthz` and `/readyz`. The default host is 127.0.0.1. */
   metrics?: { host?: string; port: number };
 }
 
@@ -28,7 +31,7 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-/** What `belay worker` does, inside your own process. It sets no signal handlers. */
+/** Does the work of `belay worker` inside your own process. It sets no signal handlers. */
 export async function startWorker({
   config,
   env = process.env,

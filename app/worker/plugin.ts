@@ -11,13 +11,16 @@ import { temporalSettings } from '../temporal/client.ts';
 export interface PluginOptions {
   /** A config, or the path of its file. */
   config: Config | string;
-  /** Where DATABASE_URL, the TEMPORAL_* variables and BELAY_TASK_QUEUE are read. Default `process.env`. */
+  /** Where `DATABASE_URL` and Belay's other variables are read from. Default: `process.env`. */
   env?: Record<string, string | undefined>;
-  /** Leave writes to `belay worker --only writes`, so that this process needs no write credentials. */
+  /** Leaves writes to `belay worker --only writes`, so that this process needs no credentials for them. */
   only?: 'agents';
-  /** How many runs and branches it works on at once. Default BELAY_CONCURRENCY, or else 1,200 if there is the memory. */
+  /**
+   * How many runs and branches it works on at once. Default: `BELAY_CONCURRENCY`, or else 1,200 if there is enough
+   * memory.
+   */
   concurrency?: number;
-  /** Serve `/metrics`, `/healthz` and `/readyz` here. The default host is 127.0.0.1. */
+  /** Where to serve `/metrics`, `/healthz` and `/readyz`. The default host is 127.0.0.1. */
   metrics?: { host?: string; port: number };
 }
 

@@ -16,30 +16,41 @@ export interface Aftermath<Made extends Values = Values> {
 
 /** How to see what a run did to the world. Drills and suites share it. */
 export interface World<Made extends Values = Values> {
-  /** Makes fresh state for one run. What it returns fills the scenario's `{{placeholders}}`. */
+  /** Makes fresh state for one run. What it returns fills the `{{placeholders}}` of the input. */
   setup?(given: { run: string; scenario: Scenario }): Awaitable<Made>;
-  /** Reads the run's effects from the outside system, one record each. Default: the ledger and the targets' receipts. */
+  /**
+   * Lists the run's effects in your systems, in any order. Leave out what differs between good runs, such as ids and
+   * times. Default: Belay's record of the writes and their receipts.
+   */
   observe?(aftermath: Aftermath<Made>): Awaitable<readonly unknown[]>;
-  /** What must hold after any run, however it ended. Each returns true, or says what is wrong. */
+  /**
+   * Checks, by name, that must hold however a run ended. Each returns `true` or says what is wrong. A throw is a
+   * failure.
+   */
   invariants?: Record<string, (aftermath: Aftermath<Made>) => Awaitable<boolean | string>>;
-  /** Fields that may differ between runs with the same effect, as `action.field`. For the default `observe`. */
+  /** Fields that may differ between good runs, as `action.field`. It applies only without `observe`. */
   ignore?: readonly string[];
-  /** For recordings: fields, and values of `setup`, that hold an id though their name does not end in `id`. */
+  /** For recordings: fields, and values from `setup`, that hold an id although their name does not end in `id`. */
   idFields?: readonly string[];
 }
 
 export interface Drill<Made extends Values = Values> extends World<Made> {
-  /** Stored drills of one name make a trend. Default: the flow's. */
+  /** Stored drills of one name are shown as a trend. Default: the flow's name. */
   name?: string;
+  /** The name of the flow to drill. */
   flow: string;
+  /** The inputs to run, each with any scripted decisions and replies. */
   inputs: readonly Scenario[];
-  /** They apply together to every run. */
+  /** Your own fault rules, which all apply to every run. */
   rules?: readonly RuleSource[];
-  /** Their rules apply one to a run. Default: all but `users`, `races` and `outages`, if there are no `rules`. */
+  /**
+   * Sets of built-in rules, which apply one to a run. Default, if there are no `rules`: all but `users`, `races` and
+   * `outages`.
+   */
   packs?: readonly PackName[];
-  /** Checked before, during and after. Anything but true aborts the drill. */
+  /** A health check that runs before, during and after the drill. Anything but `true` aborts the drill. */
   steadyState?(): Awaitable<boolean | string>;
-  /** After this, a run that is still moving is stuck. Default 2 min. */
+  /** A run that is still working after this long counts as stuck. Default: 2 min. */
   deadline?: Duration;
 }
 
@@ -58,6 +69,7 @@ const OPTIONS = [
   'deadline',
 ];
 
+/** Defines a drill, which runs a flow under injected faults and compares the effects with those of undisturbed runs. */
 export function defineDrill<Made extends Values = Values>(drill: Drill<Made>): Drill {
   const checks = new DefinitionChecks('Drill of', `${drill.flow}`.startsWith(OUTSIDE_PREFIX) ? 'outside' : drill.flow);
   const { inputs, packs = [], invariants, ignore, deadline = 1 } = drill;

@@ -15,6 +15,7 @@ const OPTIONS = [
   'lingersMs',
 ];
 
+/** Defines a fault of your own, for the config's `faults`. It needs either `around` or `alter`. */
 export function defineFault<Params = unknown>(fault: Fault<Params>): Fault {
   const checks = new DefinitionChecks('Fault', fault.name);
   checks.options(fault, OPTIONS);

@@ -14,18 +14,19 @@ import { MatchStore } from './memory-host.ts';
 import { redelivery } from './redelivery.ts';
 
 export interface ChaosOptions {
-  /** The path of a rule file, or the rules. */
+  /** The fault rules, or the path of a rule file. */
   rules: string | readonly RuleSource[];
-  /** Only a workflow for which it returns true takes faults. */
+  /** Gets a `workflowId` and a `workflowType`, and returns `true` for the workflows that take faults. */
   workflows(this: void, workflow: { workflowId: string; workflowType: string }): boolean;
-  /** The activities that only read. Every other counts as a write. */
+  /** The names of the activities that only read. All others count as writes. */
   reads?: readonly string[];
-  /** Lets rules kill the process, and with it the work of every workflow on it. */
+  /** Lets rules kill the process, which hits every workflow on it. Otherwise such a rule is refused. */
   allowKill?: boolean;
-  /** After this, no fault fires. Default 1 h. */
+  /** No fault fires after this long. Default: 1 h. */
   expires?: Duration;
-  /** Default 1. */
+  /** Decides the random draws, together with the workflow's id. Default: 1. */
   seed?: number;
+  /** Your own faults, from `defineFault`. */
   faults?: readonly Fault[];
 }
 
@@ -39,7 +40,9 @@ export interface ChaosInterceptor extends ActivityInterceptorsFactory {
 const OPTIONS = ['rules', 'workflows', 'reads', 'allowKill', 'expires', 'seed', 'faults'];
 const POINTS = { before: 'attempt-stored', after: 'target-answered' };
 
-/** For `Worker.create({ interceptors: { activity: [await chaosInterceptor(options)] } })`. */
+/**
+ * Injects faults into the activities of any Temporal worker. Add the result to the worker's `interceptors.activity`.
+ */
 export async function chaosInterceptor(options: ChaosOptions): Promise<ChaosInterceptor> {
   const { rules: given, workflows, reads = [], allowKill, expires = '1h', seed = 1, faults } = options;
   const checks = new DefinitionChecks('Options of', 'chaosInterceptor');

@@ -19,6 +19,25 @@ export const DEFAULT_PACKS = [
 export const PACK_NAMES = [...DEFAULT_PACKS, 'users', 'races', 'outages'] as const;
 export type PackName = (typeof PACK_NAMES)[number];
 
+export const PACK_DESCRIPTIONS: Record<PackName, string> = {
+  model:
+    'Replies that are errors, empty, cut off, garbled or of another shape; wrong tools and values; loops; HTTP errors; ' +
+    'hangs; a hostile prefix to the prompt',
+  tools:
+    'Errors, renamed fields, an expired token reported as a success, stale data, a planted instruction, a leaked key. ' +
+    "Most also hit actions' receipts",
+  actions: 'A failure before the write, a lost reply, a commit after the time-out, a second delivery, a failing undo',
+  memory: "Nothing found, poor matches, a stale entry, another run's text, errors, delay",
+  messages: 'A message with a field dropped or changed; a message or decision that comes twice or late; a lost wake-up',
+  checks: 'A snapshot, guard or look-up that fails, hangs, or returns an error page, other fields or stale data',
+  steps: 'A route or step that fails or hangs; a damaged answer from a step or a called agent; a damaged or lost event',
+  crashes: 'SIGKILL, and a lost database connection, at each point around a model call and a write',
+  reviewers: 'A decision that comes after the review has expired, just as it expires, twice, or with its opposite',
+  users: 'The user says stop',
+  races: 'A second run works on the same records',
+  outages: 'Postgres or Temporal is down for a while',
+};
+
 type Timing = Pick<RuleSource, 'schedule' | 'probability'>;
 const TIMINGS = {
   once: { schedule: 'once' },

@@ -222,6 +222,7 @@ export interface Client {
   };
 }
 
+/** Makes a client for the HTTP API. It retries no request, and every failure is a `BelayError`. */
 export function createClient(options: ClientOptions): Client {
   const http = new Transport(options);
   const part = encodeURIComponent;

@@ -7,11 +7,13 @@ import { mapFileParts, type Payload } from '../files/parts.ts';
 import { spellingOutNaN } from '../values/exact-numbers.ts';
 
 export interface ClientOptions {
+  /** The address of Belay's API, without `/v1`. */
   url: string;
+  /** A token from `belay token create`, or a JWT from your identity provider. */
   token: string;
-  /** For each request. Default 30,000. */
+  /** The time limit of each request, in milliseconds. Default: 30,000. */
   timeoutMs?: number;
-  /** Sends the requests, in place of the global one. */
+  /** Sends the requests, instead of the global `fetch`. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 

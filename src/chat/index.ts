@@ -19,17 +19,23 @@ import { type HeldPart, streamAnswer } from './stream.ts';
 export type { ChatMetadata, ChatTools } from './messages.ts';
 
 export interface ChatOptions {
-  /** Its token needs the permissions `start` and `impersonate`. */
+  /** A client whose token has the permissions `start` and `impersonate`. */
   client: Client;
-  /** Its input is the first message, as `{ text, files? }`. */
+  /** The name of the flow. Its input is the first message, as `{ text, files? }`. */
   flow: string;
-  /** Who has signed in, by your own session. They become the run's actor. With nobody, the answer is 401. */
+  /**
+   * Returns who has signed in to your application, who becomes the run's actor. If it returns `undefined`, the answer
+   * is 401.
+   */
   user: (request: Request) => Awaitable<Actor | undefined>;
-  /** For a chat's first message: more fields for the run's input, and its subject, which is by default the user's id. */
+  /** Gives a new chat's run more `input` fields and a `subject`. The default subject is the user's id. */
   start?: (chat: { id: string; user: Actor }) => Awaitable<{ input?: Record<string, unknown>; subject?: string }>;
-  /** What the user is told when the run completes. Default: its output, if that is text. */
+  /** Returns what the user is told when the run completes. Default: the run's output, if that is text. */
   closing?: (run: Run) => string | undefined;
-  /** What the user is told of a message that no agent reads until a wait or a sleep has ended. Empty for nothing. */
+  /**
+   * What the user is told if their message will not be read until a wait or a sleep ends. The default is in English,
+   * and `''` says nothing.
+   */
   waiting?: string;
 }
 
@@ -49,8 +55,8 @@ const REFUSALS: Partial<Record<ErrorCode, [status: number, words?: string]>> = {
 const READING = /^(.*\/([^/]+))\/(stream|messages|files\/[a-p]{32})$/;
 
 /**
- * A Fetch handler for `POST <api>`, and for `GET` of everything below it. Each chat is one run, whose id is made from the
- * user's and the chat's, so the same chat id means another chat to another user.
+ * Makes a Fetch handler for a chat page. Route `POST` of your chat's path to it, and `GET` of everything below that.
+ * Each chat is one run, and users cannot reach each other's chats, even with the same chat id.
  */
 export function chatHandler(options: ChatOptions): (request: Request) => Promise<Response> {
   async function answer(request: Request): Promise<Response> {

@@ -12,24 +12,23 @@ import type { Awaitable, CallContext } from './context.ts';
 import type { Plan } from './plan.ts';
 import type { Tool } from './tool.ts';
 
-/** Budgets count from the last thing that a person said to the agent. Spending one opens a review. */
 export interface AgentLimits {
-  /** Model replies. Default 30. */
+  /** The most replies of the model. Default: 30. */
   turns?: number;
-  /** Input and output together, with those of the agents that it calls. Default 1,000,000. */
+  /** The most input and output tokens, including those of the agents that it calls. Default: 1,000,000. */
   tokens?: number;
-  /** Spent in model and read calls, not in waiting for people. Default 15 min. */
+  /** The most time in calls of models and tools. Waiting for people does not count. Default: 15 min. */
   time?: Duration;
-  /** Failed requests, or unusable replies in a row, that each model gets. Default 3. */
+  /** How many failed requests, or unusable replies in a row, each model is allowed. Default: 3. */
   attempts?: number;
   /**
-   * How often its output and plan go back to the model when a guard doubts them, before that counts. The guards of the
-   * proposed actions are asked too. Default 0.
+   * How often the model may correct an output or a plan that a guard doubts, before the guard's verdict counts. The
+   * guards of proposed actions are asked too. Default: 0.
    */
   corrections?: number;
-  /** For one request. Default 2 min. */
+  /** The time limit of one request, up to 1 h. Default: 2 min. */
   modelTimeout?: Duration;
-  /** How long a conversational agent waits for the user before it ends. Default 24 h. */
+  /** How long a conversational agent waits for the user before it ends. Default: 24 h. */
   idle?: Duration;
 }
 
@@ -48,31 +47,40 @@ export type OutputGuard<Input, Output, Proposed extends Action = Action> = (
 export type ForRun<Choice> = (run: CallContext) => Awaitable<Choice>;
 
 export interface AgentOptions<InputSchema, OutputSchema, Proposed extends Action> {
+  /** The name under which the policy lists its tools. */
   name: string;
-  /** With it, the agent can stand in another's `tools`, and this is what that one's model is told of it. */
+  /** Lets other agents have this one among their `tools`, and tells their models what it does. */
   description?: string;
+  /** A model of the AI SDK, a `functionModel`, or a function that chooses one for each run. */
   model: LanguageModel | ForRun<LanguageModel>;
-  /** Takes over, in order, when a model keeps failing or its replies stay unusable. */
+  /** Models that take over, in order, when one keeps failing or giving unusable replies. */
   fallback?: LanguageModel | readonly LanguageModel[];
+  /** The system prompt, or a function that writes it for each run. */
   instructions: string | ForRun<string>;
-  /** Reads, other agents, and actions that run as soon as the gate lets them. */
+  /**
+   * The tools, actions and agents that it may call. An action here is made as soon as it is allowed, and the model gets
+   * the receipt or the verdict.
+   */
   tools?: readonly (Tool | Action | Agent)[];
-  /** Picks by name from `tools` and `proposes`. Default: all of them. The policy still decides what is allowed. */
+  /** Picks names from `tools` and `proposes` for each run. The policy still decides what is allowed. Default: all. */
   activeTools?: ForRun<readonly string[]>;
-  /** Actions that are only collected into a plan, for a route to commit. */
+  /** Actions that it may only propose. They are collected into a plan, which a route commits. */
   proposes?: readonly Proposed[];
+  /** Checks the message that the agent is given. */
   inputSchema?: InputSchema;
-  /** With it, the agent ends by calling `finish`. Without it, on its first plain reply. */
+  /** Makes the agent end with an answer of this type. Without it, the agent ends on its first plain reply. */
   outputSchema?: OutputSchema;
-  /** A plain reply goes to the user, and the agent waits for their next message. It ends by calling `finish`. */
+  /** Sends each plain reply to the user, and waits for their next message. The agent ends by calling `finish`. */
   conversational?: boolean;
-  /** Clients get its plain replies as the model writes them. Nothing may then gate its output: no rule, guard or verifier. */
+  /** Lets clients read plain replies as the model writes them. No rule, guard or verifier may then check its output. */
   stream?: boolean;
-  /** They need an `outputSchema`. */
+  /** Your checks of the agent's output, by name. They need an `outputSchema`. */
   guards?: Record<string, OutputGuard<z.output<InputSchema>, z.output<OutputSchema>, NoInfer<Proposed>>>;
+  /** Budgets, which count from the last thing that a person said to the agent. When one is spent, a person is asked. */
   limits?: AgentLimits;
+  /** Settings that are passed to the provider. */
   settings?: ModelSettings;
-  /** In tokens. With it, a long conversation is trimmed before the provider has to refuse it. */
+  /** The model's context window, in tokens. With it, Belay trims a long conversation before the provider refuses it. */
   contextWindow?: number;
 }
 
@@ -117,6 +125,7 @@ const OPTIONS = [
   ...['inputSchema', 'outputSchema', 'conversational', 'stream', 'guards', 'limits', 'settings', 'contextWindow'],
 ];
 
+/** Defines an agent: a model with instructions and tools, which serves as a step of a flow. */
 export function agent<
   InputSchema extends z.ZodType = z.ZodUnknown,
   OutputSchema extends z.ZodType = z.ZodString,

@@ -4,15 +4,15 @@ import type { Flow } from './flow.ts';
 /** The variant of every run that is on no candidate. */
 export const STABLE = 'stable';
 
-/** The next version of a flow, tried on live traffic before it replaces the one in `flows`. */
+/** An entry of the config's `candidates`: the next version of a flow, to try on live traffic. */
 export interface Candidate {
-  /** It has the name of the flow that it is to replace. */
+  /** The new flow. It has the name of the one that it is to replace. */
   flow: Flow;
-  /** Figures and a rollback are kept by version, so change it whenever the flow changes. */
+  /** Belay keeps figures and rollbacks by version, so change this whenever the flow changes. */
   version: string;
-  /** The share of finished runs that it runs again, with nothing written. Default 0. */
+  /** The share of finished runs that it runs again, without writing. Default: 0. */
   shadow?: number;
-  /** The share of new runs that it takes for real, up to 0.9. Default 0. */
+  /** The share of new runs that it handles for real, up to 0.9. Default: 0. */
   canary?: number;
 }
 

@@ -13,36 +13,46 @@ import type { Tool } from './tool.ts';
 import { type Webhook, webhookSpecs } from './webhook.ts';
 
 export interface Config {
+  /** The flows that can be started. You may leave them out if you give `tools`, `actions` or `agents`. */
   flows: readonly Flow[];
   /**
-   * The path of the policy file, relative to the config file, or the same content as an object.
-   * Without a policy, no agent may use any tool.
+   * The path of the policy file, relative to the config file, or its content as an object. Without a policy, no agent
+   * may use any tool.
    */
   policy?: string | object;
   /** Tools for agents that do not run on Belay. */
   tools?: readonly Tool[];
-  /** Actions that no agent lists: those for agents that do not run on Belay, those that code proposes, and retired ones. */
+  /**
+   * Actions that no agent lists: those for agents that do not run on Belay, those that your code proposes, and retired
+   * ones.
+   */
   actions?: readonly Action[];
-  /** Prices, throttles and circuit breakers, each shared by all agents that use the model. */
+  /** The prices, throttles and circuit breakers of models. */
   models?: readonly ModelOptions[];
-  /** Agents that your own Temporal workflows may run. With it, even if empty, they may also commit and ask. */
+  /**
+   * Agents that your own Temporal workflows may run. Any list, even an empty one, also lets those workflows call
+   * `commit` and `askHuman`.
+   */
   agents?: readonly Agent[];
-  /** Next versions of flows, for shadow runs and a canary. */
+  /** Next versions of flows, to try on live traffic. */
   candidates?: readonly Candidate[];
   /** Checks of finished runs. */
   monitors?: readonly Monitor[];
   /** Flows that start by themselves, at set times. */
   schedules?: readonly Schedule[];
-  /** Who is told of reviews and runs. Workers send them. */
+  /** Where workers send news of reviews and runs. */
   webhooks?: readonly Webhook[];
-  /** Faults of your own for drills, from `defineFault`. */
+  /** Your own faults for drills, from `defineFault`. */
   faults?: readonly Fault[];
-  /** Workers remove the record of a run this long after it closed, or later if it is still needed. Default: never. */
+  /**
+   * Deletes a run's record this long after it closed, as in `{ runs: '90d' }`, or later if it is still needed. Default:
+   * never.
+   */
   retention?: { runs: Duration };
 }
 
-/** `flows` may be left out where there are tools or actions for agents that do not run on Belay. */
-export function defineConfig(config: Omit<Config, 'flows'> & Partial<Pick<Config, 'flows'>>): Config {
+/** Defines what a deployment runs. Make it the default export of `belay.config.ts`. */
+export function defineConfig(config: Partial<Pick<Config, 'flows'>> & Omit<Config, 'flows'>): Config {
   const checks = new DefinitionChecks('Call', 'defineConfig');
   checks.options(config, [
     'flows',

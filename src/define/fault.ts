@@ -39,24 +39,30 @@ export interface FaultContext<Params> {
 
 /** A fault has `around` or `alter`. */
 export interface Fault<Params = unknown> {
-  /** A rule chooses it by `type` and by `name`. */
+  /** The family of the fault. A rule chooses a fault by its `type` and `name`. */
   type: string;
+  /** Its name within that family. */
   name: string;
+  /** What it does, for `belay drill hooks`. */
   description: string;
-  /** The first is the default. */
+  /** Where it can act. The first is the default. */
   targets: readonly Target[];
+  /** Checks the parameters that a rule gives it. */
   params?: z.ZodType<Params>;
-  /** Default: at every site of its targets. */
+  /** Says whether it can act on a given call. Default: on every call at its targets. */
   applies?(site: Site, params: Params): boolean;
-  /** Stands in for the call, and may make it with `proceed`. */
+  /** Runs in place of the call, and may make the call with `proceed`. */
   around?(proceed: Proceed, context: FaultContext<Params>): Promise<unknown>;
-  /** Returns a changed copy of the raw reply, or undefined if it finds nothing to change. It must change nothing else. */
+  /**
+   * Returns a changed copy of the raw reply, or `undefined` if it finds nothing to change. It must have no side
+   * effects.
+   */
   alter?(reply: unknown, context: FaultContext<Params>): unknown;
-  /** It ends the process, so a worker has to allow that too. */
+  /** Set it if the fault ends the process. A worker then has to allow kills. */
   kills?: boolean;
-  /** It hits every run that is under way, as an outage does. So a drill plays the runs that have it one at a time. */
+  /** Set it if the fault hits every run under way, as an outage does. The drill then plays such runs one at a time. */
   hitsAll?: boolean;
-  /** How long after it fires it may still change the world. */
+  /** Says how long after it fires the fault may still change something. */
   lingersMs?(params: Params): number;
 }
 

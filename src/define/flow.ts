@@ -11,27 +11,30 @@ import type { Plan, Receipt } from './plan.ts';
 import { agentsIn, isAgent, isEach, isParallel, type Step, type StepTypes } from './steps.ts';
 
 export interface FlowOptions<Steps, Start extends keyof Steps, RunInput, OutputSchema> {
+  /** The name by which runs are started. */
   name: string;
+  /** The steps, by name. Each is an agent, a function, `each()` or `parallel()`. */
   steps: Steps;
+  /** The name of the first step. */
   start: Start;
-  /** A step without a route ends the run with its output. */
+  /** For each step, a function that chooses what follows it. A step without a route ends the run with its output. */
   routes?: NoInfer<Routes<Steps, RunInput, z.input<OutputSchema>>>;
   /** Checks a run's input. Default: the `inputSchema` of the first step. */
   inputSchema?: z.ZodType<RunInput>;
-  /** Checks what `to.done`, a last step or a reviewer's `resolve` ends the run with. */
+  /** Checks a run's output, whether it comes from `to.done`, the last step or a reviewer. */
   outputSchema?: OutputSchema;
-  /** Names of fields that keep the value that they first had, in every agent's output and every write. */
+  /** Names of fields, such as `orderId`, that must keep their first value in every agent's output and every write. */
   pinned?: readonly string[];
+  /** Budgets of a run. When one is spent, a person is asked, and can grant as much again. */
   limits?: FlowLimits;
 }
 
-/** Reaching one opens a review, whose answer grants as much again. */
 export interface FlowLimits {
-  /** Steps that a run may take since a person last spoke. Default 50. */
+  /** The most steps since a person last spoke. Default: 50. */
   visits?: number;
-  /** Input and output together, of all the run's agents. Default: no limit. */
+  /** The most input and output tokens of all its agents. Default: no limit. */
   tokens?: number;
-  /** What those tokens may cost, in US dollars. Every model then needs a price. Default: no limit. */
+  /** The most that those tokens may cost, in US dollars. Every model then needs a price. Default: no limit. */
   usd?: number;
 }
 
@@ -54,6 +57,7 @@ export interface FlowSpec {
   budget: Pick<FlowLimits, 'tokens' | 'usd'>;
 }
 
+/** Defines a flow: steps, and the routes between them. One execution of a flow is a run. */
 export function flow<
   Steps extends Record<string, Step>,
   Start extends keyof Steps & string,

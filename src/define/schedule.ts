@@ -7,23 +7,31 @@ import { DefinitionChecks } from './checks.ts';
 import type { Actor } from './context.ts';
 import type { Flow } from './flow.ts';
 
-/** Starts a run of a flow at set times. It needs `cron` or `every`. */
+/** An entry of the config's `schedules`, which starts a flow at set times. It needs either `cron` or `every`. */
 export interface Schedule {
+  /** The flow to start, which must be in `flows`. */
   flow: Flow;
-  /** Default: the flow's. */
+  /** Tells it from other schedules. Default: the flow's name. */
   name?: string;
-  /** Five fields, such as `'0 9 * * MON-FRI'`. */
+  /** Five fields, such as `'0 9 * * MON-FRI'`, or `@hourly`, `@daily`, `@weekly`, `@monthly` or `@yearly`. */
   cron?: string;
-  /** Of `cron`, such as `'Europe/Berlin'`. Default UTC. */
+  /** The IANA time zone of `cron`, such as `'Europe/Berlin'`. Default: UTC. */
   timeZone?: string;
-  /** Whole seconds, counted from the Unix epoch, so `'1h'` fires on the hour. */
+  /** An interval in whole seconds. It counts from the Unix epoch, so `'1h'` fires on the hour. */
   every?: Duration;
-  /** The run's input, or a function of the time that was due. That is also called at start-up, to check its result. */
+  /**
+   * The run's input, or a function that makes it from the due time `at`. Belay also calls the function at start-up, to
+   * check it.
+   */
   input: Json | ((firing: { at: Date }) => Json);
-  /** Default: `schedule:<name>`, with no roles. */
+  /** Whom the runs work for. Default: `schedule:<name>`, with no roles and no tenant. */
   actor?: Actor;
+  /** What the runs are about, such as an account. */
   subject?: string;
-  /** What a firing does while an earlier run of this schedule is open. Default `skip`. */
+  /**
+   * While an earlier run of the schedule is open or waiting, `'skip'` logs a warning and starts none, and `'allow'`
+   * starts another. Default: `'skip'`.
+   */
   overlap?: 'skip' | 'allow';
 }
 

@@ -58,8 +58,13 @@ export type AcceptedByAll<Inner> = {
   ? All
   : never;
 
-/** Runs a step on every item of a list, at most `max` (default 10) at a time. One item's failure stops no other. */
-export function each<Inner extends Agent | FunctionStep>(step: Inner, options: { max?: number } = {}): Each<Inner> {
+export interface EachOptions {
+  /** How many items it works on at once, up to 500. Default: 10. */
+  max?: number;
+}
+
+/** Makes a step that runs another on every item of a list. One item's failure stops no other. */
+export function each<Inner extends Agent | FunctionStep>(step: Inner, options: EachOptions = {}): Each<Inner> {
   const checks = new DefinitionChecks('Step', 'each');
   checks.options(options, ['max']);
   checkBranch(checks, step);

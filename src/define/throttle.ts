@@ -3,14 +3,21 @@ import { type Duration, formatDuration } from '../time/duration.ts';
 import { isRecord } from '../values/json.ts';
 import type { DefinitionChecks } from './checks.ts';
 
-/** Holds across all workers. Calls wait their turn in order, and the wait is no time-out, attempt or working time. */
+/**
+ * Limits the calls of a tool, an action or a model across all workers. Calls wait in order, and the wait counts towards
+ * no time-out or budget.
+ */
 export interface Throttle {
-  /** Calls in flight at once. */
+  /** The most calls in flight at once. */
   concurrency?: number;
-  /** Calls in any stretch of `per`. */
+  /** The most calls in any period of length `per`. */
   rate?: number;
+  /** The period for `rate`, such as `'1m'`. */
   per?: Duration;
-  /** Then a model's fallback takes over, a read fails, and a write goes to a person. Default 10 min. */
+  /**
+   * How long a call may wait, or `0` for not at all. After that a model's fallback takes over, a read fails, and a
+   * write goes to a person. Default: 10 min.
+   */
   maxWait?: Duration;
 }
 

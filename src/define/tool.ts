@@ -9,30 +9,49 @@ import type { Awaitable, CallContext } from './context.ts';
 import { type Throttle, type ThrottleSpec, throttleSpec } from './throttle.ts';
 
 export interface ToolOptions<Schema extends z.ZodType> {
+  /** The name by which the model calls it and the policy allows it. */
   name: string;
+  /** Tells the model what the tool does and when to use it. */
   description: string;
+  /** Checks the model's arguments. The model is shown this schema. */
   inputSchema: Schema;
-  /** A result that breaks it is a failed call, and the model never sees it. */
+  /**
+   * Checks the result. If it does not fit, the call fails, and the model is told which field was wrong but never sees
+   * the result.
+   */
   outputSchema?: z.ZodType;
-  /** Must be safe to repeat. Anything that writes is an `action`. */
+  /** Reads and returns the result. It must be safe to repeat, so define anything that writes as an `action`. */
   execute: (input: z.output<Schema>, context: CallContext) => Awaitable<unknown>;
-  /** For each attempt. Default 30 s. */
+  /** The time limit of each attempt, up to 1 h. Default: 30 s. */
   timeout?: Duration;
-  /** Default 3. `Refused`, a time-out and a result that breaks `outputSchema` are not tried again. */
+  /**
+   * How often a failing call is tried. `Refused`, a time-out and a result that fails `outputSchema` are not retried.
+   * Default: 3.
+   */
   attempts?: number;
-  /** Each attempt counts, and a result from the cache does not. */
+  /** Limits calls across all workers. Every attempt counts, but a cached result does not. */
   throttle?: Throttle;
-  /** `execute` marks a tool that runs code or commands, which a read-only run may not use. Default `read`. */
+  /**
+   * Set `'execute'` if the tool runs code or commands. Roles in the policy can tell the two apart, and a read-only run
+   * may not use such a tool. Default: `'read'`.
+   */
   class?: 'read' | 'execute';
   /** Shares results between the runs of one actor. `execute` then cannot read `runId`, `subject` or `runInput`. */
   cache?: {
+    /** How long a result is reused. */
     ttl: Duration;
-    /** As an action's `resource`. Writes to other resources then leave the result in the cache. */
+    /**
+     * Names the record that was read, as an action's `resource` does. Writes to other records then leave the result in
+     * the cache.
+     */
     resource?: (input: z.output<Schema>) => string;
   };
-  /** Marks each record whose date, in `field`, is older than `staleAfter` or is missing. */
+  /** Marks a record in the result as stale if its date, in `field`, is missing or older than `staleAfter`. */
   dated?: { field: string; staleAfter: Duration };
-  /** No stranger can write any of its results, so their text may choose a write's target or give it a number. */
+  /**
+   * Set it if no outsider can write any of the results. Their text may then supply a write's target or numbers, as a
+   * person's words do.
+   */
   trusted?: boolean;
 }
 
@@ -65,7 +84,7 @@ const OPTIONS = [
   ...['timeout', 'attempts', 'throttle', 'class', 'cache', 'dated', 'trusted'],
 ];
 
-/** Defines a read. */
+/** Defines a tool, which reads and changes nothing. */
 export function tool<Schema extends z.ZodType>(options: ToolOptions<Schema>): Tool {
   const checks = new DefinitionChecks('Tool', options.name);
   const { cache, dated, outputSchema } = options;

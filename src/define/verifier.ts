@@ -6,15 +6,15 @@ import type { Tool } from './tool.ts';
 
 export interface VerifierOptions<Output, Proposed extends Action>
   extends Pick<AgentOptions<never, never, never>, 'model' | 'fallback' | 'limits' | 'settings' | 'contextWindow'> {
-  /** Default `verifier`. The policy lists its tools under this name. */
+  /** The name under which the policy lists its tools. Default: `verifier`. */
   name?: string;
-  /** The agent whose output and plan it checks, and each of whose replies if that is conversational. */
+  /** The agent whose output and plan it checks. If that agent is conversational, it also checks each reply. */
   of: Agent<unknown, unknown, Output, Proposed>;
-  /** Reads only. */
+  /** Tools with which it looks up facts. It cannot have actions. */
   tools?: readonly Tool[];
-  /** What to check, beyond that the work is true and is what was asked for. */
+  /** What to check, besides that the work is true and is what was asked for. */
   instructions?: string;
-  /** How often it may send work back before a person is asked. Default 2. */
+  /** How often it may send work back before a person is asked. Default: 2. */
   sendBacks?: number;
 }
 
@@ -47,8 +47,9 @@ const VERIFIER_OPTIONS = [
 ];
 
 /**
- * A step that sees what the ledger says of the run's writes, and none of its author's turns. An author with no route of
- * its own hands its output here. The verifier's route runs only on a pass, and gets the author's output and plan.
+ * Defines a step that checks another agent's work. It sees the record of the run's writes, but none of that agent's
+ * turns. An agent with no route hands its output here. The verifier's route runs only on a pass, and gets the checked
+ * output and plan.
  */
 export function verifier<Output, Proposed extends Action>(
   options: VerifierOptions<Output, Proposed>,

@@ -13,17 +13,22 @@ const WEBHOOK_EVENT_TYPES = [
 ];
 export type WebhookEventType = (typeof WEBHOOK_EVENT_TYPES)[number];
 
+/** An entry of the config's `webhooks`. */
 export interface Webhook {
-  /** Stands for it in the database, in logs and in commands. Deliveries that wait follow the name to a new URL. */
+  /** Its name in logs and commands. If you change the URL and keep the name, waiting deliveries go to the new URL. */
   name: string;
+  /** An `https://` or `http://` URL, with no user name or password. */
   url: string | undefined;
-  /** `whsec_` and 24 to 64 bytes in base64. With a list, each signs. Only the format `slack` may do without. */
+  /**
+   * Signs each delivery: `whsec_` and 24 to 64 bytes in base64. To rotate it, give a list, and each one signs. Only the
+   * format `'slack'` needs none.
+   */
   secret?: string | readonly string[];
-  /** Default `review.opened`, `review.reminder` and `review.escalated`. */
+  /** The types of event to send. Default: `review.opened`, `review.reminder` and `review.escalated`. */
   events?: readonly WebhookEventType[];
-  /** Narrows the events of reviews to those that one of these roles may decide. */
+  /** Sends a review's events only if one of these roles may decide it, including by escalation. Default: every role. */
   roles?: readonly string[];
-  /** Default `standard`. */
+  /** The form of the body: Belay's own JSON, or a message for Slack. Default: `'standard'`. */
   format?: 'standard' | 'slack';
 }
 

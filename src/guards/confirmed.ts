@@ -12,18 +12,24 @@ import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf, sche
 import { asksToGoOn, readAnswer } from './yes.ts';
 
 export interface ConfirmedOptions extends Consequence {
-  /** The field that holds the amount. If the path passes through a list, its amounts are added up. */
+  /** The field that holds the amount. If the path passes through a list, the amounts are added up. */
   amount: string;
-  /** What one unit in text is worth in the field. Default: 100 if its name or description says cents, or else 1. */
+  /**
+   * What an amount in text is multiplied by to match the field. Default: 100 if the field's name or description says
+   * cents, or else 1.
+   */
   scale?: number;
-  /** Whether the user's answer is a yes. The default takes only a message that is plain English assent as a whole. */
+  /** Decides whether the user's answer is a yes. By default, the whole message must be plain agreement in English. */
   isYes?: (answer: string) => boolean;
 }
 
 /** What says that an amount goes the other way, as a minus sign does. */
 const PAID_BACK = /\b(?:refund\w*|credited|reimburs\w*|back)\b/i;
 
-/** The user must have said yes to this amount as the one price. Default: review, since words are only matched. */
+/**
+ * A guard that requires the user to have agreed to this amount as the only price. It only matches words, so by default
+ * a failure goes to review.
+ */
 export function confirmed(options: ConfirmedOptions): ReadyMadeGuard {
   const checks = checksOf('confirmed', options, ['amount', 'scale', 'isYes']);
   const { amount: field, scale, otherwise = 'review', isYes } = options;

@@ -13,17 +13,18 @@ import {
 } from './ready-made.ts';
 
 export interface FreshOptions extends Consequence {
-  /** How long before it is used a result may have been read. */
+  /** The greatest age of a result when it is used. */
   within?: Duration;
-  /** It must have been read since the user last wrote, which keeps an earlier topic's results out. */
+  /** Requires results to have been read since the user last wrote, which keeps out those of an earlier topic. */
   sinceLastMessage?: boolean;
-  /** Default: all. */
+  /** The names of the tools whose results it checks. Default: all. */
   tools?: readonly string[];
 }
 
 /**
- * On an agent it judges the results that are cited, none of which may be marked by its tool's `dated`. On an action it
- * judges the latest result of each tool, and the latest for each value of the input, such as its order id. Default: deny, which has the model read again.
+ * A guard that requires recent results. On an agent it checks the cited results, and also fails on one that `dated`
+ * marked as stale. On an action it checks the latest result of each tool, and the latest for each value of the input,
+ * such as an order's id. By default it denies, so that the model reads again.
  */
 export function fresh(options: FreshOptions = {}): ReadyMadeGuard {
   const checks = checksOf('fresh', options, ['within', 'sinceLastMessage', 'tools']);

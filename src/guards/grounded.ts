@@ -15,28 +15,43 @@ import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf, sche
 import { describePlanted, Origins } from './targets.ts';
 
 export interface GroundedOptions extends Consequence {
-  /** Fields, as dotted paths. */
+  /**
+   * Fields, as dotted paths, that hold ids. An id must appear as a whole word, in any letter case, so `A100` is not
+   * found in `A1001` or `A100-2`.
+   */
   ids?: readonly string[];
+  /** Fields that hold amounts. Forms such as `$1,200`, `1.200 €`, `5k` and `twenty dollars` are understood. */
   amounts?: readonly string[];
-  /** Fields that hold an ISO date, with or without a time. */
+  /**
+   * Fields that hold an ISO date, with or without a time. The source may be ISO or English, such as `4 June` or
+   * `tomorrow`.
+   */
   dates?: readonly string[];
   /**
-   * Where the values must come from: `'user'`, a tool, or one field of its result, as in `'getOrder.total'`. Default:
-   * any of them. The free text in a result counts only if its field is named here, or its tool is `trusted`. A reviewer
-   * always counts.
+   * The allowed sources: `'user'`, a tool, or a field such as `'getOrder.total'`. Free text in a result counts only if
+   * you name its field or the tool is `trusted`. A reviewer always counts. Default: all.
    */
   from?: readonly string[];
-  /** What one unit in text is worth in the field. Default: 100 if its name or description says cents, or else 1. */
+  /**
+   * What an amount in text is multiplied by to match the field. Default: 100 if the field's name or description says
+   * cents, or else 1.
+   */
   scale?: number;
-  /** Of the amounts, such as `'EUR'`. Default: what the field's name or description says, or a `currency` beside it. */
+  /**
+   * The currency of the amounts. With `'EUR'`, `$50` is no source. Default: what the field's name or description says,
+   * or a `currency` field beside it.
+   */
   currency?: string;
-  /** How to read "04/06". Without it, such a date grounds nothing. */
+  /** Whether `04/06` is 4 June. If you leave it out, such a date is no source. */
   dayFirst?: boolean;
 }
 
 const OPTIONS = ['ids', 'amounts', 'dates', 'from', 'scale', 'currency', 'dayFirst'];
 
-/** Each value must stand in what a person wrote or a tool returned. What an agent said grounds nothing. Default: deny. */
+/**
+ * A guard that requires values to appear in what a person wrote or a tool returned. An agent's own words do not count.
+ * By default it denies.
+ */
 export function grounded(options: GroundedOptions): ReadyMadeGuard {
   const checks = checksOf('grounded', options, OPTIONS);
   const { ids = [], amounts = [], dates = [], from, scale, dayFirst, otherwise = 'deny' } = options;

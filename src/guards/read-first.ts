@@ -4,12 +4,19 @@ import { naming } from './names.ts';
 import { type Consequence, checksOf, judged, type ReadyMadeGuard, resultOf } from './ready-made.ts';
 
 export interface ReadFirstOptions extends Consequence {
+  /** The name of the tool. */
   tool: string;
-  /** Fields that the read must have been given with the same values, or a map from a field here to the read's. */
+  /**
+   * Fields that the tool must have been called with, with the same values. If the names differ, map each field here to
+   * the tool's.
+   */
   same?: readonly string[] | Record<string, string>;
 }
 
-/** The tool must have returned a result in an earlier turn. Default: deny, which tells the model what to call. */
+/**
+ * A guard that requires a tool to have returned a result in an earlier turn. By default it denies, and tells the model
+ * what to call.
+ */
 export function readFirst(options: ReadFirstOptions): ReadyMadeGuard {
   checksOf('readFirst', options, ['tool', 'same']).name(options.tool);
   const { tool, same = [], otherwise = 'deny' } = options;

@@ -17,7 +17,7 @@ export type JudgedCall = GuardContext & { input: unknown; output?: unknown; basi
 export type ReadyMadeGuard = (call: JudgedCall) => Promise<GuardResult>;
 
 export interface Consequence {
-  /** What a failure leads to. `{ review }` names the role, where `'review'` takes that of escalations. */
+  /** What happens if the check fails. `'review'` asks the role for escalations, and `{ review }` names another. */
   otherwise?: 'deny' | 'review' | { review: string };
 }
 

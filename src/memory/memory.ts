@@ -22,7 +22,7 @@ const querySchema = z.object({
   query: z.string().max(limits.memoryTextChars).optional().describe('What to look for. Leave it out for the newest.'),
 });
 
-/** Defines notes that outlive a run, in Belay's Postgres. */
+/** Defines a memory that outlasts runs. Agents get a tool to search it and an action to add to it. */
 export function memory<Name extends string>(options: MemoryOptions<Name>): Memory<Name> {
   const spec = specOf(options);
   const suffix = (spec.name.charAt(0).toUpperCase() + spec.name.slice(1)) as Capitalize<Name>;

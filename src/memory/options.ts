@@ -5,26 +5,35 @@ import type { Duration } from '../time/duration.ts';
 import type { EmbeddingModel } from './embedding.ts';
 
 export interface MemoryOptions<Name extends string = string> {
-  /** Entries are stored under it. The memory `notes` has the tool `recallNotes` and the action `rememberNotes`. */
+  /**
+   * Entries are stored under this name. A memory named `notes` has the tool `recallNotes` and the action
+   * `rememberNotes`.
+   */
   name: Name;
-  /** Tells models what it holds. */
+  /** Tells models what the memory holds. */
   description?: string;
   /**
-   * Which runs of a tenant share entries: those with the same subject, those for the same actor, all of them, or those
-   * for which the function returns the same text. No model has a say in it.
+   * Which runs of a tenant share entries: those with the same subject, those with the same actor, all of them, or those
+   * for which your function returns the same text.
    */
   scope: 'subject' | 'actor' | 'tenant' | ((run: RunContext) => string);
-  /** Roles that read every entry in scope. Any other actor must hold all the roles that the entry was written with. */
+  /**
+   * Roles that may read every entry in the scope. Any other actor must hold all the roles that the entry was written
+   * with.
+   */
   sharedWith?: readonly string[];
-  /** Search by meaning instead of by words. The first write fixes it. */
+  /**
+   * An embedding model of the AI SDK, to search by meaning instead of by words. You cannot change it after the first
+   * write.
+   */
   embedding?: EmbeddingModel;
-  /** From each write. Default 90 d. */
+  /** How long after it is written an entry is deleted. Default: 90 days. */
   keepFor?: Duration;
-  /** From 0 to 1. Weaker matches are left out. Default 0. */
+  /** Leaves out matches that score less than this, from 0 to 1. Default: 0. */
   minScore?: number;
-  /** The most entries that one search returns. Default 5. */
+  /** The most entries that one search returns. Default: 5. */
   limit?: number;
-  /** No stranger's words reach its notes, so their text may choose a write's target or give it a number. */
+  /** Set it if no outsider's words can reach the entries. Their text may then supply a write's target or numbers. */
   trusted?: boolean;
 }
 

@@ -19,12 +19,13 @@ export interface Tokens {
 
 /** In US dollars per million tokens, as providers publish it. */
 export interface Price {
+  /** The price of input tokens that are not cached. */
   input: number;
-  /** Reasoning is output too. */
+  /** The price of output tokens, including reasoning. */
   output: number;
-  /** Without it, tokens read from the cache are priced as `input`, and the cost is marked as estimated. */
+  /** The price of tokens read from the prompt cache. Default: `input`, with the cost marked as estimated. */
   cacheRead?: number;
-  /** The same, for tokens written to the cache. */
+  /** The price of tokens written to the prompt cache. Default: `input`, with the cost marked as estimated. */
   cacheWrite?: number;
 }
 

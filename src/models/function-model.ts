@@ -25,9 +25,9 @@ export interface ModelCall {
 }
 
 export interface FunctionModelOptions {
-  /** Traces show it as `function/<name>`. */
+  /** Traces show the model as `function/<name>`. */
   name: string;
-  /** One turn: plain text, a call, or calls to make side by side. It must be safe to repeat. */
+  /** Plays one turn. It returns text, a call as `{ call, input }`, or a list of calls, and must be safe to repeat. */
   reply: (state: ModelState) => Awaitable<string | ModelCall | readonly ModelCall[]>;
 }
 
@@ -37,7 +37,7 @@ export type Known = Pick<ModelState, 'input' | 'runInput' | 'results'>;
 // Not `instanceof` or a WeakSet: a user's config may load its own copy of this package.
 const KNOWN = Symbol.for('belay.known');
 
-/** Code in the place of an agent's model or fallback. Its calls are treated as any model's, and it spends no tokens. */
+/** Puts your code in the place of a model. Its calls are checked like any model's, and it spends no tokens. */
 export function functionModel(options: FunctionModelOptions): LanguageModel {
   const checks = new DefinitionChecks('Model', options.name);
   checks.options(options, ['name', 'reply']);

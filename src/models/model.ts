@@ -14,10 +14,15 @@ export interface LanguageModel {
 
 /** Passed to the provider as they are. */
 export interface ModelSettings {
+  /** The sampling temperature. */
   temperature?: number;
+  /** The threshold of nucleus sampling. */
   topP?: number;
+  /** The seed for sampling, where the provider takes one. */
   seed?: number;
+  /** The longest reply, in tokens. Default: 8,192, or a quarter of `contextWindow` if that is less. */
   maxOutputTokens?: number;
+  /** Options that only one provider knows, under its name, as in the AI SDK. */
   providerOptions?: Record<string, Record<string, unknown>>;
 }
 

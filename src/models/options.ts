@@ -5,17 +5,19 @@ import { isRecord } from '../values/json.ts';
 import { checkedPrice, type Price } from './cost.ts';
 import { isLanguageModel, type LanguageModel, modelName } from './model.ts';
 
-/** Holds for every agent whose model or fallback has this provider and id. */
+/** An entry of the config's `models`. It applies to every agent whose model or fallback has this provider and id. */
 export interface ModelOptions {
+  /** The model, as the agents are given it. */
   model: LanguageModel;
-  /** With it, runs show what they cost. */
+  /** What the model costs, in US dollars per million tokens. With it, runs show their cost. */
   price?: Price;
+  /** Limits requests across all workers. */
   throttle?: Throttle;
-  /** While the provider is down, live runs go straight to their fallback. Without one, they wait. */
+  /** A circuit breaker. While it is open, live runs go straight to their fallback, or wait if they have none. */
   breaker?: {
-    /** Failed requests in a row, of any runs, that open it. Default 5. */
+    /** How many failed requests in a row, across all runs, open it. Default: 5. */
     failures?: number;
-    /** Until one request is let through, whose reply closes it. Default 30 s. */
+    /** How long it stays open before one request is let through, up to 1 h. A reply closes it. Default: 30 s. */
     cooldown?: Duration;
   };
 }

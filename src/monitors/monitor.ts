@@ -19,14 +19,20 @@ export interface FinishedRun extends CallContext {
 /** Returns true, or says what is wrong. It must be safe to repeat. */
 export type Check = (run: FinishedRun) => Awaitable<boolean | string>;
 
+/** An entry of the config's `monitors`, which checks finished runs. */
 export interface Monitor {
+  /** Shown as the reason of the audits that it opens. */
   name: string;
+  /**
+   * Gets a finished run, with its `runInput`, `output`, `status`, `actions` and `evidence`. It returns `true` or says
+   * what is wrong, and must be safe to repeat.
+   */
   check: Check;
-  /** Default: all. */
+  /** The names of the flows that it checks. Default: all. */
   flows?: readonly string[];
-  /** The share of runs that it checks. Default 1. */
+  /** The share of runs that it checks. Default: 1. */
   sample?: number;
-  /** The role that audits a hit. Default: that of escalations. */
+  /** The role that audits a run which fails the check. Default: the role for escalations. */
   by?: string;
 }
 

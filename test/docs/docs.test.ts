@@ -2,8 +2,6 @@ import { existsSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { writeDiagram } from '../../scripts/write-diagram.ts';
-import { errorCodes } from '../../src/errors/codes.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { project } from '../support/cli.ts';
 import { manual, pagesIn, read } from './pages.ts';
@@ -42,23 +40,18 @@ test('the index links to every page', () => {
   expect(pagesIn('docs').filter((page) => !linked.includes(page))).toEqual([]);
 });
 
-test('every error code and every kind of journal entry is listed', () => {
+test('every kind of journal entry is listed', () => {
   const kinds = read('src/record/entries.ts')
     .split('export interface EntryData {')[1]
     .split('\n}')[0]
     .matchAll(/^ {2}'?([\w-]+)'?:/gm);
   const missing = (page: string, names: string[]) => names.filter((name) => !read(page).includes(`\n| \`${name}\` `));
-  expect(missing('docs/errors.md', Object.keys(errorCodes))).toEqual([]);
   expect(
     missing(
       'docs/reference/journal.md',
       Array.from(kinds, ([, kind]) => kind),
     ),
   ).toEqual([]);
-});
-
-test("the diagram of a write's states is the table's", () => {
-  expect(read('docs/architecture.md')).toContain(writeDiagram());
 });
 
 test("the README's workflow passes belay check", async () => {

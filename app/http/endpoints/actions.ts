@@ -25,6 +25,7 @@ export const actionEndpoints = [
   endpoint({
     name: 'listActions',
     route: 'GET /actions',
+    needs: ['reader'],
     summary: 'List writes, newest first.',
     query: queries.actions,
     answer: answers.actionPage,
@@ -38,6 +39,7 @@ export const actionEndpoints = [
   endpoint({
     name: 'getAction',
     route: 'GET /actions/:id',
+    needs: ['reader'],
     summary: 'Read one row of the ledger.',
     query: queries.action,
     answer: answers.action,
@@ -60,6 +62,7 @@ export const actionEndpoints = [
   endpoint({
     name: 'undoAction',
     route: 'POST /actions/:id/undo',
+    needs: ['undo'],
     summary: 'Undo a write, or withdraw it during its hold.',
     answer: answers.action,
     status: 202,
@@ -71,6 +74,7 @@ export const actionEndpoints = [
   endpoint({
     name: 'undoRun',
     route: 'POST /runs/:id/undo',
+    needs: ['undo'],
     summary: "Undo a run's writes, latest first.",
     body: bodies.undoRun,
     answer: answers.undoReport,
@@ -80,6 +84,7 @@ export const actionEndpoints = [
   endpoint({
     name: 'undoSubject',
     route: 'POST /subjects/:id/undo',
+    needs: ['undo'],
     summary: 'Undo the writes of every run on a subject, latest first.',
     body: bodies.undoSubject,
     answer: answers.undoReport,

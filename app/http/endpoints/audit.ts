@@ -12,6 +12,7 @@ import { queries } from '../requests.ts';
 export const auditEndpoint = endpoint({
   name: 'listDecisions',
   route: 'GET /decisions',
+  needs: ['reader'],
   summary: 'List who decided what, on which input. As CSV, it holds every page.',
   query: queries.decisions,
   answer: answers.auditPage,

@@ -9,6 +9,7 @@ import { endpoint } from '../endpoint.ts';
 export const bulkDecisionEndpoint = endpoint({
   name: 'decideReviews',
   route: 'POST /reviews/decisions',
+  needs: ['reviewer'],
   summary: 'Retry, reject or send back each of these reviews. Nothing is approved in bulk.',
   body: z
     .strictObject({

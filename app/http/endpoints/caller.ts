@@ -8,6 +8,7 @@ export const callerEndpoints = [
   endpoint({
     name: 'getIdentity',
     route: 'GET /me',
+    needs: [],
     summary: 'Read who you are, and what you may do.',
     answer: answers.identity,
     async handle({ runtime: { db, catalog, policy }, caller }) {

@@ -8,6 +8,7 @@ export const cueEndpoints = [
   endpoint({
     name: 'answerCue',
     route: 'POST /runs/:id/cues',
+    needs: ['drill'],
     summary: "Say what a drill did on a fault's cue. A run that the fault holds then goes on.",
     body: z.strictObject({
       rule: z.string().min(1).max(limits.idChars),
@@ -24,6 +25,7 @@ export const cueEndpoints = [
   endpoint({
     name: 'expireDrillReview',
     route: 'POST /runs/:id/expire-review',
+    needs: ['drill'],
     summary: "Move the deadline of an open review of a drill's run to this moment.",
     body: z.strictObject({ reviewId: z.uuid() }),
     answer: z.strictObject({ moved: z.boolean() }),

@@ -57,6 +57,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'startDrill',
     route: 'POST /drills',
+    needs: ['drill'],
     summary: 'Arm a drill. Workers that allow chaos inject faults into its runs until it ends or expires.',
     body: z.strictObject({ name, flow: name, seed: z.int32().min(0), expiresInMs }),
     answer: drill,
@@ -66,6 +67,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'listDrills',
     route: 'GET /drills',
+    needs: ['drill', 'read'],
     summary: 'List drills, newest first.',
     query: queries.page.extend({ status: z.enum(DRILL_STATUSES).optional(), name: name.optional() }),
     answer: z.strictObject({ items: z.array(drill), next: z.string().optional() }),
@@ -77,6 +79,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'getDrillSetting',
     route: 'GET /drills/setting',
+    needs: ['drill', 'read'],
     summary: 'Read which faults the workers allow, and which roles decide the reviews that a drill may meet.',
     answer: z.strictObject({
       workers: z.array(worker),
@@ -92,6 +95,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'getDrill',
     route: 'GET /drills/:id',
+    needs: ['drill', 'read'],
     summary: 'Read a drill, with its report.',
     answer: drill,
     async handle({ runtime, caller, id }) {
@@ -102,6 +106,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'startDrillRun',
     route: 'POST /drills/:id/runs',
+    needs: ['drill'],
     summary: 'Start a run of a drill, with its fault rules.',
     body: bodies.start.omit({ flow: true }).extend({
       number: count,
@@ -148,6 +153,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'getMatches',
     route: 'GET /runs/:id/matches',
+    needs: ['drill', 'read'],
     summary: 'Count, by fault rule, the calls of a run that it matched and fired on.',
     answer: z.record(z.string(), z.strictObject({ matched: count, fired: count, missing_variable: count })),
     handle({ runtime, caller, id }) {
@@ -158,6 +164,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'getPoints',
     route: 'GET /runs/:id/points',
+    needs: ['drill', 'read'],
     summary: 'List, in order, the points that a run of a search has passed.',
     answer: z.strictObject({ items: z.array(z.strictObject({ point: z.string(), fits: z.array(z.string()) })) }),
     async handle({ runtime, caller, id }) {
@@ -168,6 +175,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'listServed',
     route: 'GET /runs/:id/workers',
+    needs: ['drill'],
     summary: "Count the steps that each worker has served of a drill's run.",
     answer: z.strictObject({ items: z.array(worker.extend({ steps: count, problem: z.string().optional() })) }),
     async handle({ runtime, caller, id }) {
@@ -178,6 +186,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'renewDrill',
     route: 'POST /drills/:id/renew',
+    needs: ['drill'],
     summary: 'Move the expiry of a drill that is still armed. One that has ended stays so.',
     body: z.strictObject({ expiresInMs }),
     answer: drill,
@@ -186,6 +195,7 @@ export const drillEndpoints = [
   endpoint({
     name: 'endDrill',
     route: 'POST /drills/:id/end',
+    needs: ['drill'],
     summary: 'Disarm a drill, cancel its runs and close its reviews.',
     body: z.strictObject({
       status: z.enum(['finished', 'aborted']).default('aborted'),

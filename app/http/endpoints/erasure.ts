@@ -11,6 +11,7 @@ const reason = z.strictObject({ runId: z.string(), reason: z.enum(KEEP_REASONS),
 export const erasureEndpoint = endpoint({
   name: 'eraseSubject',
   route: 'POST /subjects/:id/erase',
+  needs: ['erase'],
   summary: 'Erase the record of every run on a subject: at once, or as soon as nothing needs it.',
   body: bodies.eraseSubject,
   answer: named(

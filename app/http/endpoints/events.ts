@@ -9,6 +9,7 @@ export const eventEndpoints = [
   endpoint({
     name: 'sendEvent',
     route: 'POST /events',
+    needs: ['notify'],
     summary: 'Send an event to the runs that wait for its name, or soon will. The same id and body again count once.',
     body: eventSchema,
     answer: z.strictObject({ id: z.string(), runs: z.int() }),
@@ -18,6 +19,7 @@ export const eventEndpoints = [
   endpoint({
     name: 'endDrillWait',
     route: 'POST /runs/:id/end-wait',
+    needs: ['drill'],
     summary: "Send an event to one run of a drill, or let that run's wait time out.",
     body: scriptedEventSchema,
     answer: answers.id,

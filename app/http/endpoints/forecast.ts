@@ -9,6 +9,7 @@ import { shown } from './showing.ts';
 export const forecastEndpoint = endpoint({
   name: 'getForecast',
   route: 'GET /runs/:id/forecast',
+  needs: ['control', 'owner', 'undo'],
   summary: 'Say what a cancel, an undo or a retry would do to a run and to each of its writes.',
   query: z
     .strictObject({

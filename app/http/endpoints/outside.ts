@@ -58,6 +58,7 @@ export const outsideEndpoints = [
   endpoint({
     name: 'proposeAction',
     route: 'POST /actions',
+    needs: ['propose'],
     summary: 'Put a write through the gate. One that was asked for before answers 200, as it stands now.',
     body,
     query,
@@ -80,6 +81,7 @@ export const outsideEndpoints = [
   endpoint({
     name: 'read',
     route: 'POST /reads',
+    needs: ['propose'],
     summary: 'Call a tool. Its result is evidence for the later writes of its conversation.',
     body,
     query,
@@ -111,6 +113,7 @@ export const outsideEndpoints = [
   endpoint({
     name: 'listTools',
     route: 'GET /tools',
+    needs: ['propose'],
     summary: "List the tools and actions of an allow-list, to offer to an agent's model.",
     query: z.strictObject({ agent }),
     answer: z.strictObject({

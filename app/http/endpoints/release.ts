@@ -39,6 +39,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'listCandidates',
     route: 'GET /candidates',
+    needs: ['read'],
     summary: 'List the candidates of flows, each with its verdict and the figures of its canary.',
     answer: z.strictObject({ items: z.array(candidate) }),
     async handle({ runtime, caller }) {
@@ -51,6 +52,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'getShadowReport',
     route: 'GET /candidates/:id/shadow',
+    needs: ['read'],
     summary:
       "Rank the differences between a flow's live runs and its candidate's shadow runs. The id is the flow's name.",
     query: z.strictObject({ limit: z.coerce.number().int().min(1).max(limits.pageItems).default(20) }),
@@ -68,6 +70,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'previewRollback',
     route: 'GET /candidates/:id/rollback',
+    needs: ['read', 'control'],
     summary: "Say what a rollback would do to a flow's new and open runs. The id is the flow's name.",
     answer: z.strictObject({ flow: text, version: text, openRuns: count, consequences: z.array(text) }),
     handle({ runtime, caller, id }) {
@@ -78,6 +81,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'rollBackCanary',
     route: 'POST /candidates/:id/rollback',
+    needs: ['control'],
     summary: "Send all of a flow's new runs to the stable flow. The id is the flow's name.",
     body: z.strictObject({
       version: text.max(limits.idChars).optional().describe("It is refused if the flow's candidate is another by now."),
@@ -98,6 +102,7 @@ export const releaseEndpoints = [
   endpoint({
     name: 'listMonitors',
     route: 'GET /monitors',
+    needs: ['read'],
     summary: 'Count the checks and hits of each monitor.',
     answer: z.strictObject({
       items: z.array(

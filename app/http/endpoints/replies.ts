@@ -27,6 +27,7 @@ export const replyEndpoints = [
   endpoint({
     name: 'addDrillReplies',
     route: 'POST /drills/:id/replies',
+    needs: ['drill'],
     summary: "Give a drill recorded replies, which answer its runs in their models' place until it ends.",
     body: z.strictObject({ scope, items: z.array(exchangeSchema) }),
     answer: z.strictObject({}),
@@ -43,6 +44,7 @@ export const replyEndpoints = [
   endpoint({
     name: 'listReplyUses',
     route: 'GET /runs/:id/recording',
+    needs: ['drill'],
     summary: "List which of a drill run's requests to models were replayed, asked or missing, with the new replies.",
     answer: z.strictObject({
       items: z.array(

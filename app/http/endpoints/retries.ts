@@ -11,6 +11,7 @@ export const retryEndpoints = [
   endpoint({
     name: 'retryRun',
     route: 'POST /runs/:id/retry',
+    needs: ['control', 'owner'],
     summary: 'Let a failed run go on from the step that failed. No write that stands is made again.',
     answer: answers.runState,
     status: 202,
@@ -19,6 +20,7 @@ export const retryEndpoints = [
   endpoint({
     name: 'retryRuns',
     route: 'POST /runs/retry',
+    needs: ['control'],
     summary: 'Retry the failed runs that match a filter, oldest first, or in a dry run say which would be.',
     body: bodies.retryRuns,
     answer: named(

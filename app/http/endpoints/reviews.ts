@@ -26,6 +26,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'listReviews',
     route: 'GET /reviews',
+    needs: ['reader'],
     summary: 'List reviews.',
     query: queries.reviews,
     answer: answers.reviewPage,
@@ -47,6 +48,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'summarizeQueue',
     route: 'GET /reviews/summary',
+    needs: ['reader'],
     summary: 'Count the open reviews, by kind and role.',
     answer: answers.queueSummary,
     handle: ({ runtime, caller }) => summarizeQueue(runtime.db, readerOf(caller)),
@@ -54,6 +56,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'watchQueue',
     route: 'GET /reviews/events',
+    needs: ['reader'],
     summary: 'Stream changes to the queue. Each connection starts with those of the last 15 seconds.',
     answer: answers.queueEvent,
     media: 'text/event-stream',
@@ -62,6 +65,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'getReview',
     route: 'GET /reviews/:id',
+    needs: ['read', 'reviewer'],
     summary: 'Read a review, with what led up to it.',
     answer: answers.review,
     async handle(call) {
@@ -82,6 +86,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'decideReview',
     route: 'POST /reviews/:id/decision',
+    needs: ['reviewer'],
     summary: 'Decide a review. The first decision to be stored stands.',
     body: bodies.decision,
     answer: answers.review,
@@ -93,6 +98,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'previewDecision',
     route: 'POST /reviews/:id/preview',
+    needs: ['reviewer'],
     summary: 'Check a decision without giving it, and read the title that an edit would make.',
     body: bodies.decision,
     answer: answers.decisionPreview,
@@ -104,6 +110,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'claimReview',
     route: 'POST /reviews/:id/claim',
+    needs: ['reviewer'],
     summary: 'Tell colleagues that you are on a review, for ten minutes.',
     body: bodies.claim,
     answer: answers.review,
@@ -115,6 +122,7 @@ export const reviewEndpoints = [
   endpoint({
     name: 'releaseReview',
     route: 'DELETE /reviews/:id/claim',
+    needs: ['reviewer'],
     summary: 'Give up your claim on a review.',
     answer: answers.review,
     handle: async (call) => shownReview(call, await claimReview(call.runtime, call.caller, call.id, 'release')),

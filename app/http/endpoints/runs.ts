@@ -48,6 +48,7 @@ export const runEndpoints = [
   endpoint({
     name: 'startRun',
     route: 'POST /runs',
+    needs: ['start'],
     summary: 'Start a run. The same id and body again answer 200 with the first run.',
     body: bodies.start,
     takesFiles: true,
@@ -62,6 +63,7 @@ export const runEndpoints = [
   endpoint({
     name: 'listRuns',
     route: 'GET /runs',
+    needs: ['reader'],
     summary: 'List runs, newest first.',
     query: queries.runs,
     answer: answers.runPage,
@@ -80,6 +82,7 @@ export const runEndpoints = [
   endpoint({
     name: 'getRun',
     route: 'GET /runs/:id',
+    needs: ['reader'],
     summary: 'Read a run, with its writes.',
     query: queries.run,
     answer: answers.run,
@@ -88,6 +91,7 @@ export const runEndpoints = [
   endpoint({
     name: 'getTrace',
     route: 'GET /runs/:id/trace',
+    needs: ['reader'],
     summary: "List a run's journal, oldest first.",
     query: queries.trace,
     answer: answers.tracePage,
@@ -104,6 +108,7 @@ export const runEndpoints = [
   endpoint({
     name: 'watchRun',
     route: 'GET /runs/:id/events',
+    needs: ['reader'],
     summary: 'Stream a run and its journal. Send Last-Event-ID to go on after a break.',
     answer: answers.runEvent,
     media: 'text/event-stream',
@@ -115,6 +120,7 @@ export const runEndpoints = [
   endpoint({
     name: 'watchReplies',
     route: 'GET /runs/:id/replies',
+    needs: ['reader'],
     summary: "Stream the replies of a run's agents as they are written. Send Last-Event-ID to go on after a break.",
     answer: answers.replyEvent,
     media: 'text/event-stream',
@@ -126,6 +132,7 @@ export const runEndpoints = [
   endpoint({
     name: 'sendMessage',
     route: 'POST /runs/:id/messages',
+    needs: ['control', 'owner'],
     summary: "Send a run its user's next message.",
     body: bodies.message,
     takesFiles: true,
@@ -136,6 +143,7 @@ export const runEndpoints = [
   endpoint({
     name: 'getFile',
     route: 'GET /runs/:id/files/:file',
+    needs: ['reader'],
     summary: "Read one of a run's files, by the id that its reference ends in.",
     answer: z.string().meta({ format: 'binary' }),
     media: '*/*',
@@ -151,6 +159,7 @@ export const runEndpoints = [
   endpoint({
     name: 'cancelRun',
     route: 'POST /runs/:id/cancel',
+    needs: ['control', 'owner'],
     summary: 'Cancel a run, and optionally undo its writes.',
     body: bodies.cancel,
     answer: answers.runState,

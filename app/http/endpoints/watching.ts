@@ -12,6 +12,7 @@ const counts = { calls: z.int(), review: z.int(), deny: z.int() };
 export const watchReportEndpoint = endpoint({
   name: 'getWatchReport',
   route: 'GET /watching',
+  needs: ['reader'],
   summary: 'Count what each watched rule and guard would have held or denied.',
   query: queries.decisions.pick({ since: true }),
   answer: z.strictObject({

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { z } from 'zod';
 import { callNow } from '../../callbacks/callback.ts';
-import { type Action, type ActionOptions, action, type Guard, type GuardResult } from '../../define/action.ts';
+import { type Action, action, type Guard, type GuardResult } from '../../define/action.ts';
+import type { ActionOptions } from '../../define/action-options.ts';
 import { DefinitionChecks } from '../../define/checks.ts';
 import type { CallContext } from '../../define/context.ts';
 import { type Tool, type ToolOptions, tool } from '../../define/tool.ts';

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import type { Action, ActionOptions } from '../../define/action.ts';
+import type { Action } from '../../define/action.ts';
+import type { ActionOptions } from '../../define/action-options.ts';
 import type { DefinitionChecks } from '../../define/checks.ts';
 import type { Awaitable } from '../../define/context.ts';
 import type { Tool, ToolOptions } from '../../define/tool.ts';
@@ -11,43 +12,61 @@ type Strings = Record<string, string | undefined>;
 export type Arguments = Record<string, unknown>;
 
 export interface StdioOptions {
+  /** The program of a server that speaks over stdio. It runs with no shell. */
   command: string;
+  /** The program's arguments. */
   args?: readonly string[];
-  /** Of Belay's own variables, the server gets only HOME, LOGNAME, PATH, SHELL, TERM and USER. */
+  /**
+   * The program's environment. Of Belay's own variables, it gets only `HOME`, `LOGNAME`, `PATH`, `SHELL`, `TERM` and
+   * `USER`.
+   */
   env?: Strings;
+  /** The program's working directory. */
   cwd?: string;
 }
 
 export interface HttpOptions {
+  /** The address of a server that speaks streamable HTTP. */
   url: string | URL;
-  /** A function is called for every request, for tokens that expire. */
+  /** Headers to send to `url`. A function is called for every request, which suits tokens that expire. */
   headers?: Strings | (() => Awaitable<Strings>);
-  /** Gets and renews an access token for the server. */
+  /** Gets and renews access tokens for `url`. */
   oauth?: OAuthOptions;
 }
 
 export type McpServerOptions = (StdioOptions | HttpOptions) & {
-  /** For messages. */
+  /** The server's name in messages and commands. */
   name: string;
-  /** Keeps the server's definitions, and is written if it is missing. With it, loading the config needs no server. */
+  /**
+   * A file that keeps the server's definitions, so that the config loads without the server. Belay writes it if it is
+   * missing. A path is relative to the working directory.
+   */
   lockFile?: string | URL;
 };
 
 export interface Refusals {
-  /** Whether an error that the server answered with is a final "no", with nothing written. By default none is. */
+  /**
+   * Says whether an error from the server is a final refusal, with nothing written. A read is then not retried. By
+   * default no error is.
+   */
   refusedIf?: (text: string) => boolean;
 }
 
 export interface Keyed {
-  /** The argument that takes the idempotency key. No model sees or sets it. */
+  /** The argument that takes the idempotency key. The model neither sees nor sets it. */
   keyArgument?: string;
 }
 
 export interface Overrides<Name, Input> extends Refusals {
-  /** Default: the server's name for it, with "_" for each sign that providers refuse. */
+  /**
+   * The name for the model and the policy. Default: the server's, with `_` for each character that providers refuse.
+   */
   name?: Name;
+  /** What the model is told. Default: the server's description. */
   description?: string;
-  /** Shown to the model in place of the server's, and gives `input` its type. Both must pass. */
+  /**
+   * A schema that the model sees instead of the server's, and that gives `input` its type. Arguments must pass both.
+   */
   inputSchema?: z.ZodType<Input>;
 }
 
@@ -55,6 +74,10 @@ type Taken = 'name' | 'description' | 'inputSchema' | 'execute' | 'transactional
 
 export type McpToolOptions<Input> = Overrides<string, Input> & Omit<ToolOptions<z.ZodType<Input>>, Taken>;
 
+/**
+ * The options of a server's `action(name, options)`. Its `tool(name, options)` takes those of `tool` in the same way,
+ * and has no `keyArgument`.
+ */
 export type McpActionOptions<Name extends string, Input, Before> = Overrides<Name, Input> &
   Keyed &
   Omit<ActionOptions<Name, z.ZodType<Input>, Before, unknown, false>, Taken>;

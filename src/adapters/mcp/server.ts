@@ -11,8 +11,8 @@ import { valueOf } from './result.ts';
 const SDK = '@modelcontextprotocol/sdk';
 
 /**
- * An MCP server, started by `command` or reached at `url` over streamable HTTP. It reads the server's definitions, from
- * `lockFile` if that exists, and leaves no connection open. No tool is offered until `tool`, `action` or `all` takes it.
+ * Connects to an MCP server, by either `command` or `url`, and reads its definitions. It leaves no connection open.
+ * Agents get only the tools that you then take with `tool`, `action` or `all`.
  */
 export async function mcpServer(options: McpServerOptions): Promise<McpServer> {
   const checks: DefinitionChecks = new DefinitionChecks('MCP server', options?.name);

@@ -47,7 +47,7 @@ test('the OpenAPI document is valid 3.1, and needs a token like any other route'
   expect((await stage.http('GET', '/v1/openapi.json', undefined, { authorization: '' })).status).toBe(401);
 });
 
-test('every answer is as its schema says, with no field that it leaves out', async () => {
+test('every answer is as its schema says, with no field that it leaves out, and every route needs what it declares', async () => {
   const run = await stage.run({ calls: [move('2 New Road'), refundOf(6000)] }, { subject: 'surface' });
   const review = await stage.review(run.id);
   // A retry by a filter skips the first of these, since the second repeats it.
@@ -86,14 +86,22 @@ test('every answer is as its schema says, with no field that it leaves out', asy
   Object.assign(otherRuns, { answerCue: drilled.id, expireDrillReview: drilled.id });
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
-  for (const { name, route, answer, status = 200 } of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
+  const stranger = { authorization: `Bearer ${await stage.tokenFor('stranger')}` };
+  for (const declared of order.toReversed().toSorted((a, b) => isLate(a) - isLate(b))) {
+    const { name, route, needs, answer, status = 200 } = declared;
     const [method, path] = route.split(' ');
     const url = `/v1${path.replace(':id', otherRuns[name] ?? ids[path.split('/')[1]])}`;
-    const response = await stage.http(
-      method,
-      name === 'listTools' ? `${url}?agent=resolver` : url,
-      method === 'POST' ? (bodies[name] ?? {}) : undefined,
-    );
+    const query = name === 'listTools' ? '?agent=resolver' : '';
+    const send = (headers?) =>
+      stage.http(method, url + query, method === 'POST' ? (bodies[name] ?? {}) : undefined, headers);
+    const { body: refusal } = await send(stranger);
+    const asked =
+      /permission "(\w+)"/.exec(refusal.detail)?.[1] ?? (refusal.code === 'forbidden' ? 'reviewer' : undefined);
+    // A decision for many skips what the caller may not decide, and a run that it cannot read is not found.
+    const isOpen = needs.length === 0 || needs.includes('reader');
+    const isTurnedAway = name === 'decideReviews' || refusal.code === 'not_found';
+    expect([name, asked ? needs.includes(asked) : isOpen || isTurnedAway]).toEqual([name, true]);
+    const response = await send();
     expect([name, response.status, answer.safeParse(response.body).error?.issues]).toEqual([name, status, undefined]);
   }
   const decisions = endpoints.find(({ name }) => name === 'listDecisions');

@@ -2,16 +2,29 @@ import type { DefinitionChecks } from '../../../define/checks.ts';
 import { isRecord } from '../../../values/json.ts';
 
 export interface OAuthOptions {
-  /** `client_credentials`: Belay acts as itself. `authorization_code`: as whoever has run `belay mcp login`. */
+  /**
+   * With `'client_credentials'`, Belay acts as itself. With `'authorization_code'`, which needs a `lockFile`, it acts
+   * as whoever ran `belay mcp login`.
+   */
   grant: 'client_credentials' | 'authorization_code';
-  /** The authorization server. The client's credentials go to no other, whichever the MCP server names. */
+  /**
+   * The authorization server, and the only one that gets your client's credentials. Default at login: the one that the
+   * MCP server names.
+   */
   issuer?: string;
-  /** Needs `issuer`. Without one, `belay mcp login` registers a client. */
+  /**
+   * Your client's id, which needs `issuer`. Its redirect URI is `http://127.0.0.1:7421/callback`. Without one, the
+   * login registers a client.
+   */
   clientId?: string;
+  /** Sent as `client_secret_post` or `client_secret_basic`, whichever the issuer takes. */
   clientSecret?: string;
-  /** In place of a secret: an RSA or P-256 key in PEM, which signs an assertion (`private_key_jwt`). */
+  /** An RSA or P-256 key in PEM, for `private_key_jwt` instead of a secret. No `kid` is sent. */
   privateKey?: string;
-  /** Separated by spaces. Default: what the server asks for. */
+  /**
+   * Scopes, separated by spaces. A login adds `offline_access` if the issuer lists it. Default: what the server asks
+   * for.
+   */
   scope?: string;
 }
 

@@ -1,7 +1,5 @@
-// Draws the write engine's table into docs/architecture.md.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { pathToFileURL } from 'node:url';
-import { type Clause, TABLE } from '../runtime/writes/table.ts';
+// Draws the write engine's table, for docs/architecture.md.
+import { type Clause, TABLE } from '../../runtime/writes/table.ts';
 
 /** One arrow for each pair of statuses, named by the events that lead along it. */
 export function writeDiagram(): string {
@@ -16,9 +14,4 @@ export function writeDiagram(): string {
   }
   const lines = Array.from(arrows, ([arrow, events]) => `  ${arrow}: ${[...events].join(', ')}`);
   return ['```mermaid', 'stateDiagram-v2', '  [*] --> proposed', ...lines, '```'].join('\n');
-}
-
-if (process.argv.some((argument) => pathToFileURL(argument).href === import.meta.url)) {
-  const page = new URL('../docs/architecture.md', import.meta.url);
-  writeFileSync(page, readFileSync(page, 'utf8').replace(/```mermaid.*?```/s, writeDiagram));
 }
