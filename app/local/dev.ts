@@ -25,6 +25,8 @@ export interface DevOptions {
   isOwnProcess?: boolean;
   /** The data is deleted after the stop, which therefore need not save it. */
   isTemporary?: boolean;
+  /** The servers, if the caller has begun to start them. */
+  starting?: Promise<LocalServers>;
   progress?: (line: string) => void;
   signal?: AbortSignal;
   /** Called once the servers are up, before any run can move. */
@@ -49,7 +51,7 @@ export async function startDev(options: DevOptions): Promise<Dev> {
   const log = createLog('warn');
   const pglite = worker ? 'allowed' : { ruledOutBy: options.whyNoWorker ?? '--no-worker' };
   const [servers] = await Promise.all([
-    startLocalServers({ dataDir, env, pglite, progress, signal }),
+    options.starting ?? startLocalServers({ dataDir, env, pglite, progress, signal }),
     loadAhead(worker),
   ]);
   const { databaseUrl, temporalAddress } = servers;

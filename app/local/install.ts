@@ -16,6 +16,8 @@ export interface StartContext {
   env: NodeJS.ProcessEnv;
   progress: (line: string) => void;
   signal: AbortSignal;
+  /** Nothing that the servers store has to outlive them, not even a crash. */
+  isThrowaway?: boolean;
 }
 
 /** Ways to get a program, by name and in order of preference. Each throws if it cannot. */

@@ -1,15 +1,15 @@
 import { spawnSync } from 'node:child_process';
-import { randomBytes } from 'node:crypto';
-import { chownSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { createHash, randomBytes } from 'node:crypto';
+import { chownSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import pg from 'pg';
+import { driver } from '../../runtime/store/database/driver.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../src/time/duration.ts';
 import { recordedProcess, serverFile } from './data-dir.ts';
 import { entriesMatching, readIfPresent, writePrivately } from './files.ts';
 import { findPostgres } from './find-postgres.ts';
 import { type Account, runGuarded } from './guarded-process.ts';
-import type { StartContext } from './install.ts';
+import { cacheDir, installOnce, type StartContext } from './install.ts';
 import { LOOPBACK } from './ports.ts';
 import { isRunning } from './process-identity.ts';
 import type { ServerSpec } from './supervisor.ts';
@@ -35,10 +35,13 @@ export async function preparePostgres(dataDir: string, context: StartContext): P
   const env = { PATH: context.env.PATH, LD_LIBRARY_PATH: context.env.LD_LIBRARY_PATH, LC_ALL: 'C' };
   const binDir = await findPostgres({ major: Number(version) || undefined, account }, context);
   const cluster = { dataDir, clusterDir, binDir, account, env };
-  if (version === undefined) await createCluster(cluster, context);
+  let copiedPassword = version === undefined && context.isThrowaway ? await copyCluster(cluster, context) : undefined;
+  if (version === undefined && !copiedPassword) await createCluster(cluster, context);
 
   const password = readPassword(cluster);
-  const address = (port: number): string => `postgres://postgres:${password}@${LOOPBACK}:${port}/postgres`;
+  const address = (port: number, secret = password): string =>
+    `postgres://postgres:${secret}@${LOOPBACK}:${port}/postgres`;
+  const settings = context.isThrowaway ? [...SETTINGS, 'fsync=off'] : SETTINGS;
   return {
     name: 'Postgres',
     // As abrupt as SIGKILL, but it also ends the backends, which have left the process group.
@@ -46,11 +49,16 @@ export async function preparePostgres(dataDir: string, context: StartContext): P
     prepare(port) {
       replaceStalePid(cluster);
       const { path, inheritedDirectory } = pathForAccount(clusterDir, account);
-      const args = ['-D', path, '-p', String(port), ...SETTINGS.flatMap((setting) => ['-c', setting])];
+      const args = ['-D', path, '-p', String(port), ...settings.flatMap((setting) => ['-c', setting])];
       return { program: join(binDir, 'postgres'), args, env, account, inheritedDirectory };
     },
-    checkReady: (port) => connectOnce(address(port)),
-    address,
+    async checkReady(port) {
+      if (!copiedPassword) return connectOnce(address(port));
+      // The URL of one test's database, which may end up in a log, must not open the next one's.
+      await connectOnce(address(port, copiedPassword), `ALTER ROLE postgres PASSWORD '${password}'`);
+      copiedPassword = undefined;
+    },
+    address: (port) => address(port),
   };
 }
 
@@ -60,8 +68,7 @@ async function createCluster(cluster: Cluster, { progress, signal }: StartContex
   progress('Creating the Postgres database');
   for (const abandoned of entriesMatching(dataDir, /^initdb-\w{6}$/)) removeScratch(abandoned);
 
-  const password = randomBytes(24).toString('hex');
-  writePrivately(serverFile(dataDir, 'Postgres', 'password'), password);
+  const password = newPassword(cluster);
   const scratch = mkdtempSync(join(dataDir, 'initdb-'));
   try {
     writePrivately(join(scratch, 'password'), password);
@@ -78,6 +85,46 @@ async function createCluster(cluster: Cluster, { progress, signal }: StartContex
   } finally {
     removeScratch(scratch);
   }
+}
+
+/**
+ * Copies an empty cluster from the cache, which is much quicker than initdb, and returns the password that it still
+ * has. Undefined if there is no cache that this user can write to.
+ */
+async function copyCluster(cluster: Cluster, context: StartContext): Promise<string | undefined> {
+  const { dataDir, clusterDir, binDir, account, env } = cluster;
+  const { signal } = context;
+  // Data fits the program that made it, and an upgrade may leave another at the same path.
+  const maker = [binDir, statSync(join(binDir, 'postgres')).mtimeMs, process.getuid?.(), account];
+  const name = `empty-database-${createHash('sha256').update(JSON.stringify(maker)).digest('hex').slice(0, 12)}`;
+  const entry = join(cacheDir(context.env), name);
+  async function install(prefix: string): Promise<void> {
+    mkdirSync(prefix, { mode: 0o700 });
+    await createCluster({ ...cluster, dataDir: prefix, clusterDir: join(prefix, 'postgres') }, context);
+  }
+  try {
+    if (!existsSync(entry) && context.env.BELAY_NO_INSTALL) return undefined;
+    if (!existsSync(entry)) await installOnce({ name, label: 'an empty Postgres database', install }, context);
+    const logFile = serverFile(dataDir, 'Postgres', 'log');
+    await runGuarded(
+      { label: 'cp', limitMs: INITDB_LIMIT_MS, signal },
+      // Node's own copy would not keep the owner.
+      { program: 'cp', args: ['-Rp', join(entry, 'postgres'), clusterDir], env, logFile },
+    );
+    newPassword(cluster);
+    return readPassword({ ...cluster, dataDir: entry });
+  } catch {
+    signal.throwIfAborted();
+    // Whatever is wrong with Postgres itself, initdb meets it again and reports it.
+    removeScratch(clusterDir);
+    return undefined;
+  }
+}
+
+function newPassword({ dataDir }: Cluster): string {
+  const password = randomBytes(24).toString('hex');
+  writePrivately(serverFile(dataDir, 'Postgres', 'password'), password);
+  return password;
 }
 
 function removeScratch(directory: string): void {
@@ -111,12 +158,13 @@ function replaceStalePid({ dataDir, clusterDir }: Cluster): void {
     writeFileSync(lockFile, [process.pid, ...rest, ''].join('\n'));
 }
 
-async function connectOnce(connectionString: string): Promise<void> {
-  const client = new pg.Client({ connectionString, ssl: false, connectionTimeoutMillis: READY_CHECK_MS });
+async function connectOnce(connectionString: string, statement?: string): Promise<void> {
+  const client = new (driver().Client)({ connectionString, ssl: false, connectionTimeoutMillis: READY_CHECK_MS });
   // An error event with no listener would end the process.
   client.on('error', () => {});
   try {
     await client.connect();
+    if (statement) await client.query(statement);
   } finally {
     await client.end();
   }

@@ -15,6 +15,8 @@ export interface LocalServersOptions {
   env?: NodeJS.ProcessEnv;
   /** By default a missing Postgres is an error. */
   pglite?: PgliteUse;
+  /** For servers that are never started again on their data. They start sooner, since they need not keep it safe. */
+  isThrowaway?: boolean;
   progress?: (line: string) => void;
   /** Abandons the start, which rejects with the signal's reason. It has no effect once the servers are up. */
   signal?: AbortSignal;
@@ -59,6 +61,7 @@ export async function startLocalServers(options: LocalServersOptions): Promise<L
   const context = {
     env,
     progress,
+    isThrowaway: options.isThrowaway,
     signal: AbortSignal.any(signal ? [signal, firstFailure.signal] : [firstFailure.signal]),
   };
   const provide = async (

@@ -1,6 +1,7 @@
+import { once } from 'node:events';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
-import { Connection, isGrpcServiceError } from '@temporalio/client';
 import { SECOND_MS } from '../../src/time/duration.ts';
 import { findTemporal } from './find-temporal.ts';
 import type { StartContext } from './install.ts';
@@ -17,10 +18,9 @@ const TUNING = [
   // Tenants and flows take turns in a task queue's backlog. Migration keeps the tasks that were stored without this.
   ['--dynamic-config-value', 'matching.enableFairness=true'],
   ['--dynamic-config-value', 'matching.enableMigration=true'],
-  // Nearly as fast as memory. A crash of the server loses nothing; a power cut may lose the last commits.
-  ['--sqlite-pragma', 'journal_mode=WAL'],
-  ['--sqlite-pragma', 'synchronous=NORMAL'],
 ].flat();
+/** Nearly as fast as memory. A crash of the server loses nothing; a power cut may lose the last commits. */
+const PRAGMAS = ['--sqlite-pragma', 'journal_mode=WAL', '--sqlite-pragma', 'synchronous=NORMAL'];
 
 /** Finds the Temporal CLI, and says how to run its development server. */
 export async function prepareTemporal(dataDir: string, context: StartContext): Promise<ServerSpec> {
@@ -44,9 +44,11 @@ export async function prepareTemporal(dataDir: string, context: StartContext): P
       mkdirSync(directory, { recursive: true });
       if (!existsSync(database)) writeFileSync(incomplete, '');
       const listening = ['--headless', '--ip', LOOPBACK, '--port', String(port)];
-      return { program, args: ['server', 'start-dev', ...listening, '--db-filename', database, ...TUNING], env };
+      const storage = context.isThrowaway ? [] : ['--db-filename', database, ...PRAGMAS];
+      return { program, args: ['server', 'start-dev', ...listening, ...storage, ...TUNING], env };
     },
     async checkReady(port) {
+      await knock(port);
       await askDefaultNamespace(address(port));
       rmSync(incomplete, { force: true });
     },
@@ -54,8 +56,16 @@ export async function prepareTemporal(dataDir: string, context: StartContext): P
   };
 }
 
+/** Far cheaper than a request, for the time in which nothing listens yet. */
+async function knock(port: number): Promise<void> {
+  const socket = connect(port, LOOPBACK);
+  await once(socket, 'connect', { signal: AbortSignal.timeout(READY_CHECK_MS) }).finally(() => socket.destroy());
+}
+
 /** The port opens before the services behind it know the namespace, so this asks both matching and history. */
 async function askDefaultNamespace(address: string): Promise<void> {
+  // Loaded late, so that the server starts while it loads.
+  const { Connection, isGrpcServiceError } = await import('@temporalio/client');
   // A new connection without retries each time, because gRPC backs off for longer than the server takes to start.
   const connection = Connection.lazy({ address, interceptors: [], channelArgs: { 'grpc.enable_http_proxy': 0 } });
   const { workflowService } = connection;

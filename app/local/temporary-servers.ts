@@ -10,7 +10,8 @@ import type { DrillSetting } from '../../src/api/drill-workers.ts';
 import { Transport } from '../../src/api/transport.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { packageFile } from '../../src/files/package.ts';
-import { type Dev, type DevOptions, startDev } from './dev.ts';
+import type { Dev, DevOptions } from './dev.ts';
+import { type LocalServersOptions, startLocalServers } from './servers.ts';
 
 interface TemporaryServersOptions {
   deployment: Deployment;
@@ -26,7 +27,8 @@ const NO_SCHEDULES = { BELAY_SCHEDULES: 'off' };
 
 /** Until `stop`, which also deletes the data, DATABASE_URL and TEMPORAL_ADDRESS in `process.env` name these servers. */
 export async function startTemporaryDev(
-  options: Pick<DevOptions, 'deployment' | 'worker' | 'whyNoWorker' | 'progress' | 'signal'>,
+  options: Pick<DevOptions, 'deployment' | 'worker' | 'whyNoWorker' | 'progress' | 'signal'> &
+    Pick<LocalServersOptions, 'isThrowaway'>,
 ): Promise<Dev> {
   const dataDir = await mkdtemp(join(tmpdir(), 'belay-'));
   let restoreVariables: (() => void) | undefined;
@@ -34,11 +36,15 @@ export async function startTemporaryDev(
     restoreVariables?.();
     await rm(dataDir, { recursive: true, force: true });
   }
+  const env = { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined, ...NO_SCHEDULES };
+  // Loading the API and the worker takes longer than the servers do, so those get a head start.
+  const starting = options.worker ? startLocalServers({ ...options, dataDir, env, pglite: 'allowed' }) : undefined;
+  const started = starting?.catch(() => undefined);
   try {
+    const { startDev } = await import('./dev.ts');
     const dev = await startDev({
       ...options,
-      dataDir,
-      env: { ...process.env, DATABASE_URL: undefined, TEMPORAL_ADDRESS: undefined, ...NO_SCHEDULES },
+      ...{ dataDir, env, starting },
       api: { host: '127.0.0.1', port: 0 },
       chaos: { kill: false },
       isTemporary: true,
@@ -48,6 +54,7 @@ export async function startTemporaryDev(
     });
     return { ...dev, stop: () => dev.stop().finally(cleanUp) };
   } catch (error) {
+    await (await started)?.stop();
     await cleanUp();
     throw error;
   }

@@ -1,4 +1,4 @@
-import type { Client } from '../../src/api/client.ts';
+import { type Client, createClient } from '../../src/api/client.ts';
 import type { Config } from '../../src/define/config.ts';
 import type { Duration } from '../../src/time/duration.ts';
 import type { PlayedRun, PlayOptions } from './play.ts';
@@ -34,14 +34,13 @@ export interface LocalBelay {
  */
 export async function startLocal({ config, webhooks, progress }: LocalOptions): Promise<LocalBelay> {
   // Loaded late, so that a quick test loads neither Temporal nor the driver of Postgres.
-  const { createClient } = await import('../../src/api/client.ts');
   const { loadDeployment } = await import('../process/load-config.ts');
   const { startTemporaryDev } = await import('../local/temporary-servers.ts');
-  const { passTime } = await import('./pass-time.ts');
-  const { playLocally } = await import('./play.ts');
   const loaded = await loadDeployment(config);
   const deployment = webhooks ? loaded : { ...loaded, webhooks: [] };
-  const dev = await startTemporaryDev({ deployment, worker: true, progress });
+  const dev = await startTemporaryDev({ deployment, worker: true, isThrowaway: true, progress });
+  const { passTime } = await import('./pass-time.ts');
+  const { playLocally } = await import('./play.ts');
   return {
     ...dev.access,
     client: createClient(dev.access),
