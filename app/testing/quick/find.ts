@@ -40,11 +40,17 @@ export function findAgent(catalog: Catalog, given: GivenRun): Position {
 
 export function findStep(catalog: Catalog, given: GivenRun, name: string): Position {
   const all = flowsOf(catalog, given).flatMap((flow) =>
-    [...flow.spec.steps].map(([path, step]) => ({ flow, path, agent: agentOf(step) })),
+    [...flow.spec.steps].map(([path, step]) => ({ flow, path, agent: authorAt(catalog, flow, step) })),
   );
   const found = all.filter(({ path }) => path === name);
   if (found.length > 0) return inOneFlow(found);
   throw misuse(`There is no step "${name}". ${suggest(name, [...new Set(all.map(({ path }) => path))])}`);
+}
+
+/** The route of a verifier gets the plan of the agent whose work it has passed. */
+function authorAt(catalog: Catalog, flow: Flow, step: Step): Agent | undefined {
+  const author = agentOf(step)?.spec.verifies?.author;
+  return author ? catalog.find(flow, 'agent', author) : agentOf(step);
 }
 
 export function findUse(catalog: Catalog, flow: string, name: string): Tool | Action {

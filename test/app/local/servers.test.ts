@@ -115,6 +115,30 @@ async function readData(servers: LocalServers): Promise<unknown[]> {
 const writtenData = [{ answer: 42 }, 'RUNNING'];
 
 describe('starting and stopping', () => {
+  test('a throwaway Postgres is a copy from the cache, with no data and no password of an earlier one', async () => {
+    const lines: string[] = [];
+    const first = await start(postgresOnly, { isThrowaway: true });
+    await query(first, 'create table kept as select 42 as answer');
+    const second = await start(postgresOnly, {
+      isThrowaway: true,
+      dataDir: join(parent, 'second'),
+      progress: (line) => lines.push(line),
+    });
+    expect(lines).toEqual(['Starting Postgres']);
+    await expect(query(second, 'table kept')).rejects.toThrow('does not exist');
+    const databaseUrl = Object.assign(new URL(first.databaseUrl), { port: new URL(second.databaseUrl).port }).href;
+    await expect(query({ ...second, databaseUrl }, 'select 1')).rejects.toThrow('password authentication failed');
+  });
+
+  test('a throwaway Postgres starts without a cache too', async () => {
+    writeFileSync(join(parent, 'file'), '');
+    const servers = await start(
+      { ...postgresOnly, BELAY_CACHE_DIR: join(parent, 'file', 'cache') },
+      { isThrowaway: true },
+    );
+    expect(await query(servers, 'select 1 as one')).toEqual([{ one: 1 }]);
+  });
+
   test('data and addresses survive a crash and a restart, and neither counts as a failure', async () => {
     const first = await start(both);
     await writeData(first);

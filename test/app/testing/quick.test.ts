@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { quickGate, scriptedModel } from '../../../app/testing/index.ts';
-import { action, agent, defineConfig, flow, fresh, tool } from '../../../src/index.ts';
+import { action, agent, defineConfig, flow, fresh, tool, verifier } from '../../../src/index.ts';
 import { actor, proposals, refundOf, shop } from './shop.ts';
 
 const model = scriptedModel([]);
@@ -187,6 +187,42 @@ describe('in a flow of several steps', async () => {
       { fired: ['recent'] },
     ]);
     expect(await pays({}, { claimId: 'C-2', amount: 12 })).toMatchObject({ code: 'value_drifted' });
+  });
+});
+
+describe('with a verifier, a called agent and instructions that are chosen for the run', async () => {
+  const inputSchema = z.object({ amount: z.number() });
+  const write = (name) =>
+    action({ name, description: name, inputSchema, execute: () => reached.push(name), undo: 'never' });
+  const helper = agent({ name: 'helper', description: 'Helps', model, instructions: 'Help.', tools: [write('tip')] });
+  const instructions = ({ actor }) => `Credit ${actor.attributes.grant}.`;
+  const author = agent({ name: 'author', model, instructions, tools: [helper], proposes: [write('credit')] });
+  const steps = { author, check: verifier({ name: 'check', model, of: author }) };
+  const flows = [
+    flow({ name: 'checked', steps, start: 'author', routes: { check: ({ plan, to }) => to.commit(plan) } }),
+  ];
+  const policy = {
+    agents: { author: { allow: ['helper', 'credit'] }, helper: { allow: ['tip'] } },
+    rules: [{ id: 'always', on: ['credit', 'tip'], review: { by: 'finance' } }],
+  };
+  const checked = await quickGate({ config: { flows, policy } });
+  const given = { input: 'Tip 7.', actor: { ...actor, attributes: { grant: 25 } } };
+
+  test("the work goes to the verifier, whose route commits the author's plan", async () => {
+    const plan = [{ action: 'credit', input: { amount: 25 } }];
+    expect(await checked.given(given).route('author', 'Done.', { plan })).toMatchObject({ to: 'check' });
+    expect(await checked.given(given).route('check', 'Done.', { plan })).toMatchObject({
+      to: 'commit',
+      writes: [{ fired: ['always'] }],
+    });
+  });
+
+  test('a called agent answers to its own allow-list', async () => {
+    expect(await checked.given(given).call('helper', { request: 'Tip.' })).toMatchObject({ verdict: 'allow' });
+    expect(await checked.given({ ...given, agent: 'helper' }).call('tip', { amount: 7 })).toMatchObject({
+      fired: ['always'],
+    });
+    expect(await checked.given(given).call('tip', { amount: 7 })).toMatchObject({ verdict: 'deny' });
   });
 });
 

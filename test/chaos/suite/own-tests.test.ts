@@ -1,4 +1,4 @@
-// A test file as a user writes one. docs/testing.md quotes it.
+// A test file as a user writes one. docs/guides/testing.md links to it.
 
 import { once } from 'node:events';
 import { createServer } from 'node:http';
