@@ -56,7 +56,10 @@ export const runLimits = {
    * How long an agent with no fallback waits for an open circuit breaker. An escalation, at the next failed request.
    */
   breakerWaitMs: 10 * MINUTE_MS,
-  /** The waits before Belay retries an escalation that a model's outage caused. It stays open for a person. */
+  /**
+   * The waits before Belay retries an escalation that a model's outage caused, unless the policy sets
+   * `escalations.retryAfter`. It stays open for a person.
+   */
   outageRetryMs: [1, 5, 15, 60].map((minutes) => minutes * MINUTE_MS),
   /** A throttle's `concurrency` and `rate`. The definition is refused. */
   throttleCalls: 10_000,
