@@ -1,7 +1,8 @@
 import { distance } from 'fastest-levenshtein';
-import { BelayError, describeError } from '../../src/errors/errors.ts';
-import { invalidLine, readLines } from '../../src/files/lines.ts';
+import { BelayError } from '../../src/errors/errors.ts';
+import { invalidLine, parseLine, readLines } from '../../src/files/lines.ts';
 import { limits } from '../../src/limits.ts';
+import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { isRecord } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { suggest } from '../../src/values/text.ts';
@@ -9,9 +10,21 @@ import { type Scenario, scenarioSchema } from './scenario.ts';
 
 const KEYS = Object.keys(scenarioSchema.shape);
 
-/** "replys" would otherwise make the whole line an input, and the drill would run without its script. */
 const isNearlyKey = (key: string): boolean =>
   KEYS.some((known) => distance(key.toLowerCase(), known) <= known.length / 3);
+
+const hasInput = (value: unknown): value is Record<string, unknown> => isRecord(value) && 'input' in value;
+
+/** Why a line that is no scenario looks meant as one. Taken as an input, it would run without its script. */
+function whyAmbiguous(line: unknown): string | undefined {
+  if (Array.isArray(line) && line.length > 0 && line.every(hasInput))
+    return "It is a list of inputs. Put each on a line of its own: jq -c '.[]' does so.";
+  if (!hasInput(line)) return undefined;
+  const others = Object.keys(line).filter((key) => key !== 'input');
+  const strange = others.find((key) => !KEYS.includes(key));
+  const isMeant = others.some((key) => KEYS.includes(key)) || others.every(isNearlyKey);
+  return strange !== undefined && isMeant ? `There is no key "${strange}". ${suggest(strange, KEYS)}` : undefined;
+}
 
 /** A line is a run's input, or a scenario if it has the key `input` and no key that a scenario lacks. */
 export async function readInputs(
@@ -22,25 +35,13 @@ export async function readInputs(
   for await (const { number, text } of readLines(file)) {
     if (scenarios.length === limits.drillRuns)
       throw invalidLine(file, number, `A drill may have ${limits.drillRuns} inputs.`);
-    let line: unknown;
-    try {
-      line = JSON.parse(text);
-    } catch (error) {
-      throw invalidLine(
-        file,
-        number,
-        `It is not JSON: ${describeError(error)}`,
-        'Write one JSON value on each line. Text needs quotes.',
-      );
-    }
-    const strange =
-      isRecord(line) && 'input' in line ? Object.keys(line).filter((key) => !KEYS.includes(key)) : undefined;
-    const [typo] = strange?.every(isNearlyKey) ? strange : [];
-    if (typo !== undefined) {
-      const fix = 'If the whole line is the input, write it as {"input": ...}.';
-      throw invalidLine(file, number, `There is no key "${typo}". ${suggest(typo, KEYS)}`, fix);
-    }
-    const scenario = await check(scenarioSchema, strange?.length === 0 ? line : { input: line });
+    const line = parseLine(file, number, text, 'input');
+    const rounding = roundingIn(text);
+    if (rounding) throw invalidLine(file, number, `${rounding}.`);
+    const doubt = whyAmbiguous(line);
+    if (doubt) throw invalidLine(file, number, doubt, 'If the whole line is the input, write it as {"input": ...}.');
+    const isScenario = hasInput(line) && Object.keys(line).every((key) => KEYS.includes(key));
+    const scenario = await check(scenarioSchema, isScenario ? line : { input: line });
     if (!scenario.ok) throw invalidLine(file, number, scenario.problem);
     const refusal = await whyRefused?.(scenario.value);
     if (refusal) throw invalidLine(file, number, refusal);

@@ -1,11 +1,11 @@
 // Everything that can be wrong with a case file is found here, with its line, before a server starts.
 import { stat } from 'node:fs/promises';
-import { isMap, parseDocument, visit } from 'yaml';
 import { z } from 'zod';
+import { bareKeys, textsCutShort } from '../../policies/language/yaml-slips.ts';
 import { type Path, YamlSource } from '../../policies/language/yaml-source.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
-import { hasData, invalidLine } from '../../src/files/lines.ts';
+import { hasData, invalidLine, parseLine } from '../../src/files/lines.ts';
 import { readTextFile } from '../../src/files/text-file.ts';
 import { limits } from '../../src/limits.ts';
 import { isOutside, outsideFlowName } from '../../src/record/outside.ts';
@@ -20,6 +20,9 @@ const headSchema = z.strictObject({
   defaults: caseSchema.omit({ name: true }).partial().optional(),
   cases: z.array(z.unknown()),
 });
+
+/** The keys under which people type sentences. */
+const FREE_TEXT = ['input', 'given', 'replies', 'output', 'says', 'neverSays'];
 
 interface Reading {
   file: string;
@@ -52,11 +55,7 @@ export async function readCases(file: string, catalog: Catalog, defaults: Readin
 
 function readLine(reading: Reading, number: number, text: string): void {
   const { file } = reading;
-  try {
-    JSON.parse(text);
-  } catch (error) {
-    throw invalidLine(file, number, `It is not JSON: ${describeError(error)}`, 'Write one case on each line.');
-  }
+  parseLine(file, number, text, 'case');
   try {
     readDocument(reading, text, { mayBeEmpty: false });
   } catch (error) {
@@ -67,8 +66,10 @@ function readLine(reading: Reading, number: number, text: string): void {
 
 /** One case, a list of cases, or `defaults` and `cases`. */
 function readDocument(reading: Reading, text: string, { mayBeEmpty }: { mayBeEmpty: boolean }): void {
-  requireQuotes(reading.file, text);
   const source = new YamlSource({ file: reading.file, text, code: 'invalid_file' });
+  source.reportAll(bareKeys);
+  source.reportAll((written) => textsCutShort(written, text, FREE_TEXT));
+  source.throwProblems();
   const document = source.parse(z.unknown());
   if (Array.isArray(document))
     for (const [index, given] of document.entries()) addCase(reading, source, [index], given);
@@ -79,19 +80,6 @@ function readDocument(reading: Reading, text: string, { mayBeEmpty }: { mayBeEmp
   } else if (!mayBeEmpty || !isRecord(document) || Object.keys(document).length > 0)
     addCase(reading, source, [], document);
   source.throwProblems();
-}
-
-/** YAML reads a bare `{{run}}` as a map with a map for its key, and the run would get that. */
-function requireQuotes(file: string, text: string): void {
-  if (!text.includes('{{')) return;
-  visit(parseDocument(text), {
-    Pair(_, { key }) {
-      const [start, end] = (isMap(key) && key.range) || [0, 0];
-      const bare = text.slice(start, end);
-      if (!/^\{\w+\}$/.test(bare)) return;
-      throw invalidLine(file, text.slice(0, start).split('\n').length, `Text that begins with {${bare}} needs quotes.`);
-    },
-  });
 }
 
 function addCase({ file, catalog, defaults, cases }: Reading, source: YamlSource, at: Path, given: unknown): void {

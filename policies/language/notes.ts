@@ -2,10 +2,12 @@
 import { EVERY_ROLE, forbidsUse, PUBLIC } from '../permissions.ts';
 import type { Policy } from '../policy.ts';
 import { type Context, type Definition, usesOf } from './context.ts';
+import { textsCutShort } from './yaml-slips.ts';
 
 export function noteLikelyMistakes(context: Context, policy: Policy): void {
   const { source, content, catalog } = context;
   noteAllowLists(context, policy);
+  source.noteAll((document, text) => textsCutShort(document, text, ['deny', 'reason']));
 
   const isUsable = (definition: Definition): boolean =>
     definition.kind === 'agent' ||

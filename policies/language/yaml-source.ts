@@ -1,16 +1,14 @@
-import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLError } from 'yaml';
 import type { z } from 'zod';
 import type { ErrorCode } from '../../src/errors/codes.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
+import { BETWEEN_BRACES, keepLongIds, type Located, wordsOutsideJson } from './yaml-slips.ts';
 
 export type Path = readonly PropertyKey[];
 
-interface Located {
-  offset: number;
-  message: string;
-}
+type Search = (document: Document, text: string) => Located[];
 
 const PROBLEMS_SHOWN = 50;
 
@@ -28,16 +26,15 @@ export class YamlSource {
     this.#file = file;
     this.#text = text;
     this.#code = code;
-    if (text.includes('\0')) {
-      throw new BelayError(code, `${file}:1:1: It is binary, or UTF-16 with no byte-order mark. Save it as UTF-8.`);
-    }
     this.#document = parseDocument(text, { lineCounter: this.#lines, prettyErrors: false, merge: true });
     // A warning is an unknown tag, which would silently drop the "!" from "when: !input.paid".
     const errors = [...this.#document.errors, ...this.#document.warnings];
     // Those after the first mostly follow from it.
     const [first] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
     if (first) this.#add(first.pos[0], describeSyntaxError(first, this.#lineAt(first.pos[0])));
+    else if (/\.json$/i.test(file)) this.reportAll(wordsOutsideJson);
     this.throwProblems();
+    keepLongIds(this.#document);
   }
 
   parse<T>(schema: z.ZodType<T>): T {
@@ -59,7 +56,7 @@ export class YamlSource {
     for (const issue of result.error?.issues ?? []) {
       const path = [...at, ...issue.path];
       if (issue.code === 'unrecognized_keys') this.report([...path, ...issue.keys.slice(0, 1)], issue.message);
-      else this.report(path, `${path.join('.') || 'The file'}: ${issue.message}`);
+      else this.report(path, `${path.join('.') || 'The file'}: ${issue.message.replace(/\w$/, '$&.')}`);
     }
     return result.data;
   }
@@ -72,6 +69,16 @@ export class YamlSource {
   /** For what is legal but suspect. */
   note(path: Path, message: string, at?: number): void {
     this.#notes.push({ offset: this.#offsetIn(path, at), message: `Note: ${message}` });
+  }
+
+  /** For problems in how the file is written, which its parsed value does not show. */
+  reportAll(search: Search): void {
+    for (const { offset, message } of search(this.#document, this.#text)) this.#add(offset, message);
+  }
+
+  noteAll(search: Search): void {
+    for (const { offset, message } of search(this.#document, this.#text))
+      this.#notes.push({ offset, message: `Note: ${message}` });
   }
 
   get notes(): string[] {
@@ -137,16 +144,25 @@ function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code !== 'unrecognized_keys') {
     if (issue.input === undefined) return 'This is required.';
     if (issue.input === null) return 'It has no value.';
+    if (issue.code === 'invalid_type') return quotingHint(issue.expected, issue.input);
+    if (issue.code === 'too_small' && issue.input === '') return 'It is empty.';
     const isChoice = issue.code === 'invalid_value' && typeof issue.input === 'string';
     return isChoice ? suggest(issue.input as string, issue.values.map(String)) : undefined;
   }
   const known = Object.keys((issue.inst as z.ZodObject).shape);
   const describeKey = (key: string): string => {
     const isBare = isRecord(issue.input) && issue.input[key] === null;
-    const hint = isBare ? ' Between { and }, text with a comma needs quotes, and a colon needs a space after it.' : '';
+    const hint = isBare ? ` ${BETWEEN_BRACES}` : '';
     return `There is no key "${clip(key, 100)}". ${suggest(key, known)}${hint}`;
   };
   return issue.keys.map(describeKey).join(' ');
+}
+
+/** For a value that looks right, and has the wrong type only for its quotes. */
+function quotingHint(expected: string, given: unknown): string | undefined {
+  if (expected === 'string' && ['number', 'boolean'].includes(typeof given)) return 'It is text, so put it in quotes.';
+  const isQuotedNumber = expected === 'number' && typeof given === 'string' && /^-?\d{1,15}(\.\d+)?$/.test(given);
+  return isQuotedNumber ? 'It is a number, so write it with no quotes.' : undefined;
 }
 
 /** What word processors and web pages leave in pasted text: format marks, and spaces that are not the plain one. */

@@ -1,7 +1,9 @@
 // Reads one line of a log. A shape that is not understood is an error: skipping it would hide its calls.
 import { z } from 'zod';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
+import { fixIfSpread } from '../../src/files/lines.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
+import { withLongNumbersQuoted } from '../../src/values/exact-numbers.ts';
 import { asText, fingerprint, isRecord } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip } from '../../src/values/text.ts';
@@ -141,15 +143,12 @@ function withoutRepeats(messages: LoggedMessage[], earlier: LoggedMessage[]): Lo
   });
 }
 
+/** Rounded, the long ids of two users could become one, and so would their totals. */
 function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(withLongNumbersQuoted(text));
   } catch (error) {
-    const isSpread = /^[[{]$|[,[{]$/.test(text);
-    const fix = isSpread
-      ? "Put each conversation on one line, with no comma after it: jq -c '.[]' does so for a list."
-      : undefined;
-    return fail(`It is not JSON: ${describeError(error)}.`, fix);
+    return fail(`It is not JSON: ${describeError(error)}.`, fixIfSpread(text, 'conversation'));
   }
 }
 

@@ -13,6 +13,22 @@ export function hasData(line: string): boolean {
   return !/^\s*(#|\/\/|$)/.test(line);
 }
 
+/** The fix for a line that is no JSON because its value goes on in the next one. */
+export function fixIfSpread(line: string, item: string): string | undefined {
+  if (!/[,[{]$/.test(line)) return undefined;
+  return `Put each ${item} on one line, with no comma after it: jq -c '.[]' does so for a list.`;
+}
+
+/** `item` is what each line holds, for the message. */
+export function parseLine(file: string, number: number, text: string, item: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const fix = fixIfSpread(text, item) ?? `Write one ${item} on each line, as JSON. Text needs double quotes.`;
+    throw invalidLine(file, number, `It is not JSON: ${describeError(error)}.`, fix);
+  }
+}
+
 /** Streams the lines of a file that hold data, numbered from 1. */
 export async function* readLines(file: string): AsyncGenerator<{ number: number; text: string }> {
   let number = 0;

@@ -88,3 +88,10 @@ test.each<[string, string | Buffer, RegExp]>([
     message: expect.stringMatching(message),
   });
 });
+
+test('a reason that YAML ends at a "#" gets a note', async () => {
+  const file = join(dir, 'cut.yaml');
+  writeFileSync(file, clean.replace('Over €50.', 'See rule #12 of the handbook.').replace('4h', '4h #4 hours'));
+  const { notes } = await loadDeployment({ flows: [...catalog.flows.values()], policy: file });
+  expect(notes.filter((note) => note.includes('comment'))).toEqual([expect.stringMatching(/:10:23: Note: .*"#12"/)]);
+});

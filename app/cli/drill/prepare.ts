@@ -96,8 +96,8 @@ const earlierReport = z.looseObject({
 
 async function readReport(file: string, flow: string): Promise<DrillReport> {
   try {
-    const { data: report } = earlierReport.safeParse(JSON.parse(await readTextFile(file)));
-    if (!report) throw new Error('its figures are missing');
+    const { data: report, error } = earlierReport.safeParse(JSON.parse(await readTextFile(file)));
+    if (!report) throw new Error(`its "${error.issues[0]?.path.join('.') || 'flow'}" is missing or of the wrong type`);
     if (report.runs === 0) throw new Error('it has no run');
     if (report.flow !== flow) throw new Error(`it is of the flow "${report.flow}"`);
     return report as unknown as DrillReport;

@@ -77,6 +77,15 @@ test.each([
   ['sla: soon', 'sla: '],
   ['subject: {{run}}', 'needs quotes'],
   ['given: { id: {{run}} }', 'needs quotes'],
+  ['given: { text: Hello, please refund it }', '"please refund it" is read as a key with no value'],
+  ['given: { cents: 1,250 }', '"250" is read as a key with no value'],
+  ['given: { id:A1 }', 'a colon needs a space after it'],
+  ['given: Order #1001 was late', 'YAML reads "#1001" and the rest of the line as a comment'],
+  ['given: Order #{{run}} was late', 'YAML reads "#{{run}}"'],
+  ['given: #A1001', 'YAML reads "#A1001"'],
+  ['subject: 1001', 'subject: It is text, so put it in quotes.'],
+  ['seed: "12"', 'seed: It is a number, so write it with no quotes.'],
+  ['subject: ""', 'subject: It is empty.'],
   ['faults: [inject: { type: fire }]', 'There is no type "fire"'],
   ['recorded: [{ kind: model, name: a }]', 'needs "at"'],
   ['subject: a: b', 'Put quotes around'],
@@ -98,6 +107,41 @@ test.each([
   ['null', 'a.jsonl:3:1: '],
 ])('the line %s is named', async (line, message) => {
   await expect(read(`{"name": "a", "input": 1}\r\n\r\n${line}`, 'a.jsonl')).rejects.toThrow(message);
+});
+
+test('comments, quoted text and empty values are no slips', async () => {
+  const [made] = await read(`name: a #1
+sla: 2m #2 minutes
+input:
+  a: late # 3 days
+  b: late #todo
+  c: "Order #1001"
+  d: 5 #5
+  e: { f: , g: "x, y" }
+  h: |
+    Order #1001
+expect: { writes: { refund } }
+`);
+  expect(made.expect.writes).toEqual([{ name: 'refund' }]);
+  const e = { f: null, g: 'x, y' };
+  expect(made.input).toEqual({ a: 'late', b: 'late', c: 'Order #1001', d: 5, e, h: 'Order #1001\n' });
+});
+
+test.each(['a.yaml', 'a.json', 'a.jsonl'])('in %s, a long id keeps every digit', async (name) => {
+  const [made] = await read('{"name": "a", "input": [1234567890123456789, 9007199254740991, 1e30]}', name);
+  expect(made.input).toEqual(['1234567890123456789', 2 ** 53 - 1, 1e30]);
+});
+
+test.each(['NaN', '-Infinity', 'None'])('%s in a JSON file is not read as text', async (word) => {
+  await expect(read(`{"name": "${word}",\n"input": ${word}}`, 'a.json')).rejects.toThrow(
+    new RegExp(`^[^\n]*a.json:2:10: JSON has no ${word}[^\n]*$`),
+  );
+});
+
+test('an indented list in a file of JSON Lines gets the way to convert it', async () => {
+  await expect(read('[\n{"name": "a", "input": 1}\n]', 'a.jsonl')).rejects.toMatchObject({
+    fix: expect.stringContaining('jq -c'),
+  });
 });
 
 test('a file with no case is no success', async () => {

@@ -7,6 +7,7 @@ import { convertToModelMessages } from 'ai';
 import { afterAll, describe, expect, test } from 'vitest';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { backtest } from '../../../runtime/backtest/backtest.ts';
+import { parseLogLine } from '../../../runtime/backtest/log-line.ts';
 import { loggedCalls } from '../../../runtime/backtest/logged-calls.ts';
 import { limits } from '../../../src/limits.ts';
 import { desk, getOrder, largeRefund, refund, world } from '../../support/desk.ts';
@@ -230,6 +231,13 @@ describe('totals', () => {
     );
     expect(stopped(perActor)).toEqual(['line 3 unjudged', 'line 4 unjudged']);
   });
+});
+
+test('a long id that is logged as a number keeps every digit', async () => {
+  const { actor, subject } = await parseLogLine(
+    '{"messages": [], "user_id": 1234567890123456789, "subject": 1234567890123456790}',
+  );
+  expect([actor.id, subject]).toEqual(['1234567890123456789', '1234567890123456790']);
 });
 
 test('examples hold no secret', async () => {

@@ -1,0 +1,70 @@
+// Valid YAML that says something other than its writer meant. No schema can notice these in a free-form value.
+import { type Document, isMap, isPair, isScalar, visit } from 'yaml';
+
+export interface Located {
+  offset: number;
+  message: string;
+}
+
+/** " #1001" or " #{{run}}" straight after a value. A comment that is meant as one seldom starts so. */
+const NUMBER_SIGN = /^ ?(#[\w-]*[\d{][\w{}-]*)/;
+/** What Python and JavaScript print where JSON has no value. */
+const NOT_JSON = /^(?:NaN|-?Infinity|None|undefined)$/;
+
+/** Finds text such as `Order #1001 was late`, which YAML ends at the "#", in and below the given keys. */
+export function textsCutShort(document: Document, text: string, keys: readonly string[]): Located[] {
+  const found: Located[] = [];
+  visit(document, {
+    Scalar(_, { type, value, range }, path) {
+      if (type !== 'PLAIN' || !range || (typeof value !== 'string' && value !== null)) return;
+      const [, lost] = NUMBER_SIGN.exec(text.slice(range[1], range[1] + 100)) ?? [];
+      if (!lost || !path.some((above) => isPair(above) && keys.includes(String(above.key)))) return;
+      const message = `YAML reads "${lost}" and the rest of the line as a comment.`;
+      found.push({ offset: range[1], message: `${message} Put the text in quotes, or a space after "#".` });
+    },
+  });
+  return found;
+}
+
+/** Finds keys with no colon between braces. YAML makes them of a bare `{{run}}`, and of what follows a comma in text. */
+export function bareKeys(document: Document, text: string): Located[] {
+  const found: Located[] = [];
+  visit(document, {
+    Pair(index, { key, value }) {
+      if (value !== null || !(isMap(key) || isScalar(key)) || !key.range) return undefined;
+      const bare = text.slice(key.range[0], key.range[1]);
+      // `{ refund }` is meant as it is read.
+      if (index === 0 && isScalar(key) && !bare.includes(':')) return undefined;
+      const message = isMap(key)
+        ? `Text that begins with {${bare}} needs quotes.`
+        : `"${bare}" is read as a key with no value. ${BETWEEN_BRACES}`;
+      found.push({ offset: key.range[0], message });
+      return visit.SKIP;
+    },
+  });
+  return found;
+}
+
+export const BETWEEN_BRACES = 'Between { and }, text with a comma needs quotes, and a colon needs a space after it.';
+
+/** For a JSON file. JSON forbids these words, and YAML would read each as text. */
+export function wordsOutsideJson(document: Document): Located[] {
+  const found: Located[] = [];
+  visit(document, {
+    Scalar(_, { type, source = '', range }) {
+      if (type === 'PLAIN' && range && NOT_JSON.test(source))
+        found.push({ offset: range[0], message: `JSON has no ${source}. Write a number, null, or text in quotes.` });
+    },
+  });
+  return found;
+}
+
+/** Turns a whole number that reading would round into text. One so long is an id, and every digit of it counts. */
+export function keepLongIds(document: Document): void {
+  visit(document, {
+    Scalar(_, node) {
+      const { value, source = '' } = node;
+      if (typeof value === 'number' && /^-?[1-9]\d{15,}$/.test(source) && String(value) !== source) node.value = source;
+    },
+  });
+}
