@@ -9,8 +9,8 @@ import { spellingOutNaN } from '../values/exact-numbers.ts';
 export interface ClientOptions {
   /** The address of Belay's API, without `/v1`. */
   url: string;
-  /** A token from `belay token create`, or a JWT from your identity provider. */
-  token: string;
+  /** A token from `belay token create`, or a JWT from your identity provider. Without one, each request throws. */
+  token: string | undefined;
   /** The time limit of each request, in milliseconds. Default: 30,000. */
   timeoutMs?: number;
   /** Sends the requests, instead of the global `fetch`. */
@@ -125,7 +125,7 @@ function inBase64(part: object, { field, data }: Payload): object {
 }
 
 /** `fetch` would fail as it does when the server is down, and quote the value. */
-function headerText(option: string, text: string): string {
+function headerText(option: string, text: string | undefined): string {
   if (typeof text === 'string' && /^[ -~]+$/.test(text.trim())) return text.trim();
   const fix = 'Use ASCII letters, digits and punctuation, on one line.';
   throw new BelayError('invalid_usage', `The ${option} is missing, or has a character that a header cannot hold.`, {
