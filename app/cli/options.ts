@@ -26,7 +26,8 @@ export function jsonArgument(text: string): unknown {
   const rounding = roundingIn(text);
   if (rounding) throw new InvalidArgumentError(`${rounding}.`);
   try {
-    return JSON.parse(text);
+    // Text from a file may start with a byte-order mark, which trim() drops.
+    return JSON.parse(text.trim());
   } catch (error) {
     throw new InvalidArgumentError(`It is not JSON (${describeError(error)}). Text needs its own quotes: '"text"'.`);
   }

@@ -1,7 +1,7 @@
 // Everything that can be wrong with a case file is found here, with its line, before a server starts.
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { bareKeys, textsCutShort } from '../../policies/language/yaml-slips.ts';
+import { bareKeys, codesReadAsNumbers, textsCutShort } from '../../policies/language/yaml-slips.ts';
 import { type Path, YamlSource } from '../../policies/language/yaml-source.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
@@ -21,7 +21,7 @@ const headSchema = z.strictObject({
   cases: z.array(z.unknown()),
 });
 
-/** The keys under which people type sentences. */
+/** The keys under which people type free-form values. */
 const FREE_TEXT = ['input', 'given', 'replies', 'output', 'says', 'neverSays'];
 
 interface Reading {
@@ -69,6 +69,7 @@ function readDocument(reading: Reading, text: string, { mayBeEmpty }: { mayBeEmp
   const source = new YamlSource({ file: reading.file, text, code: 'invalid_file' });
   source.reportAll(bareKeys);
   source.reportAll((written) => textsCutShort(written, text, FREE_TEXT));
+  source.reportAll((written) => codesReadAsNumbers(written, FREE_TEXT));
   source.throwProblems();
   const document = source.parse(z.unknown());
   if (Array.isArray(document))

@@ -63,7 +63,8 @@ export function loadSettings(env: NodeJS.ProcessEnv): Settings {
   const expand = (_: unknown, value: unknown): unknown =>
     typeof value === 'string' ? value.replace(/\$\{([a-zA-Z_]\w*)\}/g, variable) : value;
   try {
-    return Settings.parse(parse(readFileSync(path, 'utf8').replace(/\r\n?/g, '\n'), expand));
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    return Settings.parse(parse(text.replace(/\r\n?/g, '\n'), expand));
   } catch (error) {
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     const fix = 'examples/alerts/settings.yaml shows every setting.';

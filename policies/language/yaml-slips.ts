@@ -8,19 +8,37 @@ export interface Located {
 
 /** " #1001" or " #{{run}}" straight after a value. A comment that is meant as one seldom starts so. */
 const NUMBER_SIGN = /^ ?(#[\w-]*[\d{][\w{}-]*)/;
+/** An order number, a postcode or a phone number. Shorter ones, such as the month 03, are meant as numbers. */
+const CODE = /^(?:0\d{3,}|\+\d{7,})$/;
 /** What Python and JavaScript print where JSON has no value. */
 const NOT_JSON = /^(?:NaN|-?Infinity|None|undefined)$/;
 
-/** Finds text such as `Order #1001 was late`, which YAML ends at the "#", in and below the given keys. */
-export function textsCutShort(document: Document, text: string, keys: readonly string[]): Located[] {
+function isUnder(path: readonly unknown[], keys: readonly string[]): boolean {
+  return path.some((above) => isPair(above) && keys.includes(String(above.key)));
+}
+
+/** Finds text such as `Order #1001 was late`, which YAML ends at the "#". Given `keys`, it looks only below those. */
+export function textsCutShort(document: Document, text: string, keys?: readonly string[]): Located[] {
   const found: Located[] = [];
   visit(document, {
     Scalar(_, { type, value, range }, path) {
       if (type !== 'PLAIN' || !range || (typeof value !== 'string' && value !== null)) return;
       const [, lost] = NUMBER_SIGN.exec(text.slice(range[1], range[1] + 100)) ?? [];
-      if (!lost || !path.some((above) => isPair(above) && keys.includes(String(above.key)))) return;
+      if (!lost || (keys && !isUnder(path, keys))) return;
       const message = `YAML reads "${lost}" and the rest of the line as a comment.`;
       found.push({ offset: range[1], message: `${message} Put the text in quotes, or a space after "#".` });
+    },
+  });
+  return found;
+}
+
+/** Finds values such as `00123` below the given keys. As numbers, they lose their leading zeros or their "+". */
+export function codesReadAsNumbers(document: Document, keys: readonly string[]): Located[] {
+  const found: Located[] = [];
+  visit(document, {
+    Scalar(_, { value, source = '', range }, path) {
+      if (typeof value === 'number' && range && CODE.test(source) && isUnder(path, keys))
+        found.push({ offset: range[0], message: `YAML reads ${source} as ${value}. If it is text, put it in quotes.` });
     },
   });
   return found;

@@ -4,7 +4,7 @@ import type { ErrorCode } from '../../src/errors/codes.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { isRecord } from '../../src/values/json.ts';
 import { clip, suggest } from '../../src/values/text.ts';
-import { BETWEEN_BRACES, keepLongIds, type Located, wordsOutsideJson } from './yaml-slips.ts';
+import { BETWEEN_BRACES, keepLongIds, type Located, textsCutShort, wordsOutsideJson } from './yaml-slips.ts';
 
 export type Path = readonly PropertyKey[];
 
@@ -31,7 +31,12 @@ export class YamlSource {
     const errors = [...this.#document.errors, ...this.#document.warnings];
     // Those after the first mostly follow from it.
     const [first] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
-    if (first) this.#add(first.pos[0], describeSyntaxError(first, this.#lineAt(first.pos[0])));
+    // A "#" in text between braces hides the closing one, and the parser then blames a later line.
+    const cut =
+      first?.message.startsWith('Flow ') &&
+      textsCutShort(this.#document, text).findLast(({ offset }) => offset <= first.pos[0]);
+    if (cut) this.#add(cut.offset, cut.message);
+    else if (first) this.#add(first.pos[0], describeSyntaxError(first, this.#lineAt(first.pos[0])));
     else if (/\.json$/i.test(file)) this.reportAll(wordsOutsideJson);
     this.throwProblems();
     keepLongIds(this.#document);

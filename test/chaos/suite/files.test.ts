@@ -83,6 +83,9 @@ test.each([
   ['given: Order #1001 was late', 'YAML reads "#1001" and the rest of the line as a comment'],
   ['given: Order #{{run}} was late', 'YAML reads "#{{run}}"'],
   ['given: #A1001', 'YAML reads "#A1001"'],
+  ['given: { text: Order #1001 was late }\n  undo: true', 'YAML reads "#1001"'],
+  ['given: { zip: 01234 }', 'YAML reads 01234 as 1234.'],
+  ['given: [+4930123456]', 'YAML reads +4930123456 as 4930123456.'],
   ['subject: 1001', 'subject: It is text, so put it in quotes.'],
   ['seed: "12"', 'seed: It is a number, so write it with no quotes.'],
   ['subject: ""', 'subject: It is empty.'],
@@ -116,7 +119,7 @@ input:
   a: late # 3 days
   b: late #todo
   c: "Order #1001"
-  d: 5 #5
+  d: 05 #5
   e: { f: , g: "x, y" }
   h: |
     Order #1001
