@@ -1,19 +1,12 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Client } from '../../src/api/client.ts';
-import type { ActionRecord, ActionStatus, UndoReport } from '../../src/api/resources.ts';
+import { ACTION_STATUSES, type ActionRecord, type ActionStatus, type UndoReport } from '../../src/api/resources.ts';
 import { type WatchedFilter, watchedSummary } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
-import {
-  collect,
-  connect,
-  listCommand,
-  type RemoteOptions,
-  remoteCommand,
-  show,
-  showList,
-  watchedOption,
-} from './remote.ts';
-import { brief, print, printFields, printTable, relativeTime } from './terminal.ts';
+import { idArgument, ofRun, runOption, withId } from './ids.ts';
+import { collect, connect, listCommand, type RemoteOptions, remoteCommand, showList, watchedOption } from './remote.ts';
+import { brief, print, printFields, printTable, relativeTime, show } from './terminal.ts';
+import { type Period, periodFor, sinceOption } from './time.ts';
 
 interface Selection extends RemoteOptions {
   run?: string;
@@ -22,7 +15,7 @@ interface Selection extends RemoteOptions {
   tenant?: string;
 }
 
-interface ListOptions extends Selection {
+interface ListOptions extends Selection, Period {
   limit: number;
   status?: ActionStatus;
   undoable?: boolean;
@@ -32,41 +25,48 @@ interface ListOptions extends Selection {
 }
 
 export function addActionCommands(program: Command): void {
-  const actions = program.command('actions').description('read the ledger, and take writes back');
+  const actions = program.command('actions').description('list the writes that runs have asked for, and undo them');
 
   listCommand(actions, 'list writes, newest first')
-    .option('--run <id>')
-    .option('--subject <subject>')
-    .option('--name <action>')
-    .option('--status <status>')
-    .option('--search <words>', 'such as an order id or an email address')
-    .option('--undoable', 'only those that can still be taken back')
+    .addOption(runOption('only the writes of this run'))
+    .option('--subject <subject>', 'only the writes of runs about this subject, such as a ticket')
+    .option('--name <action>', 'only the writes of this action')
+    .addOption(new Option('--status <status>', 'only writes with this status').choices(ACTION_STATUSES))
+    .addOption(sinceOption('only writes that were asked for'))
+    .option('--search <words>', 'only writes that mention these words, such as an order id or an email address')
+    .option('--undoable', 'only writes that can still be undone')
     .addOption(watchedOption())
-    .option('--check <name>', 'only those that this watched rule or guard would have stopped')
+    .option('--check <name>', 'only writes that this rule or guard, in watch mode, would have stopped')
     .action(async (options: ListOptions) => {
-      const { run, subject, name, status, undoable, search: q, limit, watched, check } = options;
+      const { subject, name, status, undoable, search: q, limit, watched, check } = options;
       const client = await connect(options);
-      const page = await collect(
-        (query) => client.actions.list({ ...query, run, subject, name, status, undoable, q, watched, check }),
-        limit,
+      const filter = { subject, name, status, undoable, q, watched, check, ...(await periodFor(client, options)) };
+      const page = await ofRun(client, options.run, (run) =>
+        collect((query) => client.actions.list({ ...query, ...filter, run }), limit),
       );
       showList(options, page, 'actions', printActions);
     });
 
-  remoteCommand(actions, 'show <id>', 'print one write').action(async (id: string, options: RemoteOptions) => {
-    const client = await connect(options);
-    show(options, await client.actions.get(id), printAction);
-  });
+  remoteCommand(actions, 'show', 'print a write with its input, its status and its result')
+    .addArgument(idArgument('action'))
+    .action(async (given: string, options: RemoteOptions) => {
+      const client = await connect(options);
+      show(options, await withId(client, 'action', given, (id) => client.actions.get(id)), printAction);
+    });
 
-  remoteCommand(actions, 'undo [id]', 'undo one write, or those of a run or a subject')
-    .option('--run <id>')
-    .option('--subject <subject>')
+  remoteCommand(actions, 'undo', 'undo one write, or all the writes of a run or a subject')
+    .addArgument(idArgument('action', '[id]'))
+    .addOption(runOption('undo the writes of this run'))
+    .option('--subject <subject>', 'undo the writes of every run about exactly this subject')
     .option('--name <action>', 'with --run or --subject: only writes of this action')
     .option('--tenant <tenant>', "with --subject: the subject's tenant")
     .action(async (id: string | undefined, options: Selection) => {
       show(options, await undo(await connect(options), id, options), ({ actions: taken, skipped }) =>
         print(
-          ...taken.map(({ status, title }) => `${status === 'applied' ? 'undo requested' : status}: ${title}`),
+          ...taken.map(
+            ({ id: whole, status, title }) =>
+              `${status === 'applied' ? 'undo requested' : status}: ${title} (${whole})`,
+          ),
           ...skipped.map(({ error }) => `stands: ${error.message}`),
         ),
       );
@@ -85,9 +85,12 @@ async function undo(
   if (action !== undefined && id !== undefined)
     throw new BelayError('invalid_usage', '--name needs --run or --subject.');
   if (tenant !== undefined && subject === undefined) throw new BelayError('invalid_usage', '--tenant needs --subject.');
-  if (run !== undefined) return client.runs.undo(run, { action });
+  if (run !== undefined) return withId(client, 'run', run, (whole) => client.runs.undo(whole, { action }));
   if (subject !== undefined) return client.subjects.undo(subject, { action, tenant });
-  return { actions: [await client.actions.undo(id as string)], skipped: [] };
+  return {
+    actions: [await withId(client, 'action', id as string, (whole) => client.actions.undo(whole))],
+    skipped: [],
+  };
 }
 
 export function printActions(actions: ActionRecord[]): void {

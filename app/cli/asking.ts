@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { BelayError } from '../../src/errors/errors.ts';
 
-export async function agrees(question: string): Promise<boolean> {
+async function agrees(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   // It rejects at Ctrl+C and Ctrl+D.
   const answer = await terminal.question(`${question} [y/N] `).catch(() => '');

@@ -3,9 +3,10 @@ import type { BacktestReport, CheckReport, Example } from '../../runtime/backtes
 import type { Outcome } from '../../runtime/backtest/past-call.ts';
 import { watchNotice } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
-import { configOption, dataDirOption, durationArgument } from './options.ts';
-import { readRecord } from './stored.ts';
+import { configOption, jsonOption } from './options.ts';
+import { readRecord, storedDataOption } from './stored.ts';
 import { brief, print, printJson, printTable } from './terminal.ts';
+import { databaseNow, type Moment, sinceOption, timeOf } from './time.ts';
 
 interface Options {
   config: string;
@@ -14,7 +15,7 @@ interface Options {
   agent?: string;
   runs?: boolean;
   flow?: string;
-  since?: number;
+  since?: Moment;
   dataDir: string;
   json?: boolean;
 }
@@ -30,21 +31,27 @@ const OUTCOMES = Object.keys(WORDS) as Outcome[];
 export function addBacktestCommand(program: Command): void {
   program
     .command('backtest')
-    .description('show what a policy would have denied or held, with no side effect')
+    .description('try a policy on past calls, and show what it would have denied or sent to review')
     .addOption(configOption())
-    .option('--policy <file>', "the policy to try (default: the config's)")
-    .addOption(new Option('--logs <file>', 'JSON Lines of conversations').conflicts(['runs', 'flow', 'since']))
-    .addOption(new Option('--agent <name>', 'whose calls the logs hold').conflicts('runs'))
-    .option('--runs', 'the runs stored in DATABASE_URL or else in the running "belay dev"')
+    .option('--policy <file>', 'use this policy file instead of the one that the config names')
+    .addOption(
+      new Option('--logs <file>', 'take the calls from this JSON Lines file of logged conversations').conflicts([
+        'runs',
+        'flow',
+        'since',
+      ]),
+    )
+    .addOption(new Option('--agent <name>', 'with --logs: the agent that made the calls').conflicts('runs'))
+    .option('--runs', "take the calls from the runs in Belay's database")
     .option('--flow <name>', 'only runs of this flow')
-    .option('--since <duration>', 'only runs that started this recently, such as 30d', durationArgument)
-    .addOption(dataDirOption())
-    .option('--json', 'print JSON')
+    .addOption(sinceOption('only runs that started'))
+    .addOption(storedDataOption())
+    .addOption(jsonOption())
     .action(run);
 }
 
 async function run(options: Options): Promise<void> {
-  const { logs: file, agent, flow, since: sinceMs } = options;
+  const { logs: file, agent, flow } = options;
   if (file === undefined && !options.runs) throw new BelayError('invalid_usage', 'Pass --logs <file> or --runs.');
   const [deployment, { backtest }, { loggedCalls }, { storedCalls }] = await Promise.all([
     import('../process/load-config.ts').then(({ loadDeployment }) => loadDeployment(options.config, options.policy)),
@@ -56,7 +63,10 @@ async function run(options: Options): Promise<void> {
   const watching = (await import('../../policies/watching.ts')).watchingOf(deployment.policy);
   if (watching) notes.add(`These figures are for the policy once it is all enforced. ${watchNotice(watching)}`);
   const report = await (file === undefined
-    ? readRecord(options.dataDir, (db) => backtest(deployment, storedCalls(db, deployment, { flow, sinceMs })))
+    ? readRecord(options.dataDir, async (db) => {
+        const since = options.since && timeOf(options.since, await databaseNow(db));
+        return backtest(deployment, storedCalls(db, deployment, { flow, since }));
+      })
     : backtest(deployment, loggedCalls(deployment, { file, agent, note: (text) => notes.add(text) })));
   if (options.json) printJson({ ...report, notes: [...notes] });
   else printReport(report, { isStored: file === undefined, notes: [...notes] });

@@ -9,14 +9,15 @@ import { limits } from '../../src/limits.ts';
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from '../../src/time/duration.ts';
 import { suggest } from '../../src/values/text.ts';
 import { type GateReport, printGate } from './calibration-report.ts';
-import { configOption, dataDirOption, durationArgument } from './options.ts';
-import { readRecord } from './stored.ts';
+import { configOption, jsonOption } from './options.ts';
+import { readRecord, storedDataOption } from './stored.ts';
 import { printJson } from './terminal.ts';
+import { databaseNow, type Moment, sinceOption, timeOf } from './time.ts';
 
 interface Options extends Target {
   on?: string;
   agent?: string;
-  since?: number;
+  since?: Moment;
   config: string;
   dataDir: string;
   json?: boolean;
@@ -25,15 +26,24 @@ interface Options extends Target {
 export function addCalibrateCommand(program: Command): void {
   program
     .command('calibrate')
-    .description('derive confidence thresholds from the decisions in DATABASE_URL or else in the running "belay dev"')
-    .requiredOption('--max-error <share>', 'of what passes with no review, such as 0.02', shareAbove(0))
-    .option('--on <name>', 'only the gates on this tool, action or agent')
+    .description("work out confidence thresholds from your reviewers' past decisions")
+    .requiredOption(
+      '--max-error <share>',
+      'the share of unreviewed calls that may be wrong, such as 0.02 or 2%',
+      shareAbove(0),
+    )
+    .option('--on <name>', 'only the confidence gates on this tool, action or agent')
     .option('--agent <name>', "only this agent's calls")
-    .option('--confidence-level <share>', 'how sure the bound is', shareAbove(0.5), 0.95)
-    .option('--since <duration>', 'only what is this recent, such as 30d', durationArgument)
+    .option(
+      '--confidence-level <share>',
+      'how certain it must be that errors stay under --max-error',
+      shareAbove(0.5),
+      0.95,
+    )
+    .addOption(sinceOption('only calls made'))
     .addOption(configOption())
-    .addOption(dataDirOption())
-    .option('--json', 'print JSON')
+    .addOption(storedDataOption())
+    .addOption(jsonOption())
     .action(run);
 }
 
@@ -84,7 +94,8 @@ function selectGates({ policy, catalog }: Deployment, { on, agent }: Options): C
 async function reportOn(db: Queryable, policy: Policy, gate: ConfidenceGate, options: Options): Promise<GateReport> {
   const { on, agent, threshold, by, auditRate: audit } = gate;
   const except = agent ? [] : policy.confidence.flatMap((other) => (other.on === on && other.agent) || []);
-  const observations = await readObservations(db, { name: on, agent, except, sinceMs: options.since });
+  const since = options.since && timeOf(options.since, await databaseNow(db));
+  const observations = await readObservations(db, { name: on, agent, except, since });
   const calibration = calibrate(observations, options);
   const report = { on, agent, present: { threshold, held: countHeld(observations, threshold), audit }, ...calibration };
   if (calibration.status !== 'calibrated') return report;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { ProxyCounts } from '../../chaos/proxy/proxy.ts';
-import { wholeNumber } from './options.ts';
+import { jsonOption, wholeNumber } from './options.ts';
 import { runUntilStopped } from './signals.ts';
 import { print, printError, printTable } from './terminal.ts';
 
@@ -17,16 +17,21 @@ interface ProxyCommand {
 export function addChaosCommands(program: Command): void {
   program
     .command('chaos')
-    .description('inject faults into agents that are not on Belay')
+    .description('inject faults into the model calls of agents that do not run on Belay')
     .command('proxy')
-    .description("break any client's calls of the Chat Completions, Responses or Messages API")
-    .requiredOption('--upstream <url>', 'the base URL that the client uses now')
-    .requiredOption('--rule-file <file>', 'fault rules')
+    .description('run a proxy that injects faults into calls of the Chat Completions, Responses or Messages API')
+    .requiredOption('--upstream <url>', "the base URL of the model's API, to which the proxy passes calls on")
+    .requiredOption('--rule-file <file>', 'a file of rules that say which faults to inject')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
-    .option('--port <port>', '0 picks a free one', wholeNumber(0, 65_535), 4141)
-    .option('--seed <number>', 'one seed gives one schedule of faults', wholeNumber(0, 2 ** 31 - 1), 1)
-    .option('--config <file>', 'also use its own faults')
-    .option('--json', 'print { url } on one line when ready, and the counts on another at the end')
+    .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(0, 65_535), 4141)
+    .option(
+      '--seed <number>',
+      'the seed of the random choices; the same seed injects the same faults',
+      wholeNumber(0, 2 ** 31 - 1),
+      1,
+    )
+    .option('--config <file>', 'a config whose own faults the rules may name too')
+    .addOption(jsonOption('print { url } on one line when ready, and the counts on another at the end'))
     .action(proxy);
 }
 

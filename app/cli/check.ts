@@ -1,28 +1,34 @@
 import type { Command } from 'commander';
 import { watchNotice } from '../../src/api/watching.ts';
 import { count } from '../../src/values/text.ts';
-import { configOption } from './options.ts';
-import { print, printError } from './terminal.ts';
+import { configOption, jsonOption } from './options.ts';
+import { print, printError, show } from './terminal.ts';
 
 export function addCheckCommand(program: Command): void {
   program
     .command('check')
-    .description('check the definitions and the policy, with no server')
+    .description('check the config and the policy for mistakes, without starting anything')
     .addOption(configOption())
-    .option('--policy <file>', "a policy to check in place of the config's own")
+    .option('--policy <file>', 'use this policy file instead of the one that the config names')
+    .addOption(jsonOption())
     .action(check);
 }
 
-async function check(options: { config: string; policy?: string }): Promise<void> {
+async function check(options: { config: string; policy?: string; json?: boolean }): Promise<void> {
   const { loadDeployment } = await import('../process/load-config.ts');
   const { catalog, policy, notes } = await loadDeployment(options.config, options.policy);
   printError(...notes);
-  const definitions = ['agent', 'tool', 'action'].map((noun) =>
-    count(catalog.definitions.filter(({ kind }) => kind === noun).length, noun),
-  );
-  const outside = catalog.outsideAgents.length > 0 ? [count(catalog.outsideAgents.length, 'outside agent')] : [];
-  const counts = [count(catalog.flows.size, 'flow'), ...definitions, ...outside, count(policy.rules.length, 'rule')];
-  print(`OK: ${counts.join(', ')}. Policy version ${policy.version}.`);
+  const defined = (noun: string): number => catalog.definitions.filter(({ kind }) => kind === noun).length;
+  const counts = {
+    ...{ flows: catalog.flows.size, agents: defined('agent'), tools: defined('tool'), actions: defined('action') },
+    ...{ outsideAgents: catalog.outsideAgents.length, rules: policy.rules.length },
+  };
   const watching = (await import('../../policies/watching.ts')).watchingOf(policy);
-  if (watching) print(watchNotice(watching));
+  show(options, { ok: true, ...counts, policy: policy.version, notes, watching }, () => {
+    const { flows, agents, tools, actions, outsideAgents, rules } = counts;
+    const own = [count(flows, 'flow'), count(agents, 'agent'), count(tools, 'tool'), count(actions, 'action')];
+    const outside = outsideAgents > 0 ? [count(outsideAgents, 'outside agent')] : [];
+    print(`OK: ${[...own, ...outside, count(rules, 'rule')].join(', ')}. Policy version ${policy.version}.`);
+    if (watching) print(watchNotice(watching));
+  });
 }

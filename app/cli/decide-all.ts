@@ -12,21 +12,25 @@ import { BelayError, failure } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { requireYes } from './asking.ts';
 import { wholeNumber } from './options.ts';
-import { collect, connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
-import { brief, print, printError, printTable } from './terminal.ts';
+import { collect, connect, type RemoteOptions, remoteCommand } from './remote.ts';
+import { brief, print, printError, printTable, show } from './terminal.ts';
 
 type Options = RemoteOptions & ReviewQuery & { reason?: string; yes?: boolean };
 
 export function addDecideAllCommand(reviews: Command): void {
-  remoteCommand(reviews, 'decide-all', 'list the open reviews that match, ask, and give those one decision')
-    .addArgument(new Argument('<decision>').choices(BULK_DECISIONS))
-    .option('--cause <code>', 'a rule, a guard or an error code, or "outage" for any outage')
-    .option('--flow <name>')
-    .option('--action <name>')
-    .addOption(new Option('--kind <kind>').choices(REVIEW_KINDS))
-    .option('--reason <text>', 'why, or for "send_back" what each agent is told')
-    .option('--limit <count>', 'how many at most', wholeNumber(1, 100_000), 1000)
-    .option('--yes', 'do not ask')
+  remoteCommand(
+    reviews,
+    'decide-all',
+    'give one decision to all open reviews that match, after listing them and asking you',
+  )
+    .addArgument(new Argument('<decision>', 'the decision for all of them').choices(BULK_DECISIONS))
+    .option('--cause <code>', 'only reviews that this rule, guard or error code opened. "outage" stands for any outage')
+    .option('--flow <name>', 'only reviews in runs of this flow')
+    .option('--action <name>', 'only reviews about this action')
+    .addOption(new Option('--kind <kind>', 'only reviews of this kind').choices(REVIEW_KINDS))
+    .option('--reason <text>', 'your reason, for the record. With "send_back", it is what each agent is told')
+    .option('--limit <count>', 'decide at most this many', wholeNumber(1, 100_000), 1000)
+    .option('--yes', 'go ahead without asking')
     .action(decideAll);
 }
 

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import { UNSEALED } from '../../runtime/store/database/seals.ts';
 import type { ErasureReport, KeepReason } from '../../src/api/erasure.ts';
 import { count } from '../../src/values/text.ts';
-import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
-import { print, printTable, relativeTime } from './terminal.ts';
+import { connect, type RemoteOptions, remoteCommand } from './remote.ts';
+import { print, printTable, relativeTime, show } from './terminal.ts';
 
 const REASONS: Record<KeepReason, string> = {
   open_run: 'the run is open: let it end, or cancel it',
@@ -20,8 +20,9 @@ const REASONS: Record<KeepReason, string> = {
 };
 
 export function addEraseCommand(program: Command): void {
-  remoteCommand(program, 'erase <subject>', 'erase the record of every run on a subject, for good')
-    .option('--tenant <tenant>', "the subject's tenant")
+  remoteCommand(program, 'erase', 'delete the record of every run about a subject, for good')
+    .argument('<subject>', 'the whole subject, exactly as its runs have it. A prefix matches nothing')
+    .option('--tenant <tenant>', 'the tenant that the subject belongs to')
     .action(async (subject: string, options: RemoteOptions & { tenant?: string }) => {
       const { tenant } = options;
       const client = await connect(options);

@@ -15,8 +15,8 @@ import { limits } from '../../src/limits.ts';
 import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { suggest } from '../../src/values/text.ts';
 import { DEFAULT_DATA_DIR, findDatabaseUrl } from '../local/dev-access.ts';
-import { configOption, wholeNumber } from './options.ts';
-import { print, printError } from './terminal.ts';
+import { configOption, jsonOption, wholeNumber } from './options.ts';
+import { print, printError, show } from './terminal.ts';
 
 const CALLBACK_PORT = 7421;
 
@@ -24,6 +24,7 @@ interface Options {
   config: string;
   dataDir: string;
   callbackPort: number;
+  json?: boolean;
 }
 
 export function addLoginCommands(mcp: Command): void {
@@ -31,23 +32,25 @@ export function addLoginCommands(mcp: Command): void {
     mcp
       .command(usage)
       .description(description)
+      .argument('<server>', 'the name of the MCP server in the config')
       .addOption(configOption())
       .option(
         '--data-dir <dir>',
-        `with no DATABASE_URL, that of "belay dev" (default: ${DEFAULT_DATA_DIR} beside the config)`,
+        `the folder of the "belay dev" whose database is used if DATABASE_URL is not set (default: ${DEFAULT_DATA_DIR} beside the config)`,
       )
+      .addOption(jsonOption())
       .action((name: string, _own, self: Command) => {
         // `belay mcp` has options of these names too, and takes them wherever they stand.
         const given = self.optsWithGlobals<Options>();
         return run(name, { ...given, dataDir: given.dataDir ?? join(dirname(given.config), DEFAULT_DATA_DIR) });
       });
-  command('login <server>', 'let Belay use an MCP server of the config in your name', login).option(
+  command('login', 'sign in to an MCP server in your browser, so that Belay can use it in your name', login).option(
     '--callback-port <port>',
-    'where your browser comes back to',
+    'the port on this machine to which your browser returns',
     wholeNumber(0, 65_535),
     CALLBACK_PORT,
   );
-  command('logout <server>', 'delete the tokens that "login" has stored', logout);
+  command('logout', 'delete the tokens that "belay mcp login" has stored for an MCP server', logout);
 }
 
 async function login(name: string, options: Options): Promise<void> {
@@ -66,23 +69,27 @@ async function login(name: string, options: Options): Promise<void> {
     import('../../src/adapters/mcp/server.ts'),
   ]);
   await withDatabase(options.dataDir, async (db) => {
-    const made = await inBrowser(server as ProtectedServer, options.callbackPort);
+    const made = await inBrowser(server as ProtectedServer, options);
     await saveLogin(db, name, made);
     if (!made.refreshToken) printError('The issuer gave no refresh token, so this login ends with its access token.');
     // This writes the lock file, if it is missing.
     const lent = lendLogins(db);
     await mcpServer(server).finally(() => lent.stop());
   });
-  print(`Logged in to ${name}. Every run that uses it acts as this account.`);
+  show(options, { server: name, loggedIn: true }, () =>
+    print(`Logged in to ${name}. Every run that uses it acts as this account.`),
+  );
 }
 
-async function logout(name: string, { dataDir }: Options): Promise<void> {
+async function logout(name: string, options: Options): Promise<void> {
   const { removeLogin } = await import('../../runtime/store/access/mcp-logins.ts');
-  if (!(await withDatabase(dataDir, (db) => removeLogin(db, name))))
+  if (!(await withDatabase(options.dataDir, (db) => removeLogin(db, name))))
     throw new BelayError('not_found', `There is no login for "${name}".`, {
       fix: "Give the server's name in the config.",
     });
-  print(`Logged out of ${name}. To end the tokens in backups too, withdraw the consent at its issuer.`);
+  show(options, { server: name, loggedIn: false }, () =>
+    print(`Logged out of ${name}. To end the tokens in backups too, withdraw the consent at its issuer.`),
+  );
 }
 
 /** Loads the config only as far as that server, since the rest may need the login. */
@@ -104,7 +111,7 @@ async function serverNamed(name: string, config: string): Promise<McpServerOptio
   });
 }
 
-async function inBrowser(server: ProtectedServer, port: number): Promise<Login> {
+async function inBrowser(server: ProtectedServer, { callbackPort: port, json }: Options): Promise<Login> {
   const load = (): Promise<typeof import('../../src/adapters/mcp/oauth/grants.ts')> =>
     import('../../src/adapters/mcp/oauth/grants.ts');
   const { logIn } = await loadOptional('Using an MCP server', ['@modelcontextprotocol/sdk'], load);
@@ -123,7 +130,7 @@ async function inBrowser(server: ProtectedServer, port: number): Promise<Login> 
   });
   const redirectUri = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
   return logIn(server, redirectUri, (address, state) => {
-    print('Open this address in a browser on this machine:', address.href);
+    (json ? printError : print)('Open this address in a browser on this machine:', address.href);
     const answer = new Promise<URLSearchParams>((resolve) => {
       awaited = { state, resolve };
     });

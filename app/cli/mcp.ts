@@ -28,16 +28,25 @@ interface Options {
 export function addMcpCommand(program: Command): void {
   const port = new Option(
     '--port <port>',
-    `of a "belay dev" that this starts (default: ${DEFAULT_PORT} if it is free)`,
+    `the port of the "belay dev" that this command starts if none is running (default: ${DEFAULT_PORT} if it is free)`,
   );
   const wait = `how long a call waits for a write's outcome (default: ${formatDuration(limits.mcpWaitMs)})`;
   const command = program
     .command('mcp')
-    .description("offer an allow-list's tools and actions to an MCP client, over stdio")
+    .description('offer your tools and actions to an MCP client, over standard input and output')
     .addOption(configOption())
-    .option('--agent <name>', 'the allow-list (default: that of the token, or the only one of the policy)')
-    .option('--url <url>', 'a deployment, with its token in BELAY_TOKEN (default: BELAY_URL, or a local "belay dev")')
-    .option('--data-dir <dir>', `of the local one (default: ${DEFAULT_DATA_DIR} beside the config)`)
+    .option(
+      '--agent <name>',
+      "the policy's allow-list that says what is offered (default: that of the token, or the only one)",
+    )
+    .option(
+      '--url <url>',
+      'the address of a running Belay, whose token is in BELAY_TOKEN (default: BELAY_URL, or else that of "belay dev")',
+    )
+    .option(
+      '--data-dir <dir>',
+      `the folder in which "belay dev" keeps its data (default: ${DEFAULT_DATA_DIR} beside the config)`,
+    )
     .addOption(port.argParser(wholeNumber(0, 65_535)))
     .option('--wait <duration>', wait, positiveDuration)
     .option('--http', "print a client's settings for Streamable HTTP instead, and keep Belay running until Ctrl-C")

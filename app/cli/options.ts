@@ -1,18 +1,34 @@
 // The options that several commands take, and the parsers of their values.
 
 import { InvalidArgumentError, Option } from 'commander';
+import { errorCodes } from '../../src/errors/codes.ts';
 import { describeError } from '../../src/errors/errors.ts';
 import { DURATION_HINT, parseDuration } from '../../src/time/duration.ts';
 import { roundingIn } from '../../src/values/exact-numbers.ts';
 import { suggest } from '../../src/values/text.ts';
 import { DEFAULT_DATA_DIR } from '../local/dev-access.ts';
 
-export function configOption(description = 'the config'): Option {
+export function configOption(description = 'the config file'): Option {
   return new Option('--config <file>', description).default('belay.config.ts');
 }
 
-export function dataDirOption(description = 'where "belay dev" keeps its data'): Option {
+export function dataDirOption(description = 'the folder in which "belay dev" keeps its data'): Option {
   return new Option('--data-dir <dir>', description).default(DEFAULT_DATA_DIR);
+}
+
+export function jsonOption(description = 'print the result as one JSON value'): Option {
+  return new Option('--json', description);
+}
+
+export function limitOption(usual: number, most = 100_000): Option {
+  return new Option('--limit <count>', 'list at most this many').argParser(wholeNumber(1, most)).default(usual);
+}
+
+export function errorCodeOption(): Option {
+  return new Option('--code <code>', 'only runs that ended with this error code').argParser((text) => {
+    if (Object.hasOwn(errorCodes, text)) return text;
+    throw new InvalidArgumentError(`It is no error code. ${suggest(text, Object.keys(errorCodes))}`);
+  });
 }
 
 export function wholeNumber(min: number, max: number): (text: string) => number {

@@ -3,7 +3,7 @@ import type { z as Zod } from 'zod';
 import type { Explanation, Question, RuleOutcome } from '../../policies/explain.ts';
 import { watchNotice } from '../../src/api/watching.ts';
 import { formatDuration } from '../../src/time/duration.ts';
-import { configOption, jsonArgument } from './options.ts';
+import { configOption, jsonArgument, jsonOption } from './options.ts';
 import { print, printJson } from './terminal.ts';
 
 interface ExplainOptions extends Omit<Question, 'name' | 'roles'> {
@@ -27,30 +27,35 @@ const actorSchema = (): Zod.ZodType =>
 export function addPolicyCommands(program: Command): void {
   const actor = argument(actorSchema, '{"id":"ada","roles":["customer"]}, with "tenant" and "attributes" if needed');
   const totals = argument(() => z.record(z.string(), z.number()), '{"refunded":9000}');
-  const role = new Option('--role <role>', 'a role of the actor, in place of --actor; may be repeated')
+  const role = new Option('--role <role>', 'a role of the actor, if the rules need nothing else of it; may be repeated')
     .argParser((text, earlier?: string[]) => [...(earlier ?? []), ...text.split(',').map((part) => part.trim())])
     .conflicts('actor');
   program
     .command('policy')
-    .description('ask the policy, with no server')
+    .description('find out what the policy would decide, and why')
     .hook('preSubcommand', async () => void ({ z } = await import('zod')))
-    .command('explain <name>')
-    .description("say what decides a call of a tool or action, or an agent's message")
-    .option('--input <json>', 'the arguments, or what the agent was given', json)
-    .option('--agent <name>', 'who calls it (default: an agent that has it)')
-    .option('--flow <name>', '(default: a flow that has it)')
-    .option('--actor <json>', 'whom the run is for', actor)
+    .command('explain')
+    .description("say which rule decides a call or an agent's message. It runs nothing, and needs no running Belay")
+    .argument('<name>', 'the name of a tool, an action or an agent')
+    .option('--input <json>', 'the arguments of the call, or the input of the agent', json)
+    .option('--agent <name>', 'the agent that makes the call (default: one that has the tool or action)')
+    .option('--flow <name>', 'the flow in which the call is made (default: one in which it can be)')
+    .option('--actor <json>', 'whom the run works for, such as {"id":"ada","roles":["customer"]}', actor)
     .addOption(role)
-    .option('--before <json>', "the action's snapshot", json)
-    .option('--output <json>', "the agent's message", json)
-    .option('--run-input <json>', "the run's input", json)
-    .option('--subject <subject>', "the run's subject")
-    .option('--totals <json>', 'with this call in them (default: this call alone)', totals)
-    .option('--confidence <number>', 'from 0 to 1', confidence)
-    .option('--read-only', 'the run is read-only')
+    .option('--before <json>', "what the action's snapshot has read", json)
+    .option('--output <json>', 'the message that the agent hands on', json)
+    .option('--run-input <json>', 'the input that the run was started with', json)
+    .option('--subject <subject>', 'what the run is about, such as a ticket')
+    .option(
+      '--totals <json>',
+      'the totals with this call added, such as {"refunded":9000} (default: this call alone)',
+      totals,
+    )
+    .option('--confidence <number>', 'how sure the model says that it is, from 0 to 1', confidence)
+    .option('--read-only', 'assume that the run may not write')
     .addOption(configOption())
-    .option('--policy <file>', "a policy to ask in place of the config's own")
-    .option('--json', 'print JSON')
+    .option('--policy <file>', 'use this policy file instead of the one that the config names')
+    .addOption(jsonOption())
     .action(async (name: string, options: ExplainOptions) => {
       const [{ loadDeployment }, { explain }] = await Promise.all([
         import('../process/load-config.ts'),

@@ -14,9 +14,13 @@ export interface RecordingChoices {
 
 export function withRecordingOptions(command: Command): Command {
   return command
-    .option('--recording <file.yaml>', 'answer from its recorded replies, and ask no model')
-    .option('--record', 'ask the models for what the recording lacks, and save it')
-    .addOption(new Option('--record-anew', 'ask the models for everything, and save it').conflicts('record'));
+    .option('--recording <file.yaml>', "replay the models' replies from this file, and call no model")
+    .option('--record', 'call the models for the replies that the recording lacks, and add those to it')
+    .addOption(
+      new Option('--record-anew', 'call the models for every reply, and save those in the recording').conflicts(
+        'record',
+      ),
+    );
 }
 
 /** Before the config is loaded, so that it can tell that it needs no key. */

@@ -10,22 +10,29 @@ import {
 } from '../../src/api/releases.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { agrees } from './asking.ts';
-import { wholeNumber } from './options.ts';
-import { connect, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
-import { brief, print, printError, printTable, relativeTime } from './terminal.ts';
+import { requireYes } from './asking.ts';
+import { limitOption } from './options.ts';
+import { connect, type RemoteOptions, remoteCommand, showList } from './remote.ts';
+import { brief, print, printError, printTable, relativeTime, show } from './terminal.ts';
+
+const WHICH_FLOW = 'the name of the flow (default: the only one that has a candidate)';
 
 export function addReleaseCommands(program: Command): void {
-  remoteCommand(program, 'release', 'say of each candidate whether it is safe to promote, and why').action(
-    async (options: RemoteOptions) => {
-      const client = await connect(options);
-      showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printVerdict));
-    },
-  );
+  remoteCommand(
+    program,
+    'release',
+    'say whether each candidate (a new version of a flow) is safe to promote, and why',
+  ).action(async (options: RemoteOptions) => {
+    const client = await connect(options);
+    showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printVerdict));
+  });
 
-  const shadow = program.command('shadow').description("compare a candidate's shadow runs with live runs");
-  remoteCommand(shadow, 'report [flow]', 'rank the differences, the worst first')
-    .option('--limit <count>', 'how many runs to show', wholeNumber(1, limits.pageItems), 10)
+  const shadow = program
+    .command('shadow')
+    .description('compare live runs with their repeats on a candidate, which write nothing');
+  remoteCommand(shadow, 'report', 'list how shadow runs differ from their live runs, the worst first')
+    .argument('[flow]', WHICH_FLOW)
+    .addOption(limitOption(10, limits.pageItems))
     .action(async (flow: string | undefined, options: RemoteOptions & { limit: number }) => {
       const client = await connect(options);
       show(
@@ -35,21 +42,26 @@ export function addReleaseCommands(program: Command): void {
       );
     });
 
-  const canary = program.command('canary').description('follow and stop canaries');
-  remoteCommand(canary, 'status', 'compare each canary with its stable flow').action(async (options: RemoteOptions) => {
-    const client = await connect(options);
-    showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printCanary));
-  });
-  remoteCommand(canary, 'rollback [flow]', 'say what will follow, and send all new runs to the stable flow')
-    .option('--reason <text>', 'recorded beside your name')
-    .option('--dry-run', 'only say what would follow')
-    .option('--yes', 'do not ask first, as without a terminal')
+  const canary = program
+    .command('canary')
+    .description('follow or roll back a candidate that takes a share of live runs');
+  remoteCommand(canary, 'status', "compare each candidate's live runs with those of the stable version").action(
+    async (options: RemoteOptions) => {
+      const client = await connect(options);
+      showList(options, await client.candidates.list(), 'candidates', (items) => items.forEach(printCanary));
+    },
+  );
+  remoteCommand(canary, 'rollback', 'send all new runs to the stable version, after saying what that will mean')
+    .argument('[flow]', WHICH_FLOW)
+    .option('--reason <text>', 'your reason, which is recorded with your name')
+    .option('--dry-run', 'say what a rollback would mean, and change nothing')
+    .option('--yes', 'go ahead without asking. Without a terminal, it never asks')
     .action(rollBack);
 
   remoteCommand(
-    program.command('monitors').description('read what monitors have found'),
+    program.command('monitors').description('show what your checks of finished runs have found'),
     'list',
-    'count checks and hits',
+    'count how many runs each monitor has checked, and in how many it found something',
   ).action(async (options: RemoteOptions) => {
     const client = await connect(options);
     showList(options, await client.monitors.list(), 'checks so far', (items) =>
@@ -72,7 +84,8 @@ async function rollBack(named: string | undefined, options: RollbackOptions): Pr
   const lines = [`To roll back ${flow} ${version} means:`, ...consequences.map((consequence) => `- ${consequence}`)];
   if (options.dryRun) return show(options, preview, () => print(...lines));
   printError(...lines);
-  if (process.stdin.isTTY && !options.yes && !(await agrees('Roll it back?'))) return printError('It stays.');
+  // A rollback is the safe direction, so a script needs no --yes.
+  if (process.stdin.isTTY) await requireYes('Roll it back?', { yes: options.yes });
   show(options, await client.candidates.rollBack(flow, { version, reason: options.reason }), printCanary);
 }
 

@@ -4,11 +4,12 @@ import { type Command, Option } from 'commander';
 import { type Client, type ClientOptions, createClient, type PageQuery } from '../../src/api/client.ts';
 import type { Page } from '../../src/api/resources.ts';
 import { WATCHED_FILTERS, watchNotice } from '../../src/api/watching.ts';
+import { errorCodes } from '../../src/errors/codes.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { readDevAccess } from '../local/dev-access.ts';
-import { dataDirOption, wholeNumber } from './options.ts';
-import { printError, printJson } from './terminal.ts';
+import { dataDirOption, jsonOption, limitOption } from './options.ts';
+import { printError, show } from './terminal.ts';
 
 export interface RemoteOptions {
   url?: string;
@@ -16,18 +17,21 @@ export interface RemoteOptions {
   json?: boolean;
 }
 
-export function remoteCommand(parent: Command, usage: string, description: string): Command {
+export function remoteCommand(parent: Command, usage: string, description: string, json = jsonOption()): Command {
   return parent
     .command(usage)
     .description(description)
-    .option('--url <url>', 'the API, with its token in BELAY_TOKEN (default: BELAY_URL, or the running "belay dev")')
+    .option(
+      '--url <url>',
+      'the address of a running Belay, whose token is in BELAY_TOKEN (default: BELAY_URL, or else that of "belay dev")',
+    )
     .addOption(dataDirOption())
-    .option('--json', 'print JSON');
+    .addOption(json);
 }
 
 export function listCommand(parent: Command, description: string): Command {
   return remoteCommand(parent, 'list', description)
-    .option('--limit <count>', 'how many at most', wholeNumber(1, 100_000), 50)
+    .addOption(limitOption(50))
     .hook('postAction', async (command) => {
       const { watching } = await (await connect(command.opts<RemoteOptions>())).me();
       if (watching) printError(watchNotice(watching));
@@ -35,26 +39,62 @@ export function listCommand(parent: Command, description: string): Command {
 }
 
 export function watchedOption(): Option {
-  return new Option('--watched <verdict>', 'by what watched rules and guards would have done').choices(WATCHED_FILTERS);
+  return new Option(
+    '--watched <verdict>',
+    'only those that rules and guards in watch mode would have treated this way',
+  ).choices(WATCHED_FILTERS);
 }
 
 export async function connect(options: RemoteOptions): Promise<Client> {
   return createClient(await accessTo(options));
 }
 
-export async function accessTo({ url = process.env.BELAY_URL, dataDir }: RemoteOptions): Promise<ClientOptions> {
+/** The Belay that this command talks to, and where its address and its token came from. */
+let target: { url: string; urlFrom?: string; isDevToken: boolean } | undefined;
+
+export async function accessTo({ url: given, dataDir }: RemoteOptions): Promise<ClientOptions> {
+  const url = given ?? process.env.BELAY_URL;
+  const urlFrom = url ? (given ? '--url' : 'BELAY_URL') : undefined;
+  if (url && !(/^https?:\/\//i.test(url) && URL.canParse(url))) {
+    const fix = 'Write it with its scheme, as in http://127.0.0.1:7420.';
+    throw new BelayError('invalid_usage', `${urlFrom} is not an HTTP address.`, { fix });
+  }
   const dev = await readDevAccess(dataDir);
-  // The dev token goes to the dev server and nowhere else.
-  const token = process.env.BELAY_TOKEN || (!url || url === dev?.url ? dev?.token : undefined);
   const address = url || dev?.url;
-  if (address && token) return { url: address, token };
-  const problem = address ? 'BELAY_TOKEN is not set.' : `No "belay dev" is running on ${dataDir}.`;
-  throw new BelayError('invalid_usage', problem, { fix: 'Start "belay dev", or set BELAY_URL and BELAY_TOKEN.' });
+  if (!address) {
+    const fix = 'Start "belay dev" in this folder. To reach a deployment instead, set BELAY_URL and BELAY_TOKEN.';
+    throw new BelayError('invalid_usage', `No "belay dev" is running on ${dataDir}.`, { fix });
+  }
+  // The dev token goes to the dev server and nowhere else.
+  const token = process.env.BELAY_TOKEN || (address === dev?.url ? dev.token : undefined);
+  if (!token) {
+    const fix = `Set it to a token of the Belay that ${urlFrom} names. "belay token create" makes one.`;
+    throw new BelayError('invalid_usage', 'BELAY_TOKEN is not set.', { fix });
+  }
+  target = { url: address, urlFrom, isDevToken: !process.env.BELAY_TOKEN };
+  return { url: address, token };
 }
 
-export function show<T>({ json }: RemoteOptions, value: T, asText: (value: T) => void): void {
-  if (json) printJson(value);
-  else asText(value);
+/** The API's advice is for a program that sends requests. A person at a terminal needs to hear which setting to mend. */
+export function inTermsOfCommands(error: BelayError): BelayError {
+  const { code, message } = error;
+  if (!target || error.fix !== errorCodes[code]?.[1]) return error;
+  const { url, urlFrom, isDevToken } = target;
+  const advised = (fix: string): BelayError => new BelayError(code, message, { fix });
+  if (code === 'unauthenticated') {
+    if (isDevToken) return advised('Restart "belay dev", which then makes a new token.');
+    const orUnset = urlFrom ? '' : ', or unset it to use that of "belay dev"';
+    return advised(`Set BELAY_TOKEN to a token of the Belay at ${url}${orUnset}. "belay token create" makes one.`);
+  }
+  if (code === 'unavailable' && message.includes(url.replace(/\/+$/, ''))) {
+    if (!urlFrom) return advised('The "belay dev" of this folder does not answer. Start it again.');
+    return advised(`Check that ${urlFrom} is the address of Belay's API, and that "belay serve" is running there.`);
+  }
+  if (code === 'not_found' && message.startsWith('There is no route') && urlFrom)
+    return advised(
+      `Check that ${urlFrom} does not end in a path such as /v1, and that the server runs this version of Belay.`,
+    );
+  return error;
 }
 
 export async function collect<Item>(

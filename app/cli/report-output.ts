@@ -4,22 +4,7 @@ import { access, mkdir, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { SECOND_MS } from '../../src/time/duration.ts';
-import { printError, printJson } from './terminal.ts';
-
-/** Sends what users' code prints to standard error, and returns the only way left to standard output. */
-export function reserveStdout(): (value: unknown) => void {
-  const { stdout, stderr } = process;
-  const write = stdout.write.bind(stdout);
-  // The CLI ends on an empty write, which has to wait for the report to drain.
-  const divert = ((...args: Parameters<typeof write>) =>
-    args[0] === '' ? write(...args) : stderr.write(...args)) as typeof write;
-  stdout.write = divert;
-  return (value) => {
-    stdout.write = write;
-    printJson(value);
-    stdout.write = divert;
-  };
-}
+import { printError } from './terminal.ts';
 
 /** Before the work whose result would be lost. It leaves a file that is there as it is. */
 export async function checkWritable(...paths: (string | undefined)[]): Promise<void> {

@@ -2,41 +2,49 @@ import type { Command } from 'commander';
 import type { Client, RetryQuery, RetryReport } from '../../src/api/client.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { parseDuration } from '../../src/time/duration.ts';
+import { shellWord } from '../../src/values/text.ts';
 import { requireYes } from './asking.ts';
-import { wholeNumber } from './options.ts';
-import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
-import { print, printError, printTable } from './terminal.ts';
+import { idArgument, withId } from './ids.ts';
+import { errorCodeOption, wholeNumber } from './options.ts';
+import { connect, type RemoteOptions, remoteCommand } from './remote.ts';
+import { print, printError, printTable, show } from './terminal.ts';
+import { type Period, periodFor, sinceOption, untilOption } from './time.ts';
 
-type RetryOptions = RemoteOptions & Omit<RetryQuery, 'after' | 'ids'> & { yes?: boolean };
+type RetryOptions = RemoteOptions & Period & Omit<RetryQuery, 'after' | 'ids' | keyof Period> & { yes?: boolean };
 
 const USUAL_LIMIT = 1000;
 
 export function addRetryCommand(runs: Command): void {
-  remoteCommand(runs, 'retry [id]', 'let a failed run go on from the step that failed, or every run that matches')
-    .option('--flow <name>')
-    .option('--code <code>', "of the run's error")
-    .option('--subject <subject>')
-    .option('--tenant <tenant>')
-    .option('--since <time>', 'failed at or after an ISO time, or within a duration such as 12h', timeArgument)
-    .option('--until <time>', 'failed before it', timeArgument)
-    .option('--limit <count>', `how many to look at (default: ${USUAL_LIMIT})`, wholeNumber(1, 100_000))
-    .option('--dry-run', 'only say what would be retried')
-    .option('--yes', 'do not ask')
+  remoteCommand(runs, 'retry', 'continue a failed run from the step that failed, or every failed run that matches')
+    .addArgument(idArgument('run', '[id]'))
+    .option('--flow <name>', 'only runs of this flow')
+    .addOption(errorCodeOption())
+    .option('--subject <subject>', 'only runs about this subject, such as a ticket')
+    .option('--tenant <tenant>', 'only runs of this tenant')
+    .addOption(sinceOption('only runs that failed'))
+    .addOption(untilOption('only runs that failed'))
+    .option('--limit <count>', `look at no more than this many runs (default: ${USUAL_LIMIT})`, wholeNumber(1, 100_000))
+    .option('--dry-run', 'list what would be retried, and change nothing')
+    .option('--yes', 'go ahead without asking')
     .action(async (id: string | undefined, options: RetryOptions) => {
       const { flow, code, subject, tenant, since, until, limit, dryRun } = options;
-      const query = { flow, code, subject, tenant, since, until, limit, dryRun };
-      if ((id === undefined) !== Object.values(query).some((value) => value !== undefined))
+      if (
+        (id === undefined) !==
+        [flow, code, subject, tenant, since, until, limit, dryRun].some((value) => value !== undefined)
+      )
         throw new BelayError('invalid_usage', "Give either a run's id, or a filter such as --flow or --since.");
       const client = await connect(options);
-      if (id === undefined) show(options, await retryMatching(client, query, options), printReport);
-      else show(options, await client.runs.retry(id), () => print(`Going on. "belay runs follow ${id}" waits for it.`));
+      if (id !== undefined) return retryOne(client, id, options);
+      const period = await periodFor(client, options);
+      const report = await retryMatching(client, { flow, code, subject, tenant, limit, dryRun, ...period }, options);
+      show(options, report, printReport);
     });
 }
 
-function timeArgument(text: string): string {
-  const agoMs = parseDuration(text);
-  return agoMs === undefined ? text : new Date(Date.now() - agoMs).toISOString();
+async function retryOne(client: Client, given: string, options: RetryOptions): Promise<void> {
+  show(options, await withId(client, 'run', given, (id) => client.runs.retry(id)), ({ id }) =>
+    print(`Run ${id} is going on. "belay runs follow ${shellWord(id)}" waits for it.`),
+  );
 }
 
 async function retryMatching(client: Client, query: RetryQuery, options: RetryOptions): Promise<RetryReport> {

@@ -2,34 +2,50 @@ import { Argument, type Command, Option } from 'commander';
 import { AUDIT_COLUMNS, auditLine } from '../../src/api/audit-csv.ts';
 import { beyondTitle } from '../../src/api/beyond-title.ts';
 import type { CallEvidence } from '../../src/api/calls.ts';
-import type { ReviewQuery } from '../../src/api/client.ts';
-import { DECISIONS, type Decision, type DecisionName, REVIEW_KINDS, type Review } from '../../src/api/resources.ts';
+import type { Client, ReviewQuery } from '../../src/api/client.ts';
+import {
+  DECISIONS,
+  type Decision,
+  type DecisionName,
+  REVIEW_KINDS,
+  REVIEW_STATUSES,
+  type Review,
+} from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { csvLine } from '../../src/values/csv.ts';
 import { addDecideAllCommand } from './decide-all.ts';
-import { jsonArgument, wholeNumber } from './options.ts';
-import { collect, connect, listCommand, type RemoteOptions, remoteCommand, show, showList } from './remote.ts';
-import { brief, print, printFields, printFile, printTable, relativeTime } from './terminal.ts';
+import { idArgument, ofRun, runOption, withId } from './ids.ts';
+import { jsonArgument, jsonOption, wholeNumber } from './options.ts';
+import { collect, connect, listCommand, type RemoteOptions, remoteCommand, showList } from './remote.ts';
+import { brief, print, printFields, printFile, printTable, relativeTime, show } from './terminal.ts';
+import { type Period, periodFor, sinceOption, untilOption } from './time.ts';
 
 type DecideOptions = RemoteOptions & Omit<Decision, 'decision'> & { seen?: number };
 
 export function addReviewCommands(program: Command): void {
-  const reviews = program.command('reviews').description('work the review queue');
+  const reviews = program.command('reviews').description('list and decide the questions that wait for a person');
 
   listCommand(reviews, 'list reviews, the nearest deadline first')
-    .option('--run <id>')
-    .option('--status <status>', 'which reviews', 'open')
-    .addOption(new Option('--kind <kind>').choices(REVIEW_KINDS))
-    .option('--by <role>')
-    .option('--cause <code>', 'a rule, a guard or an error code, or "outage" for any outage')
-    .option('--search <words>', "in the title, or in the run's id, subject, actor or input")
+    .addOption(runOption('only the reviews of this run'))
+    .addOption(
+      new Option('--status <status>', 'only reviews with this status').choices(REVIEW_STATUSES).default('open'),
+    )
+    .addOption(new Option('--kind <kind>', 'only reviews of this kind').choices(REVIEW_KINDS))
+    .option('--by <role>', 'only reviews that this role is asked to decide')
+    .option('--cause <code>', 'only reviews that this rule, guard or error code opened. "outage" stands for any outage')
+    .option(
+      '--search <words>',
+      "only reviews with these words in their title, or in their run's id, subject, actor or input",
+    )
     .action(async (options: RemoteOptions & ReviewQuery & { limit: number; search?: string }) => {
-      const { run, status, kind, by, cause, search: q, limit } = options;
+      const { status, kind, by, cause, search: q, limit } = options;
       const client = await connect(options);
-      const filter = { run, status, kind, by, cause, q, sort: status === 'open' ? 'deadline' : 'newest' } as const;
-      const page = await collect((query) => client.reviews.list({ ...query, ...filter }), limit);
+      const filter = { status, kind, by, cause, q, sort: status === 'open' ? 'deadline' : 'newest' } as const;
+      const page = await ofRun(client, options.run, (run) =>
+        collect((query) => client.reviews.list({ ...query, ...filter, run }), limit),
+      );
       showList(options, page, `${status} reviews`, (items) =>
         printTable(
           ['REVIEW', 'KIND', 'FOR', 'DEADLINE', 'TITLE'],
@@ -38,14 +54,20 @@ export function addReviewCommands(program: Command): void {
       );
     });
 
-  remoteCommand(reviews, 'show <id>', 'print one review').action(async (id: string, options: RemoteOptions) => {
-    const client = await connect(options);
-    show(options, await client.reviews.get(id), printReview);
-  });
+  remoteCommand(reviews, 'show', 'print what a review asks, why, and which decisions it allows')
+    .addArgument(idArgument('review'))
+    .action(async (given: string, options: RemoteOptions) => {
+      const client = await connect(options);
+      show(options, await withId(client, 'review', given, (id) => client.reviews.get(id)), printReview);
+    });
 
   const deciding = (usage: string, description: string): Command =>
     remoteCommand(reviews, usage, description)
-      .option('--reason <text>', 'why, or for "answer" and "send_back" what the agent is told')
+      .addArgument(idArgument('review'))
+      .option(
+        '--reason <text>',
+        'your reason, for the record. With "answer" and "send_back", it is what the agent is told',
+      )
       .option(
         '--seen <count>',
         "how many of the user's messages you have read, if they wrote during the review",
@@ -53,39 +75,50 @@ export function addReviewCommands(program: Command): void {
       );
   const always = (decision: DecisionName) => (id: string, options: DecideOptions) => decide(id, decision, options);
 
-  deciding('approve <id>', 'approve it as it is').action(always('approve'));
-  deciding('reject <id>', 'reject it').action(always('reject'));
-  deciding('edit <id>', 'approve it with another input')
-    .requiredOption('--input <json>', 'the whole new input', jsonArgument)
+  deciding('approve', 'approve what a review asks for, as it is').action(always('approve'));
+  deciding('reject', 'reject what a review asks for').action(always('reject'));
+  deciding('edit', 'approve what a review asks for, with another input')
+    .requiredOption('--input <json>', 'the input to use instead, with all of its fields', jsonArgument)
     .action(always('edit'));
-  deciding('decide <id>', 'give any decision that the review allows')
-    .addArgument(new Argument('<decision>').choices(DECISIONS))
-    .option('--input <json>', 'for "edit"', jsonArgument)
-    .option('--output <json>', 'for "resolve" and "applied"', jsonArgument)
+  deciding('decide', 'give any decision that a review allows')
+    .addArgument(
+      new Argument('<decision>', 'one of those that "belay reviews show" lists for the review').choices(DECISIONS),
+    )
+    .option('--input <json>', 'with "edit": the input to use instead, with all of its fields', jsonArgument)
+    .option(
+      '--output <json>',
+      'with "resolve": the output that the step should give. With "applied": the receipt of the write',
+      jsonArgument,
+    )
     .action(decide);
   addDecideAllCommand(reviews);
 
-  remoteCommand(reviews, 'export', 'write who decided what on which input, as CSV or with --json as JSON Lines')
-    .option('--since <time>', 'an ISO date or time')
-    .option('--until <time>', 'an ISO date or time, not included')
+  const asLines = jsonOption('print each decision as one line of JSON, instead of CSV');
+  remoteCommand(reviews, 'export', 'print who decided what, and on which input, as CSV', asLines)
+    .addOption(sinceOption('only decisions made'))
+    .addOption(untilOption('only decisions made'))
     .action(exportDecisions);
 }
 
-async function exportDecisions(options: RemoteOptions & { since?: string; until?: string }): Promise<void> {
-  const { since, until, json } = options;
+async function exportDecisions(options: RemoteOptions & Period): Promise<void> {
   const client = await connect(options);
+  const period = await periodFor(client, options);
   let after: string | undefined;
   do {
-    const { items, next } = await client.decisions.list({ since, until, after });
-    if (json) print(...items.map((record) => JSON.stringify(record)));
+    const { items, next } = await client.decisions.list({ ...period, after });
+    if (options.json) print(...items.map((record) => JSON.stringify(record)));
     else printFile((after ? '' : csvLine(AUDIT_COLUMNS)) + items.map(auditLine).join(''));
     after = next;
   } while (after);
 }
 
-async function decide(id: string, decision: DecisionName, options: DecideOptions): Promise<void> {
-  const { input, output, reason } = options;
+async function decide(given: string, decision: DecisionName, options: DecideOptions): Promise<void> {
   const client = await connect(options);
+  await withId(client, 'review', given, (id) => decideOn(client, id, decision, options));
+}
+
+async function decideOn(client: Client, id: string, decision: DecisionName, options: DecideOptions): Promise<void> {
+  const { input, output, reason } = options;
   const isApproval = decision === 'approve' || decision === 'edit';
   const current = isApproval ? await client.reviews.get(id) : undefined;
   if (decision === 'approve' && current?.invalid) {

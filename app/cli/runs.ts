@@ -1,23 +1,16 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Cause } from '../../src/api/causes.ts';
 import { describeCost, describeUsage, shortCost } from '../../src/api/cost.ts';
-import type { ReplyEvent, Run, RunStatus, RunSummary } from '../../src/api/resources.ts';
+import { type ReplyEvent, RUN_STATUSES, type Run, type RunStatus, type RunSummary } from '../../src/api/resources.ts';
 import { WATCHED_WORDS, type WatchedFilter } from '../../src/api/watching.ts';
 import { inWords } from '../../src/api/writes.ts';
+import { shellWord } from '../../src/values/text.ts';
 import { printActions } from './actions.ts';
-import { jsonArgument } from './options.ts';
-import {
-  collect,
-  connect,
-  listCommand,
-  type RemoteOptions,
-  remoteCommand,
-  show,
-  showList,
-  watchedOption,
-} from './remote.ts';
+import { idArgument, ofRun, runOption, withId } from './ids.ts';
+import { errorCodeOption, jsonArgument, jsonOption } from './options.ts';
+import { collect, connect, listCommand, type RemoteOptions, remoteCommand, showList, watchedOption } from './remote.ts';
 import { addRetryCommand } from './retry.ts';
-import { brief, print, printFields, printPiece, printTable, relativeTime } from './terminal.ts';
+import { brief, print, printFields, printPiece, printTable, relativeTime, show } from './terminal.ts';
 import { timeline } from './timeline.ts';
 
 interface ListOptions extends RemoteOptions {
@@ -42,34 +35,37 @@ type StartOptions = RemoteOptions & {
 };
 
 export function addRunCommands(program: Command): void {
-  const runs = program.command('runs').description('start, follow, cancel and retry runs');
+  const runs = program.command('runs').description('start, list, inspect, cancel and retry runs');
 
   listCommand(runs, 'list runs, newest first')
-    .option('--flow <name>')
-    .option('--status <status>')
-    .option('--code <code>', "of the run's error")
-    .option('--subject <subject>')
-    .option('--search <words>', 'such as an order id or an email address')
+    .option('--flow <name>', 'only runs of this flow')
+    .addOption(new Option('--status <status>', 'only runs with this status').choices(RUN_STATUSES))
+    .addOption(errorCodeOption())
+    .option('--subject <subject>', 'only runs about this subject, such as a ticket')
+    .option('--search <words>', 'only runs that mention these words, such as an order id or an email address')
     .addOption(watchedOption())
-    .option('--reads', 'also the reads of outside agents that went well')
-    .option('--conversation-of <run>', "the calls of an outside agent's conversation, by one of them")
+    .option('--reads', 'also list the tool calls of outside agents that succeeded')
+    .addOption(
+      runOption("only an outside agent's calls in the same conversation as this run", '--conversation-of <run>'),
+    )
     .action(async (options: ListOptions) => {
       const { flow, status, code, subject, search: q, limit, watched, conversationOf } = options;
       const reads = Boolean(options.reads ?? conversationOf ?? q ?? watched);
       const client = await connect(options);
-      const page = await collect(
-        (query) => client.runs.list({ ...query, flow, status, code, subject, q, watched, reads, conversationOf }),
-        limit,
+      const filter = { flow, status, code, subject, q, watched, reads };
+      const page = await ofRun(client, conversationOf, (run) =>
+        collect((query) => client.runs.list({ ...query, ...filter, conversationOf: run }), limit),
       );
       showList(options, page, 'runs', printRuns);
     });
 
-  remoteCommand(runs, 'show <id>', 'print a run as a timeline')
-    .option('--full', 'do not cut long values short')
+  remoteCommand(runs, 'show', "print a run's status, its cost, its writes and a timeline of what happened")
+    .addArgument(idArgument('run'))
+    .option('--full', 'print long values whole')
     .action(async (id: string, options: RemoteOptions & { full?: boolean }) => {
       const client = await connect(options);
-      const run = await client.runs.get(id);
-      const { items: trace } = await collect((query) => client.runs.trace(id, query));
+      const run = await withId(client, 'run', id, (whole) => client.runs.get(whole));
+      const { items: trace } = await collect((query) => client.runs.trace(run.id, query));
       show(options, { ...run, trace }, () => {
         printRun(run);
         if (run.actions.length > 0) {
@@ -80,13 +76,22 @@ export function addRunCommands(program: Command): void {
       });
     });
 
-  remoteCommand(runs, 'start <flow>', 'start a run')
-    .requiredOption('--input <json>', "the run's input", jsonArgument)
-    .option('--id <id>', 'makes the command safe to repeat')
-    .option('--subject <subject>', 'what the run is about, such as a case id')
-    .option('--actor <json>', 'whom the run works for', jsonArgument)
-    .option('--read-only', 'deny every write')
-    .option('--wait', 'wait until the run has closed or waits for someone')
+  remoteCommand(runs, 'start', 'start a run, and print its id')
+    .argument('<flow>', 'the name of the flow to run')
+    .requiredOption(
+      '--input <json>',
+      `the run's input as JSON. Text needs its own quotes, as in '"Hello"'`,
+      jsonArgument,
+    )
+    .option('--id <id>', 'an id of your own for the run. Repeating the command with the same id starts no second run')
+    .option('--subject <subject>', 'what the run is about, such as a ticket')
+    .option(
+      '--actor <json>',
+      'whom the run works for, such as {"id":"ada","roles":["customer"]} (default: you)',
+      jsonArgument,
+    )
+    .option('--read-only', 'deny every write that the run asks for')
+    .option('--wait', 'wait until the run has ended or waits for someone, and then print it')
     .action(async (flow: string, options: StartOptions) => {
       const { input, id, subject, actor, readOnly } = options;
       const client = await connect(options);
@@ -95,36 +100,39 @@ export function addRunCommands(program: Command): void {
       else show(options, started, () => print(started.id));
     });
 
-  remoteCommand(runs, 'follow <id>', "print a run's replies as they are written, until it closes or waits").action(
-    async (id: string, options: RemoteOptions) => {
+  const asLines = jsonOption('print each event as one line of JSON');
+  remoteCommand(runs, 'follow', "print a run's replies as the model writes them, until the run ends or waits", asLines)
+    .addArgument(idArgument('run'))
+    .action(async (given: string, options: RemoteOptions) => {
       const client = await connect(options);
+      const { id } = await withId(client, 'run', given, (whole) => client.runs.get(whole));
       const printEvent = options.json ? (event: ReplyEvent) => print(JSON.stringify(event)) : replyPrinter();
       for await (const event of client.runs.replies(id)) {
         printEvent(event);
         if (event.type === 'run' && event.run.status !== 'running') return;
       }
-    },
-  );
+    });
 
-  remoteCommand(runs, 'send <id> <text>', "send a user's message to a run").action(
-    async (id: string, text: string, options: RemoteOptions) => {
+  remoteCommand(runs, 'send', 'send a run the next message of its user')
+    .addArgument(idArgument('run'))
+    .argument('<text>', 'what the user says')
+    .action(async (given: string, text: string, options: RemoteOptions) => {
       const client = await connect(options);
-      show(options, await client.runs.send(id, { text }), () => print('Sent.'));
-    },
-  );
-
-  remoteCommand(runs, 'cancel <id>', 'cancel a run')
-    .option('--undo', 'also undo what it has written')
-    .action(async (id: string, options: RemoteOptions & { undo?: boolean }) => {
-      const client = await connect(options);
-      show(options, await client.runs.cancel(id, { undo: options.undo }), ({ status }) =>
-        print(
-          status === 'running' ? 'Cancelling.' : `The run had closed already: ${status}.`,
-          ...(options.undo
-            ? [`What can be undone will be. "belay actions list --run ${id}" shows how far that has come.`]
-            : []),
-        ),
+      await withId(client, 'run', given, async (id) =>
+        show(options, await client.runs.send(id, { text }), () => print(`Sent to run ${id}.`)),
       );
+    });
+
+  remoteCommand(runs, 'cancel', 'stop a run, so that it begins no further write')
+    .addArgument(idArgument('run'))
+    .option('--undo', 'also undo what the run has written')
+    .action(async (given: string, { undo, ...options }: RemoteOptions & { undo?: boolean }) => {
+      const client = await connect(options);
+      show(options, await withId(client, 'run', given, (id) => client.runs.cancel(id, { undo })), ({ id, status }) => {
+        print(status === 'running' ? `Cancelling run ${id}.` : `Run ${id} had closed already: ${status}.`);
+        if (undo)
+          print(`What can be undone will be. "belay actions list --run ${shellWord(id)}" shows how far that has come.`);
+      });
     });
 
   addRetryCommand(runs);

@@ -1,10 +1,16 @@
 // What the commands that read the record straight from Postgres share.
 
+import type { Option } from 'commander';
 import type { Database } from '../../runtime/store/database/database.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { findDatabaseUrl } from '../local/dev-access.ts';
+import { dataDirOption } from './options.ts';
 
 const NO_SUCH_TABLE = '42P01';
+
+export function storedDataOption(): Option {
+  return dataDirOption('the folder of the running "belay dev" whose database is used if DATABASE_URL is not set');
+}
 
 /** Runs no migration, so a role that may only read is enough, and so is a replica. */
 export async function readRecord<T>(dataDir: string, read: (db: Database) => Promise<T>): Promise<T> {
@@ -15,6 +21,10 @@ export async function readRecord<T>(dataDir: string, read: (db: Database) => Pro
       fix,
     });
   }
+  return inDatabase(url, read);
+}
+
+export async function inDatabase<T>(url: string, read: (db: Database) => Promise<T>): Promise<T> {
   const [store, { default: pg }] = await Promise.all([
     import('../../runtime/store/database/database.ts'),
     import('pg'),
@@ -23,6 +33,7 @@ export async function readRecord<T>(dataDir: string, read: (db: Database) => Pro
   try {
     return await read(db);
   } catch (cause) {
+    if (store.isUnavailable(cause)) throw await unreachable(cause as BelayError, url);
     if (!(cause instanceof pg.DatabaseError)) throw cause;
     const fix =
       cause.code === NO_SUCH_TABLE
@@ -32,4 +43,16 @@ export async function readRecord<T>(dataDir: string, read: (db: Database) => Pro
   } finally {
     await db.close();
   }
+}
+
+/** A mistake in the URL or in TLS is wrong configuration, as it is for `belay serve`. Anything else is an outage. */
+async function unreachable({ message, cause }: BelayError, url: string): Promise<BelayError> {
+  const { connectionProblem } = await import('../../runtime/store/database/connection.ts');
+  const problem = connectionProblem(cause);
+  if (problem) return new BelayError('invalid_usage', problem.message, { fix: problem.fix });
+  const fix =
+    url === process.env.DATABASE_URL
+      ? 'Check the host and the port in DATABASE_URL, and that Postgres is running there.'
+      : 'The "belay dev" of this folder does not answer. Start it again.';
+  return new BelayError('unavailable', message, { cause, fix });
 }

@@ -9,9 +9,21 @@ function escape(character: string): string {
   return character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
+let writeLine = (line: string): void => console.log(line);
+
+/** From here on, only `print` reaches standard output. What a user's config or tool prints goes to standard error. */
+export function reserveStdout(): void {
+  const { stdout, stderr } = process;
+  const write = stdout.write.bind(stdout);
+  writeLine = (line) => write(`${line}\n`);
+  // The CLI ends on an empty write, which has to wait for the result to drain.
+  stdout.write = ((...args: Parameters<typeof write>) =>
+    args[0] === '' ? write(...args) : stderr.write(...args)) as typeof write;
+}
+
 /** Each argument is exactly one line, whatever a user, model or tool has put in it. */
 export function print(...lines: string[]): void {
-  for (const line of lines) console.log(line.replace(UNSAFE, escape).trimEnd());
+  for (const line of lines) writeLine(line.replace(UNSAFE, escape).trimEnd());
 }
 
 /** A piece of running text. Its later lines are indented, so that none can pass for the command's own. */
@@ -31,6 +43,12 @@ export function printFile(text: string): void {
 
 export function printJson(value: unknown): void {
   print(...JSON.stringify(value, null, 2).split('\n'));
+}
+
+/** Prints a command's result: as JSON under --json, and otherwise as text. */
+export function show<T>({ json }: { json?: boolean }, value: T, asText: (value: T) => void): void {
+  if (json) printJson(value);
+  else asText(value);
 }
 
 export function printTable(header: string[], rows: string[][]): void {

@@ -3,9 +3,11 @@ import { SSO_PREFIX } from '../../policies/people.ts';
 import { closeSessionsOf } from '../../runtime/store/access/sessions.ts';
 import {
   assignTokens,
+  findToken,
   listTokens,
   newToken,
   revokeTokens,
+  type StoredToken,
   saveToken,
   tenantsOfName,
 } from '../../runtime/store/access/tokens.ts';
@@ -14,38 +16,58 @@ import { PERMISSIONS, type Permission } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { suggest } from '../../src/values/text.ts';
-import { findDatabaseUrl, readDevAccess, signInLink } from '../local/dev-access.ts';
-import { dataDirOption, durationArgument } from './options.ts';
-import { print, printError, printJson, printTable, relativeTime } from './terminal.ts';
+import { readDevAccess, signInLink } from '../local/dev-access.ts';
+import { chooseId, OR_PREFIX } from './ids.ts';
+import { dataDirOption, durationArgument, jsonOption } from './options.ts';
+import { inDatabase, readRecord, storedDataOption } from './stored.ts';
+import { print, printError, printJson, printTable, relativeTime, show } from './terminal.ts';
 
 interface Options {
   dataDir: string;
+  json?: boolean;
+}
+
+interface TokenView
+  extends Pick<StoredToken, 'id' | 'name' | 'roles' | 'status'>,
+    Partial<Record<'holder' | 'tenant' | 'agent' | 'expiresAt' | 'lastUsedAt', string>> {
+  can: Permission[];
+  createdAt: string;
 }
 
 export function addTokenCommands(program: Command): void {
-  const command = (parent: Command, usage: string, description: string): Command =>
-    parent.command(usage).description(description).addOption(dataDirOption());
   const token = program
     .command('token')
-    .description('manage the bearer tokens in DATABASE_URL, or else in the running "belay dev"');
+    .description('create, list and revoke the tokens with which callers use the API');
+  const command = (name: string, description: string): Command =>
+    token.command(name).description(description).addOption(storedDataOption()).addOption(jsonOption());
 
-  command(token, 'create', 'print a new token')
-    .requiredOption('--name <name>', 'what decisions and runs will call its caller', callerName)
-    .option('--holder <name>', 'whose it is: the name under which they sign in, or that of a program', word)
-    .option('--tenant <tenant>', 'the one tenant that it reaches (default: all)', word)
-    .option('--agent <name>', 'the one allow-list under which it calls tools and actions; brings "propose"', word)
-    .option('--role <role>', 'may be repeated; "*" is every role', listOf(word))
-    .option('--can <permissions>', `any of ${PERMISSIONS.join(',')}`, listOf(permission))
-    .option('--expires <duration>', 'such as 90d (default: never)', lifetime)
+  command('create', 'make a token, and print it this one time')
+    .requiredOption('--name <name>', 'the name under which its runs and decisions are recorded', callerName)
+    .option('--holder <name>', 'who holds it: the name under which that person signs in, or that of a program', word)
+    .option('--tenant <tenant>', 'limit it to this tenant (default: it reaches all tenants)', word)
+    .option('--agent <name>', 'make it an outside agent\'s token, which has this allow-list and may "propose"', word)
+    .option('--role <role>', 'a role that it holds; may be repeated. "*" is every role', listOf(word))
+    .option('--can <permissions>', `what it may do, with commas between: ${PERMISSIONS.join(', ')}`, listOf(permission))
+    .option('--expires <duration>', 'how long it lasts, such as 90d (default: for ever)', lifetime)
     .action(create);
-  command(token, 'list', 'list the tokens, without their secrets').option('--json', 'print JSON').action(list);
-  const byName = (usage: string, description: string): Command =>
-    command(token, usage, description)
-      .option('--tenant <tenant>', 'only those of this tenant', word)
-      .option('--no-tenant', 'only those that are bound to none');
-  byName('assign <name> <holder>', 'say whose the tokens of one name are').action(assign);
-  byName('revoke <id-or-name>', 'end a token, or all of one name, and their browser sessions').action(revoke);
-  command(program, 'sign-in', 'print a new link that signs in to the running "belay dev"').action(signIn);
+  command('list', 'list the tokens, without their secrets').action(list);
+  const byName = (name: string, description: string): Command =>
+    command(name, description)
+      .option('--tenant <tenant>', 'only tokens that are limited to this tenant', word)
+      .option('--no-tenant', 'only tokens that are not limited to a tenant');
+  byName('assign', 'record who holds the tokens of one name')
+    .argument('<name>', 'the name of the tokens')
+    .argument('<holder>', 'the name under which that person signs in, or that of a program', word)
+    .action(assign);
+  byName('revoke', 'end a token, or all tokens of one name, and their browser sessions')
+    .argument('<id-or-name>', `a name, or a token's id: ${OR_PREFIX}`)
+    .action(revoke);
+  program
+    .command('sign-in')
+    .description('print a new link that signs you in to the console of "belay dev"')
+    .addOption(dataDirOption())
+    .addOption(jsonOption())
+    .action(signIn);
 }
 
 async function create(
@@ -67,31 +89,25 @@ async function create(
     });
   }
   const token = newToken();
-  await withDatabase(await findDatabaseUrl(options.dataDir), (db) =>
-    saveToken(db, token, { name, holder, tenant, agent, roles, can }, expires),
-  );
-  print(token);
+  const stored = await withDatabase(options, async (db) => {
+    await saveToken(db, token, { name, holder, tenant, agent, roles, can }, expires);
+    return findToken(db, token);
+  });
+  show(options, { token, ...(stored && viewOf(stored)) }, () => print(token));
 }
 
-async function list(options: Options & { json?: boolean }): Promise<void> {
-  const tokens = await withDatabase(await findDatabaseUrl(options.dataDir), listTokens);
-  const items = tokens.map(
-    ({ id, name, holder, tenant, agent, roles, can, status, createdAt, expiresAt, lastUsedAt }) => ({
-      ...{
-        id,
-        name,
-        holder: holder ?? undefined,
-        tenant: tenant ?? undefined,
-        agent: agent ?? undefined,
-        roles,
-        can: can ?? [],
-        status,
-      },
-      createdAt: createdAt.toISOString(),
-      expiresAt: expiresAt?.toISOString(),
-      lastUsedAt: lastUsedAt?.toISOString(),
-    }),
-  );
+function viewOf({ id, name, holder, tenant, agent, roles, can, status, ...times }: StoredToken): TokenView {
+  return {
+    ...{ id, name, holder: holder ?? undefined, tenant: tenant ?? undefined, agent: agent ?? undefined },
+    ...{ roles, can: can ?? [], status },
+    createdAt: times.createdAt.toISOString(),
+    expiresAt: times.expiresAt?.toISOString(),
+    lastUsedAt: times.lastUsedAt?.toISOString(),
+  };
+}
+
+async function list(options: Options): Promise<void> {
+  const items = (await withDatabase(options, listTokens)).map(viewOf);
   if (options.json) return printJson({ items });
   if (items.length === 0) return printError('No tokens.');
   const ifBound = (cell: string): string[] => (items.some(({ tenant }) => tenant) ? [cell] : []);
@@ -119,36 +135,58 @@ async function tenantMeant(db: Queryable, name: string, { tenant }: ByName): Pro
 }
 
 async function assign(name: string, holder: string, options: ByName): Promise<void> {
-  const whose = word(holder);
-  const tokens = await withDatabase(await findDatabaseUrl(options.dataDir), async (db) =>
-    assignTokens(db, name, whose, await tenantMeant(db, name, options)),
+  const tokens = await withDatabase(options, async (db) =>
+    assignTokens(db, name, holder, await tenantMeant(db, name, options)),
   );
   if (tokens.length === 0)
     throw new BelayError('not_found', 'No token has that name.', { fix: 'Run "belay token list".' });
-  print(`The tokens named ${name} are held by ${whose}.`);
+  show(options, { items: tokens.map(viewOf) }, () => print(`The tokens named ${name} are held by ${holder}.`));
 }
 
-async function revoke(idOrName: string, options: ByName): Promise<void> {
-  const [tokens, sessions] = await withDatabase(await findDatabaseUrl(options.dataDir), async (db) => {
-    const tenant = await tenantMeant(db, idOrName, options);
-    return [await revokeTokens(db, idOrName, tenant), await closeSessionsOf(db, idOrName, tenant)] as const;
+async function revoke(given: string, options: ByName): Promise<void> {
+  const [tokens, sessions] = await withDatabase(options, async (db) => {
+    const tenant = await tenantMeant(db, given, options);
+    const end = async (idOrName: string): Promise<[StoredToken[], number]> => [
+      await revokeTokens(db, idOrName, tenant),
+      await closeSessionsOf(db, idOrName, tenant),
+    ];
+    const [named, signedOut] = await end(given);
+    const id = named.length + signedOut === 0 ? await idBeginningWith(db, given, tenant) : undefined;
+    return id === undefined ? ([named, signedOut] as const) : end(id);
   });
-  if (tokens.length > 0) return print(...tokens.map(({ id, name }) => `Revoked ${id} (${name}).`));
-  if (sessions > 0) return print(`Signed ${idOrName} out. Only the issuer can stop them from signing in again.`);
   // What was typed is not repeated, since it may be the token itself.
-  throw new BelayError('not_found', 'No token or session has that id or name.', { fix: 'Run "belay token list".' });
+  if (tokens.length + sessions === 0)
+    throw new BelayError('not_found', 'No token or session has that id or name.', { fix: 'Run "belay token list".' });
+  show(options, { items: tokens.map(viewOf), sessions }, () => {
+    if (tokens.length > 0) print(...tokens.map(({ id, name }) => `Revoked ${id} (${name}).`));
+    else print(`Signed ${given} out. Only the issuer can stop them from signing in again.`);
+  });
 }
 
-async function signIn({ dataDir }: Options): Promise<void> {
-  const dev = await readDevAccess(dataDir);
-  if (!dev) throw new BelayError('invalid_usage', `No "belay dev" is running on ${dataDir}.`, { fix: 'Start it.' });
-  print(await withDatabase(dev.databaseUrl, (db) => signInLink(db, dev)));
+async function idBeginningWith(db: Queryable, prefix: string, tenant?: string): Promise<string | undefined> {
+  const items = (await listTokens(db))
+    .filter(({ id }) => prefix !== '' && id.startsWith(prefix.toLowerCase()))
+    .filter((token) => tenant === undefined || (token.tenant ?? '') === tenant);
+  return chooseId('token', prefix, { items: items.map(viewOf), hasMore: false });
 }
 
-async function withDatabase<T>(url: string | undefined, work: (db: Queryable) => Promise<T>): Promise<T> {
-  const { openDatabase } = await import('../../runtime/store/database/schema.ts');
-  const db = await openDatabase(url);
-  return work(db).finally(() => db.close());
+async function signIn(options: Options): Promise<void> {
+  const dev = await readDevAccess(options.dataDir);
+  if (!dev) {
+    const fix = 'Start it in this folder. It prints a link of its own.';
+    throw new BelayError('invalid_usage', `No "belay dev" is running on ${options.dataDir}.`, { fix });
+  }
+  const signInUrl = await inDatabase(dev.databaseUrl, (db) => signInLink(db, dev));
+  show(options, { signInUrl }, () => print(signInUrl));
+}
+
+/** It migrates, since a deployment's first token may be made before any process has started. */
+async function withDatabase<T>({ dataDir }: Options, work: (db: Queryable) => Promise<T>): Promise<T> {
+  const { bringUpToDate } = await import('../../runtime/store/database/schema.ts');
+  return readRecord(dataDir, async (db) => {
+    await bringUpToDate(db);
+    return work(db);
+  });
 }
 
 function listOf<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {

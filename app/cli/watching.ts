@@ -1,17 +1,16 @@
 import type { Command } from 'commander';
 import { type WatchReport, watchNotice } from '../../src/api/watching.ts';
 import { count } from '../../src/values/text.ts';
-import { durationArgument } from './options.ts';
-import { connect, type RemoteOptions, remoteCommand, show } from './remote.ts';
-import { print, printTable } from './terminal.ts';
+import { connect, type RemoteOptions, remoteCommand } from './remote.ts';
+import { print, printTable, show } from './terminal.ts';
+import { type Period, periodFor, sinceOption } from './time.ts';
 
 export function addWatchingCommand(program: Command): void {
-  remoteCommand(program, 'watching', 'count what each watched rule and guard would have held or denied')
-    .option('--since <duration>', 'only calls that were made this recently, such as 7d', durationArgument)
-    .action(async (options: RemoteOptions & { since?: number }) => {
+  remoteCommand(program, 'watching', 'count what each rule and guard in watch mode would have stopped')
+    .addOption(sinceOption('only calls made'))
+    .action(async (options: RemoteOptions & Period) => {
       const client = await connect(options);
-      const since = options.since && new Date(Date.parse((await client.me()).now) - options.since).toISOString();
-      show(options, await client.watching.report({ since: since || undefined }), printReport);
+      show(options, await client.watching.report(await periodFor(client, options)), printReport);
     });
 }
 

@@ -2,47 +2,49 @@ import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
 import { BelayError } from '../../src/errors/errors.ts';
 import { suggest } from '../../src/values/text.ts';
-import { configOption, dataDirOption, wholeNumber } from './options.ts';
+import { configOption, jsonOption, limitOption } from './options.ts';
 import { type RemoteOptions, showList } from './remote.ts';
-import { readRecord } from './stored.ts';
-import { print, printTable, relativeTime } from './terminal.ts';
+import { readRecord, storedDataOption } from './stored.ts';
+import { print, printTable, relativeTime, show } from './terminal.ts';
 
 export function addWebhookCommands(program: Command): void {
-  const webhooks = program.command('webhooks').description('try webhooks out, and see why they fail');
+  const webhooks = program.command('webhooks').description('test a webhook, and list or retry its failed deliveries');
   const stored = (usage: string, description: string): Command =>
-    webhooks
-      .command(usage)
-      .description(`${description}, in DATABASE_URL or else in the running "belay dev"`)
-      .addOption(dataDirOption());
+    webhooks.command(usage).description(description).addOption(storedDataOption()).addOption(jsonOption());
 
   webhooks
-    .command('test <name>')
-    .description('send a webhook one test event from this machine, with no server')
+    .command('test')
+    .description('send one test event to a webhook from this machine. It needs no running Belay')
+    .argument('<name>', 'the name of the webhook in the config')
     .addOption(configOption())
+    .addOption(jsonOption())
     .action(sendTest);
 
-  stored('failures [name]', 'list the deliveries whose last attempt failed')
-    .option('--limit <count>', 'how many at most', wholeNumber(1, 10_000), 50)
-    .option('--json', 'print JSON')
+  stored('failures', 'list the deliveries whose last attempt failed')
+    .argument('[name]', 'only the deliveries of this webhook')
+    .addOption(limitOption(50, 10_000))
     .action(listFailures);
 
-  stored('retry <name>', "have workers send a webhook's failed deliveries again now").action(
-    async (name: string, { dataDir }: RemoteOptions) => {
+  stored('retry', "send a webhook's failed deliveries again")
+    .argument('<name>', 'the name of the webhook in the config')
+    .action(async (name: string, options: RemoteOptions) => {
       const { retryDeliveries } = await import('../../runtime/store/webhooks/deliveries.ts');
-      const count = await readRecord(dataDir, (db) => retryDeliveries(db, name));
-      if (count > 0) return print(`Queued ${count} ${count === 1 ? 'delivery' : 'deliveries'} again.`);
+      const queued = await readRecord(options.dataDir, (db) => retryDeliveries(db, name));
+      if (queued > 0)
+        return show(options, { queued }, () =>
+          print(`Queued ${queued} ${queued === 1 ? 'delivery' : 'deliveries'} again.`),
+        );
       const fix = '"belay webhooks failures" lists those that have.';
       throw new BelayError('not_found', `No webhook named ${JSON.stringify(name)} has a failed delivery.`, { fix });
-    },
-  );
+    });
 }
 
-async function sendTest(name: string, { config }: { config: string }): Promise<void> {
+async function sendTest(name: string, options: { config: string; json?: boolean }): Promise<void> {
   const [{ loadDeployment }, { send }] = await Promise.all([
     import('../process/load-config.ts'),
     import('../../runtime/webhooks/send.ts'),
   ]);
-  const { webhooks } = await loadDeployment(config);
+  const { webhooks } = await loadDeployment(options.config);
   const webhook = webhooks.find((known) => known.name === name);
   if (!webhook) {
     const names = webhooks.map((known) => known.name);
@@ -54,7 +56,7 @@ async function sendTest(name: string, { config }: { config: string }): Promise<v
   const id = randomUUID();
   const payload = { type: 'webhook.test', timestamp: new Date().toISOString(), data: {} } as const;
   const attempt = await send(webhook, { id, payload });
-  if (attempt.ok) return print(`"${name}" took the test event ${id}.`);
+  if (attempt.ok) return show(options, { webhook: name, id }, () => print(`"${name}" took the test event ${id}.`));
   const fix = 'Check its URL, and that the receiver is up and has the same secret.';
   throw new BelayError('call_failed', `"${name}" did not take the test event. ${attempt.error}.`, { fix });
 }

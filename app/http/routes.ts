@@ -14,6 +14,7 @@ import { drillEndpoints } from './endpoints/drills.ts';
 import { erasureEndpoint } from './endpoints/erasure.ts';
 import { eventEndpoints } from './endpoints/events.ts';
 import { forecastEndpoint } from './endpoints/forecast.ts';
+import { idsEndpoint } from './endpoints/ids.ts';
 import { outsideEndpoints } from './endpoints/outside.ts';
 import { releaseEndpoints } from './endpoints/release.ts';
 import { replyEndpoints } from './endpoints/replies.ts';
@@ -41,6 +42,7 @@ export const endpoints: readonly Endpoint[] = [
   ...replyEndpoints,
   ...cueEndpoints,
   ...releaseEndpoints,
+  idsEndpoint,
   ...callerEndpoints,
 ];
 

@@ -16,7 +16,7 @@ const NARROWED = new Set([
   ...['sendEvent', 'undoSubject', 'eraseSubject', 'retryRuns'],
   // By `readerOf`, or by the caller itself.
   ...['listRuns', 'listActions', 'listReviews', 'summarizeQueue', 'watchQueue', 'listDecisions'],
-  ...['startRun', 'proposeAction', 'read', 'listTools', 'getIdentity', 'getWatchReport'],
+  ...['startRun', 'proposeAction', 'read', 'listTools', 'getIdentity', 'getWatchReport', 'findIds'],
   // It looks at the tenant of each review.
   'decideReviews',
 ]);

@@ -7,6 +7,7 @@ import { MAIN_STRAND } from '../../src/protocol/activities.ts';
 import type { EntryData, EntryKind, Place } from '../../src/record/entries.ts';
 import { payloadOf } from '../../src/record/message.ts';
 import type { RunRow } from '../../src/record/run-row.ts';
+import { after } from '../../src/time/duration.ts';
 import { suggest } from '../../src/values/text.ts';
 import { SOURCE_CHECKS } from '../gate/sources.ts';
 import { judgedInput } from '../gate/values.ts';
@@ -32,8 +33,9 @@ export async function* storedCalls(
     throw new BelayError('invalid_usage', `There is no flow "${selection.flow}". ${suggest(selection.flow, flows)}`);
   }
   const { totals } = deployment.policy;
-  const reachMs = (selection.sinceMs ?? Infinity) + Math.max(0, ...totals.map(({ windowMs }) => windowMs ?? Infinity));
-  const counted = { names: totals.flatMap(({ on }) => on), sinceMs: Number.isFinite(reachMs) ? reachMs : undefined };
+  const reachMs = Math.max(0, ...totals.map(({ windowMs }) => windowMs ?? Infinity));
+  const since = selection.since && Number.isFinite(reachMs) ? after(selection.since, -reachMs) : undefined;
+  const counted = { names: totals.flatMap(({ on }) => on), since };
   for await (const write of pastWrites(db, selection, counted)) {
     if (write.isSelected || write.status !== 'denied') yield callOfWrite(deployment, write);
   }

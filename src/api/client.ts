@@ -4,6 +4,7 @@ import type { DrillRecord } from './drills.ts';
 import type { ErasureReport } from './erasure.ts';
 import type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 import type { Forecast, ForecastQuery } from './forecast.ts';
+import type { IdKind, IdMatches } from './ids.ts';
 import type { OfferedTools, OutsideCall, ReadRecord } from './outside.ts';
 import type { CandidateState, MonitorCount, Rollback, RollbackPreview, ShadowReport } from './releases.ts';
 import type {
@@ -45,6 +46,7 @@ export type { DrillRecord } from './drills.ts';
 export type { ErasureReport } from './erasure.ts';
 export type { ScriptedEvent, SendEvent, SentEvent } from './events.ts';
 export type { Forecast, ForecastQuery } from './forecast.ts';
+export type { IdMatch, IdMatches } from './ids.ts';
 export {
   hasEnded,
   type OfferedTool,
@@ -107,6 +109,8 @@ export interface ReviewQuery extends PageQuery {
 /** Every method throws a `BelayError` with the server's code. None retries. */
 export interface Client {
   me(): Promise<Identity>;
+  /** The ids that begin with a prefix, among those that you may see. Every other method takes only a whole id. */
+  ids(query: { kind: IdKind; prefix: string }): Promise<IdMatches>;
   /** The tools and actions of an allow-list, to offer to a model. */
   tools(query?: { agent?: string }): Promise<OfferedTools>;
   /** Calls a tool. A denial or a failure is a status, and is not thrown. */
@@ -231,6 +235,7 @@ export function createClient(options: ClientOptions): Client {
 
   return {
     me: () => http.get('me'),
+    ids: (query) => http.get('ids', query),
     tools: (query) => http.get('tools', query),
     read: (call, request) => sendCall(http, 'reads', call, request),
     runs: {

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
-import { configOption, dataDirOption } from '../options.ts';
+import { configOption, jsonOption } from '../options.ts';
+import { storedDataOption } from '../stored.ts';
 import { print, printJson } from '../terminal.ts';
 
 export function addDoctorCommand(program: Command): void {
   program
     .command('doctor')
-    .description('check the config, the servers, the workers and the record, and change nothing')
+    .description("check a deployment's config, servers and workers, and say how to mend what is wrong")
     .addOption(configOption())
-    .addOption(dataDirOption('without DATABASE_URL: where "belay dev" keeps its data'))
-    .option('--json', 'print { ok, checks: [{ name, status, message, fix }] }')
+    .addOption(storedDataOption())
+    .addOption(jsonOption('print { ok, checks: [{ name, status, message, fix }] }'))
     .action(doctor);
 }
 

@@ -11,7 +11,7 @@ import type { Fault } from '../../../src/define/fault.ts';
 import { BelayError, describeError } from '../../../src/errors/errors.ts';
 import { limits } from '../../../src/limits.ts';
 import { suggest } from '../../../src/values/text.ts';
-import { print, printError } from '../terminal.ts';
+import { print, printError, show } from '../terminal.ts';
 
 export interface ReproductionChoices {
   only?: string;
@@ -24,6 +24,7 @@ interface Choices
   extends Partial<Record<'config' | 'drill' | 'flow' | 'inputs' | 'url' | 'name' | 'recording', string>> {
   deadline?: number;
   seed?: number;
+  json?: boolean;
 }
 
 const DEFAULT_CONFIG = 'belay.config.ts';
@@ -105,7 +106,7 @@ export async function writeCase(file: string, drill: Drill, choices: Choices): P
   }
   const { config, url } = choices;
   const options = asArguments({ config: config === DEFAULT_CONFIG ? undefined : config, url });
-  print(file);
+  show(choices, { items: [file] }, () => print(file));
   printError(
     `It fails until the remedy is applied. Run it with: ${commandLine(['npx', 'belay', 'test', file, ...options])}`,
   );

@@ -14,9 +14,9 @@ import { saveDrill } from '../../local/saved-drills.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
 import { openRecording, type RecordingChoices, saveRecording } from '../recording.ts';
 import { accessTo } from '../remote.ts';
-import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
+import { checkWritable, progressLine, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
-import { print, printError } from '../terminal.ts';
+import { print, printError, show } from '../terminal.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
 import { saveDrillRecording } from './recording.ts';
 import { argumentsOf, writeCase } from './reproduce.ts';
@@ -36,7 +36,6 @@ export interface DrillCommand
 }
 
 export async function runDrillCommand(command: DrillCommand, { shrink }: { shrink: boolean }): Promise<void> {
-  const printReport = command.json ? reserveStdout() : undefined;
   const recording = await openRecording(command, { needsFile: false });
   const { drill, deployment, baseline } = await prepareDrill(command);
   if (command.case !== undefined) return writeCase(command.case, drill, command);
@@ -95,8 +94,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
       )
     : await run(await accessTo(command));
 
-  if (printReport) printReport(report);
-  else print(...reportLines(report));
+  show(command, report, () => print(...reportLines(report)));
   process.exitCode = report.passed ? 0 : 1;
   await writeOut(command.html, () => drillPage(report));
   await writeOut(command.junit, () => drillJunit(report));

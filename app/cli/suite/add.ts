@@ -9,26 +9,29 @@ import { limits } from '../../../src/limits.ts';
 import { fingerprint } from '../../../src/values/json.ts';
 import { clip } from '../../../src/values/text.ts';
 import { loadDeployment } from '../../process/load-config.ts';
+import { withId } from '../ids.ts';
 import { connect, type RemoteOptions } from '../remote.ts';
 import { print, printError, printJson } from '../terminal.ts';
+import { type Period, periodFor } from '../time.ts';
 
-export interface AddCommand extends RemoteOptions {
+export interface AddCommand extends RemoteOptions, Period {
   config: string;
   out: string;
   corrections?: boolean;
-  since?: string;
   role?: string[];
 }
 
 const HEADING = ' "expect" holds what the run did. Where that was wrong, change it to what should have happened.';
 
-export async function addCases(named: string[], command: AddCommand): Promise<void> {
-  if (named.length === 0 && !command.corrections) {
+export async function addCases(given: string[], command: AddCommand): Promise<void> {
+  if (given.length === 0 && !command.corrections) {
     throw new BelayError('invalid_usage', 'No run is named.', { fix: 'Give the id of a run, or --corrections.' });
   }
   const { catalog, policy } = await loadDeployment(command.config);
   const client = await connect(command);
-  const corrected = command.corrections ? await correctedRuns(client, command.since) : [];
+  const named: string[] = [];
+  for (const one of given) named.push((await withId(client, 'run', one, (id) => client.runs.get(id))).id);
+  const corrected = command.corrections ? await correctedRuns(client, command) : [];
   const files: string[] = [];
   for (const id of new Set([...named, ...corrected])) {
     const run = await client.runs.get(id);
@@ -70,7 +73,8 @@ export async function addCases(named: string[], command: AddCommand): Promise<vo
   );
 }
 
-async function correctedRuns(client: Client, since?: string): Promise<string[]> {
+async function correctedRuns(client: Client, period: Period): Promise<string[]> {
+  const { since } = await periodFor(client, period);
   const decisions = await everyPage((after) => client.decisions.list({ since, after }));
   return decisions.filter(({ decision, by }) => by && ['reject', 'edit'].includes(decision)).map(({ runId }) => runId);
 }

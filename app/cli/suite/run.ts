@@ -13,9 +13,9 @@ import { DEFAULT_DATA_DIR } from '../../local/dev-access.ts';
 import { withTemporaryServers } from '../../local/temporary-servers.ts';
 import { openRecording, type RecordingChoices, saveRecording } from '../recording.ts';
 import { accessTo, connect } from '../remote.ts';
-import { checkWritable, progressLine, reserveStdout, writeOut } from '../report-output.ts';
+import { checkWritable, progressLine, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
-import { print, printError } from '../terminal.ts';
+import { print, printError, printJson, show } from '../terminal.ts';
 import { suitePage } from './page.ts';
 import { type PreparedSuite, prepareSuites, type SuiteChoices } from './prepare.ts';
 import { goneCases, requireApartFromCases } from './recording.ts';
@@ -39,14 +39,13 @@ const FAILED_CASES_NAMED = 5;
 
 export async function runTestCommand(paths: string[], command: TestCommand): Promise<void> {
   const { k, rounds, concurrency, budget, liveModels, candidate } = command;
-  const printReport = command.json ? reserveStdout() : undefined;
   const thresholds = compileThresholds(command.threshold ?? [], THRESHOLD_FIELDS);
   requireApartFromCases(command.recording, paths);
   const recording = await openRecording(command, { needsFile: true });
   const suites = await prepareSuites(paths, command);
   const listeners = command.notify ? listenersOf(suites) : [];
   const cases = suites.flatMap((suite) => suite.cases);
-  if (command.list && printReport) return printReport({ items: cases.map(({ made: _made, ...test }) => test) });
+  if (command.list && command.json) return printJson({ items: cases.map(({ made: _made, ...test }) => test) });
   if (command.list) return print(...cases.map((test) => `${test.file}  ${test.class}  ${test.name}`));
   await checkWritable(command.junit, command.html);
 
@@ -77,8 +76,7 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
   const report = buildReport(results, { k, rounds, growth, thresholds, replies: recording?.counts });
   const watching = await watchingIn(suites, command.url);
   if (watching) report.watch_notice = trialNotice(watching);
-  if (printReport) printReport(report);
-  else print(...suiteLines(report));
+  show(command, report, () => print(...suiteLines(report)));
   process.exitCode = report.passed ? 0 : 1;
   if (!report.passed) await notify(listeners, report);
   await writeOut(command.junit, () => suiteJunit(report));

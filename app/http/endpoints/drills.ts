@@ -49,7 +49,7 @@ const drill = named(
 
 const worker = z.strictObject({ name: z.string(), allows: z.enum(ALLOWANCES) });
 
-function requireReader(caller: Caller): void {
+export function requireReader(caller: Caller): void {
   if (!caller.can?.includes('read')) requirePermission(caller, 'drill', 'read drills');
 }
 

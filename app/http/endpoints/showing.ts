@@ -14,7 +14,7 @@ export const NEED_NO_SCREEN = new Set([
   ...['getIdentity', 'listTools', 'summarizeQueue', 'eraseSubject', 'listMonitors', 'getWatchReport'],
   ...['listCandidates', 'previewRollback', 'rollBackCanary'],
   ...['startDrill', 'listDrills', 'getDrill', 'renewDrill', 'endDrill', 'getMatches', 'sendEvent'],
-  ...['getDrillSetting', 'listServed'],
+  ...['getDrillSetting', 'listServed', 'findIds'],
   // Its reasons hold names and times, and nothing of a run's content.
   'decideReviews',
 ]);

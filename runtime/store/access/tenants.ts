@@ -15,8 +15,12 @@ export function inTenantOf({ tenant }: Reader, table: 'r' | 'v'): string {
  * a caller chooses gets its tenant in front. It can then neither take an id from another tenant nor find one taken.
  */
 export async function runIdIn(db: Queryable, tenant: string, id: string): Promise<string> {
-  const prefix = `${encodeURIComponent(tenant)}:`;
+  const prefix = tenantPrefix(tenant);
   return id.startsWith(prefix) || (await tenantHas(db, tenant, 'run', id)) ? id : prefix + id;
+}
+
+export function tenantPrefix(tenant: string): string {
+  return `${encodeURIComponent(tenant)}:`;
 }
 
 const RUN_ID_OF = {

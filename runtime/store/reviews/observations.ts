@@ -42,11 +42,11 @@ interface Selection {
   agent?: string;
   /** Agents that have a gate of their own. */
   except: string[];
-  sinceMs?: number;
+  since?: Date;
 }
 
 /** Of live runs, newest first. Only a person's decision is a label: a deadline's leaves no row in `decisions`. */
-export function readObservations(db: Queryable, { name, agent, except, sinceMs }: Selection): Promise<Observed[]> {
+export function readObservations(db: Queryable, { name, agent, except, since }: Selection): Promise<Observed[]> {
   return db.rows(
     `SELECT o.confidence, o.held, o.audit_rate, o.review_id IS NOT NULL AS reviewed,
        (SELECT CASE WHEN bool_and(body->>'decision' IN ('approve', 'correct')) THEN 'right' ELSE 'wrong' END
@@ -55,8 +55,8 @@ export function readObservations(db: Queryable, { name, agent, except, sinceMs }
          / 2 ^ 48 AS draw
      FROM belay.observations o JOIN belay.runs r ON r.id = o.run_id
      WHERE o.name = $1 AND ($2::text IS NULL OR o.agent = $2) AND o.agent <> ALL($5) AND r.mode = 'live'
-       AND o.at >= coalesce(belay.now() - $3 * interval '1 millisecond', '-infinity')
+       AND o.at >= coalesce($3::timestamptz, '-infinity')
      ORDER BY o.at DESC LIMIT $4`,
-    [name, agent, sinceMs, limits.calibrationItems, except],
+    [name, agent, since, limits.calibrationItems, except],
   );
 }

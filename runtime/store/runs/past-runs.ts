@@ -12,8 +12,8 @@ const PAGE_ROWS = 100;
 
 export interface RunSelection {
   flow?: string;
-  /** Of runs that started this recently. */
-  sinceMs?: number;
+  /** Only runs that started at or after this time. */
+  since?: Date;
 }
 
 export interface PastWrite extends Pick<ActionRow, 'seq' | 'name' | 'agent' | 'confidence' | 'status' | 'createdAt'> {
@@ -26,19 +26,19 @@ export interface PastWrite extends Pick<ActionRow, 'seq' | 'name' | 'agent' | 'c
   before: Json;
 }
 
-const ago = (ms: string): string => `coalesce(belay.now() - ${ms} * interval '1 millisecond', '-infinity')`;
-const SELECTED = `($2::text IS NULL OR r.flow = $2) AND r.created_at >= ${ago('$3')}`;
+const orEver = (time: string): string => `coalesce(${time}::timestamptz, '-infinity')`;
+const SELECTED = `($2::text IS NULL OR r.flow = $2) AND r.created_at >= ${orEver('$3')}`;
 
-export function pastRuns(db: Queryable, { flow, sinceMs }: RunSelection): AsyncGenerator<RunRow & { seq: string }> {
+export function pastRuns(db: Queryable, { flow, since }: RunSelection): AsyncGenerator<RunRow & { seq: string }> {
   const sql = `SELECT * FROM belay.runs r WHERE seq > $1 AND mode = 'live' AND ${SELECTED} ORDER BY seq`;
-  return pages(db, sql, [flow, sinceMs]);
+  return pages(db, sql, [flow, since]);
 }
 
 /** The writes of the selected runs, and any others of the `counted` actions, in the order of the ledger. */
 export function pastWrites(
   db: Queryable,
-  { flow, sinceMs }: RunSelection,
-  counted: { names: string[]; sinceMs?: number },
+  { flow, since }: RunSelection,
+  counted: { names: string[]; since?: Date },
 ): AsyncGenerator<PastWrite> {
   const place = (table: string): string =>
     `(${table}.run_id, ${table}.strand, ${table}.visit, ${table}.turn, ${table}.call) = (a.run_id, a.strand, a.visit, a.turn, a.call)`;
@@ -55,9 +55,9 @@ export function pastWrites(
       ORDER BY j.seq LIMIT 1
     ) first
     WHERE a.seq > $1 AND a.kind = 'write' AND r.mode = 'live'
-      AND (${SELECTED} OR (a.name = ANY($4) AND a.created_at >= ${ago('$5')}))
+      AND (${SELECTED} OR (a.name = ANY($4) AND a.created_at >= ${orEver('$5')}))
     ORDER BY a.seq`;
-  return pages(db, sql, [flow, sinceMs, counted.names, counted.sinceMs]);
+  return pages(db, sql, [flow, since, counted.names, counted.since]);
 }
 
 async function* pages<Row extends { seq: string }>(db: Queryable, sql: string, values: unknown[]): AsyncGenerator<Row> {

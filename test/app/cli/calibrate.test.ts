@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { databaseNow, parseMoment, timeOf } from '../../../app/cli/time.ts';
 import { readObservations } from '../../../runtime/store/reviews/observations.ts';
 import { project, SHOP_PROJECT } from '../../support/cli.ts';
 import { desk, obedient, refund, world } from '../../support/desk.ts';
@@ -58,7 +59,8 @@ test('only people label, and only the selected observations are read', async () 
   const all = await labels();
   expect(new Set(all)).toEqual(new Set(['0.99 right', '0.97 wrong', '0.8 right', '0.6 wrong', '0.6 null']));
   expect(all.filter((item) => item === '0.6 wrong')).toHaveLength(3);
-  expect(await labels({ sinceMs: 3_600_000 })).toEqual(['0.97 wrong']);
+  const since = timeOf(parseMoment('1h'), await databaseNow(stage.db));
+  expect(await labels({ since })).toEqual(['0.97 wrong']);
   expect(await labels({ except: ['resolver'] })).toEqual([]);
   expect(await labels({ agent: 'other' })).toEqual([]);
 });

@@ -9,6 +9,7 @@ beforeAll(async () => {
     'misspelt.ts': config.replace('policy.yaml', 'misspelt.yaml'),
     'misspelt.yaml': SHOP_PROJECT['policy.yaml'].replace('on: refund', 'on: refnd'),
     'no-undo.ts': config.replace(/undo: .*/, ''),
+    'noisy.ts': `console.log('Connected to the shop');${config}`,
     'empty.ts': 'export const flows = 1 +',
   });
 });
@@ -20,6 +21,12 @@ test('check passes a good project with no server', async () => {
     stdout: expect.stringContaining('1 flow, 1 agent, 1 tool, 1 action, 1 rule'),
     stderr: '',
   });
+});
+
+test('under --json, what the config prints goes to standard error', async () => {
+  const { stdout, stderr } = await shop.belay(['check', '--config', 'noisy.ts', '--json']);
+  expect(JSON.parse(stdout)).toMatchObject({ ok: true, flows: 1, actions: 1, rules: 1 });
+  expect(stderr).toBe('Connected to the shop\n');
 });
 
 test.each([
@@ -35,6 +42,7 @@ test.each([
   ['worker', 2, 'DATABASE_URL is not set'],
   ['dev --port 70000', 2, 'from 0 to 65535'],
   ['runs list', 2, 'No "belay dev" is running'],
+  ['runs list --url localhost:7420', 2, '--url is not an HTTP address'],
   ['token create --name x', 2, '--role'],
   ['rusn', 2, 'Did you mean runs'],
 ])('"belay %s" exits %i and names the cause', async (command, code, cause) => {

@@ -84,6 +84,7 @@ test('every answer is as its schema says, with no field that it leaves out, and 
   const drilled = (await stage.http('POST', `/v1/drills/${drills}/runs`, bodies.startDrillRun)).body;
   const otherRuns = { retryRun: failed.id, endDrillWait: drilled.id, listServed: drilled.id };
   Object.assign(otherRuns, { answerCue: drilled.id, expireDrillReview: drilled.id });
+  const queries = { listTools: '?agent=resolver', findIds: `?kind=run&prefix=${run.id}` };
   const isLate = ({ name }) => Number(['decideReview', 'listDecisions', 'cancelRun', 'endDrill'].includes(name));
   const order = endpoints.filter(({ media }) => !media || media === 'text/csv');
   const stranger = { authorization: `Bearer ${await stage.tokenFor('stranger')}` };
@@ -91,7 +92,7 @@ test('every answer is as its schema says, with no field that it leaves out, and 
     const { name, route, needs, answer, status = 200 } = declared;
     const [method, path] = route.split(' ');
     const url = `/v1${path.replace(':id', otherRuns[name] ?? ids[path.split('/')[1]])}`;
-    const query = name === 'listTools' ? '?agent=resolver' : '';
+    const query = queries[name] ?? '';
     const send = (headers?) =>
       stage.http(method, url + query, method === 'POST' ? (bodies[name] ?? {}) : undefined, headers);
     const { body: refusal } = await send(stranger);

@@ -85,6 +85,13 @@ const bodies = (other) => ({
 });
 const QUERIES = { q: 'case', subject: 'case-1', flow: 'desk', format: 'csv', sort: 'deadline', undoable: 'true' };
 
+const NEEDED = {
+  '/v1/tools': ['?agent=resolver'],
+  '/v1/ids': ['run', 'review', 'action'].flatMap((kind) =>
+    [...'0123456789abcdefgt'].map((prefix) => `?kind=${kind}&prefix=${prefix}`),
+  ),
+};
+
 let [acme, globex, operations, readAlone] = [];
 
 async function readLists() {
@@ -92,7 +99,7 @@ async function readLists() {
     ({ method, path, name }) => method === 'GET' && !path.includes('{') && name !== STREAM,
   );
   const urls = lists.flatMap(({ path, parameters }) => [
-    path === '/v1/tools' ? `${path}?agent=resolver` : path,
+    ...(NEEDED[path] ?? ['']).map((query) => path + query),
     ...parameters.flatMap(({ name }) => (QUERIES[name] ? `${path}?${name}=${QUERIES[name]}` : [])),
   ]);
   const answers = await Promise.all(urls.map((url) => acme.ask('GET', url)));

@@ -1,4 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
+import { databaseNow, parseMoment, timeOf } from '../../../app/cli/time.ts';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 import { scriptedModel } from '../../../app/testing/index.ts';
 import { backtest } from '../../../runtime/backtest/backtest.ts';
@@ -64,7 +65,7 @@ test('writes from before --since are not judged, but count towards totals', asyn
     totals: { paid: { on: 'refund', sum: 'input.amount', within } },
     rules: [...recordedPolicy.rules, { id: 'total', on: 'refund', when: 'totals.paid == 3100', deny: 'No.' }],
   });
-  const selection = { sinceMs: 3_600_000, flow: 'desk' };
+  const selection = { since: timeOf(parseMoment('1h'), await databaseNow(stage.db)), flow: 'desk' };
   const report = await judged(policy('7d'), selection);
   expect([report.calls, changesIn(report)]).toEqual([12, ['small: passed to denied']]);
   expect(changesIn(await judged(policy('1d'), selection))).toEqual([]);

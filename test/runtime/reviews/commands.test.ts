@@ -1,4 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { newToken, saveToken } from '../../../runtime/store/access/tokens.ts';
+import { createClient } from '../../../src/api/client.ts';
 import { project } from '../../support/cli.ts';
 import { amounts, desk, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { useStage } from '../../support/stage.ts';
@@ -56,4 +58,54 @@ test('a reviewer at a terminal is shown a message that came during the review, b
   await dir.belay(['reviews', 'approve', id, '--seen', '1'], env);
   await stage.closed(runId);
   expect(amounts(shop)).toEqual([6000]);
+});
+
+test('a prefix stands for a random id, and never for one that somebody chose', async () => {
+  const shop = world();
+  await stage.deploy(desk({ script: obedient, tools: [refund(shop)], policy: { rules: [largeRefund] } }).config);
+  const start = async (orderId: string, id?: string) =>
+    stage.review(await stage.start({ call: 'refund', input: { orderId, amount: 6000 } }, { id }));
+  const [random, chosen] = await Promise.all([start('A1'), start('A2', 'order-12345678')]);
+  const dir = await project({});
+  onTestFinished(() => dir.remove());
+  const belay = (line: string) => dir.belay(line.split(' '), { BELAY_URL: stage.api.url, BELAY_TOKEN: stage.token });
+
+  const [cancel, listed, approval] = await Promise.all([
+    belay('runs cancel order-1234567 --json'),
+    belay(`actions list --run ${random.runId.slice(0, 8)} --since 1h --json`),
+    belay(`reviews approve ${random.id.slice(0, 8)}`),
+  ]);
+  expect(cancel).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('  order-12345678  desk') });
+  expect(JSON.parse(cancel.stderr.trim().split('\n').at(-1)).error.code).toBe('not_found');
+  expect(JSON.parse(listed.stdout).items.map(({ id }) => id)).toEqual([random.actionId]);
+  expect(approval).toMatchObject({ code: 0, stderr: `Using the review ${random.id}.\n` });
+  await stage.closed(random.runId);
+  expect(amounts(shop)).toEqual([6000]);
+  expect(await stage.openReviews(chosen.runId)).toHaveLength(1);
+});
+
+test('a search by prefix finds only what its caller may see', async () => {
+  await stage.deploy(desk({ script: obedient, tools: [refund(world())], policy: { rules: [largeRefund] } }).config);
+  const token = newToken();
+  await saveToken(stage.db, token, { name: 'app', tenant: 'acme', roles: ['*'] });
+  const acme = createClient({ url: stage.api.url, token });
+  const input = { call: 'refund', input: { orderId: 'A9', amount: 6000 } };
+  const review = await stage.review((await acme.runs.start({ flow: 'desk', id: 'case%1', input })).id);
+  const found = (client) =>
+    Promise.all(
+      Object.entries({ run: 'acme:case', review: review.id.slice(0, 9), action: review.actionId.toUpperCase() }).map(
+        async ([kind, prefix]) => (await client.ids({ kind, prefix })).items.map(({ id }) => id),
+      ),
+    );
+  const outsider = await stage.clientFor('outsider', 'support');
+  expect(await found(await stage.clientFor('clerk', 'finance'))).toEqual([
+    ['acme:case%1'],
+    [review.id],
+    [review.actionId],
+  ]);
+  expect(await found(outsider)).toEqual([[], [], []]);
+  expect((await acme.ids({ kind: 'run', prefix: 'case%1' })).exact).toBe('acme:case%1');
+  expect((await acme.ids({ kind: 'run', prefix: '%' })).items).toEqual([]);
+  for (const client of [acme, outsider])
+    await expect(client.ids({ kind: 'drill', prefix: 'a' })).rejects.toMatchObject({ code: 'forbidden' });
 });

@@ -28,7 +28,7 @@ test('a token is made, listed without its secret, and revoked by id or by name',
   expect(Date.parse(listed.expiresAt) - Date.parse(listed.createdAt)).toBe(90 * 24 * 3600 * 1000);
 
   const statuses = () => Promise.all([first, second, third].map(async (secret) => (await me(secret)).status));
-  expect((await token(`revoke ${listed.id}`)).stdout).toBe(`Revoked ${listed.id} (app).\n`);
+  expect((await token(`revoke ${listed.id.slice(0, 8)}`)).stdout).toBe(`Revoked ${listed.id} (app).\n`);
   expect(await statuses()).toEqual([401, 200, 200]);
   await token('revoke app');
   expect(await statuses()).toEqual([401, 401, 401]);
