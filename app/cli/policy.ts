@@ -111,8 +111,12 @@ function explanationLines(explanation: Explanation): string[] {
   ];
 }
 
-function decisionLine({ verdict, decidedBy, reason }: Required<Explanation>['ifEnforced']): string {
-  return `${verdict.toUpperCase()}${decidedBy ? ` (${decidedBy.kind} ${decidedBy.name})`.replace(' )', ')') : ''}: ${reason}`;
+export function decisionLine({ verdict, decidedBy, reason }: Required<Explanation>['ifEnforced']): string {
+  if (!decidedBy) return `${verdict.toUpperCase()}: ${reason}`;
+  const { kind, name } = decidedBy;
+  // Some of the gate's reasons begin with the rule or total, which this line has just named.
+  const why = reason.replace(/^(?:Rule|The rule|The total) "(.*?)"/, (words, named) => (named === name ? 'It' : words));
+  return `${verdict.toUpperCase()} (${[kind, name].join(' ').trim()}): ${why}`;
 }
 
 function ruleLines({ id, when, effect, watched, outcome, values, problem, needs }: RuleOutcome): string[] {

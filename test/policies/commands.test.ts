@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { project, SHOP_PROJECT } from '../support/cli.ts';
+import { decisionLine } from '../../app/cli/policy.ts';
 
 const shop = await project({
   ...SHOP_PROJECT,
@@ -31,6 +32,13 @@ test('explain names the rule and the values', async () => {
   const { code, stdout } = await explain({ orderId: 'A1', amount: 6000 });
   expect(code).toBe(0);
   expect(stdout).toMatch(/^REVIEW \(rule large-refund\).*input\.amount = 6000.*finance, within 4h/s);
+});
+
+test('explain names a rule once, also one that could not be evaluated', () => {
+  const reason = 'Rule "cap" could not be evaluated: no such key.';
+  expect(decisionLine({ verdict: 'deny', decidedBy: { kind: 'rule', name: 'cap' }, reason })).toBe(
+    'DENY (rule cap): It could not be evaluated: no such key.',
+  );
 });
 
 test('explain writes nothing, even if the call is allowed', async () => {
