@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { project, SHOP_PROJECT } from '../support/cli.ts';
 import { decisionLine } from '../../app/cli/policy.ts';
+import { project, SHOP_PROJECT } from '../support/cli.ts';
 
 const shop = await project({
   ...SHOP_PROJECT,
