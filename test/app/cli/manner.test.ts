@@ -133,7 +133,7 @@ describe('an id', () => {
   });
 
   test('is not completed after any failure but "not_found"', async () => {
-    const act = vi.fn().mockRejectedValue(new BelayError('unavailable', 'No answer.'));
+    const act = vi.fn<() => Promise<void>>().mockRejectedValue(new BelayError('unavailable', 'No answer.'));
     await expect(withId({ ids: async () => matches([UUID]) }, 'run', '3f2a9c10', act)).rejects.toThrow('No answer.');
     expect(act.mock.calls).toEqual([['3f2a9c10']]);
   });

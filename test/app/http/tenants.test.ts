@@ -88,7 +88,7 @@ const QUERIES = { q: 'case', subject: 'case-1', flow: 'desk', format: 'csv', sor
 const NEEDED = {
   '/v1/tools': ['?agent=resolver'],
   '/v1/ids': ['run', 'review', 'action'].flatMap((kind) =>
-    [...'0123456789abcdefgt'].map((prefix) => `?kind=${kind}&prefix=${prefix}`),
+    '0123456789abcdefgt'.split('').map((prefix) => `?kind=${kind}&prefix=${prefix}`),
   ),
 };
 
