@@ -33,7 +33,7 @@ const giveCredit = action({
 });
 
 // A stand-in, and no language model: it reads tickets by pattern, so that all this runs with no API key.
-// Replace it with any AI SDK model, such as openai('gpt-4o') from @ai-sdk/openai.
+// Replace it with any AI SDK model, such as openai('gpt-4o') from @ai-sdk/openai, and put its key in .env.
 const model = functionModel({
   name: 'stand-in',
   reply({ input, results }) {
@@ -60,7 +60,7 @@ const clerk = agent({
   name: 'clerk',
   model,
   instructions: `Look up the order, give the credit that the customer asks for, and tell them what happened.
-If a call fails, make it once more, and then escalate.`,
+If the credit is denied or rejected, say sorry. If a call fails otherwise, make it once more, and then escalate.`,
   tools: [getOrder, giveCredit],
   // With a schema it ends by calling finish, so a garbled reply cannot pass for its answer.
   outputSchema: z.string(),

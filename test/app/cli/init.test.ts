@@ -12,6 +12,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { missingPackages, writeStarter } from '../../../app/cli/starter.ts';
+import { starterModel } from '../../../app/cli/starter-models.ts';
 import { loadDeployment } from '../../../app/process/load-config.ts';
 
 let dir: string;
@@ -24,7 +25,7 @@ test('the project loads in a folder where nothing is installed, and a second ini
   const project = join(dir, 'new/folder');
   expect(writeStarter(project).map(({ isNew }) => isNew)).not.toContain(false);
   expect(writeStarter(project).map(({ isNew }) => isNew)).not.toContain(true);
-  expect(missingPackages(project)).toEqual(['belay-agents', 'zod']);
+  expect(missingPackages(project)).toEqual(['belay-agents', 'zod@4']);
   const { catalog } = await loadDeployment(join(project, 'belay.config.ts'));
   expect([...catalog.flows.keys()]).toEqual(['support']);
 });
@@ -47,3 +48,27 @@ test('nothing is written if a file or a link is in the way', () => {
   expect(readdirSync(dir).sort()).toEqual(['inputs.jsonl', 'policy.yaml']);
   expect(readFileSync(join(dir, 'policy.yaml'), 'utf8')).toBe('mine');
 });
+
+test('a provider gets a .env to fill in, which Git ignores and a second init keeps', () => {
+  const model = starterModel('openai');
+  writeFileSync(join(dir, '.gitignore'), '.env.local');
+  writeStarter(dir, model);
+  expect(readFileSync(join(dir, '.env'), 'utf8')).toMatch(/^OPENAI_API_KEY=$/m);
+  writeFileSync(join(dir, '.env'), 'OPENAI_API_KEY=mine');
+  writeStarter(dir, model);
+  expect(readFileSync(join(dir, '.env'), 'utf8')).toBe('OPENAI_API_KEY=mine');
+  expect(readFileSync(join(dir, '.gitignore'), 'utf8')).toBe('.env.local\n.env\n');
+  expect(missingPackages(dir, model)).toContain('@ai-sdk/openai@3');
+});
+
+test.each([
+  ['openai:gpt-5', "openai('gpt-5')"],
+  ['OpenAI/ft:gpt-4o:shop', "openai('ft:gpt-4o:shop')"],
+  ['ollama:qwen3:8b', "})('qwen3:8b')"],
+  ['Qwen/Qwen3-8B@http://localhost:8000/v1', "})('Qwen/Qwen3-8B')"],
+])('--model %s gives %s', (choice, code) => expect(starterModel(choice).code).toContain(code));
+
+test.each(['', 'gpt-4o', 'constructor', "openai:x');", 'm@localhost:8080', 'm@http://me:pw@localhost/v1'])(
+  '--model %j is refused',
+  (choice) => expect(() => starterModel(choice)).toThrow(expect.objectContaining({ code: 'invalid_usage' })),
+);
