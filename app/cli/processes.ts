@@ -1,5 +1,6 @@
 // The commands that start a process. Each imports what it needs when it runs, so that the others start fast.
 
+import { url as inspectorUrl } from 'node:inspector';
 import { type Command, Option } from 'commander';
 import type { Deployment, Logger } from '../../runtime/runtime.ts';
 import { watchNotice } from '../../src/api/watching.ts';
@@ -8,6 +9,7 @@ import { limits } from '../../src/limits.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import type { Address } from '../http/server.ts';
 import { DEFAULT_PORT } from '../local/dev-access.ts';
+import type { ReloadingDev } from '../local/reload/reloading-dev.ts';
 import type { ProcessOptions } from '../process/start.ts';
 import { configOption, dataDirOption, durationArgument, wholeNumber } from './options.ts';
 import { type Running, runUntilStopped } from './signals.ts';
@@ -27,6 +29,7 @@ interface DevOptions extends SharedOptions {
   dataDir: string;
   port?: number;
   worker: boolean;
+  reload: boolean;
   json?: boolean;
   background?: boolean;
   allowChaos?: boolean;
@@ -55,6 +58,7 @@ export function addProcessCommands(program: Command): void {
     .addOption(dataDirOption('where the servers keep their data'))
     .option('--port <port>', `of the API; 0 picks a free one (default: ${DEFAULT_PORT} if it is free)`, port)
     .option('--no-worker', 'start no worker')
+    .option('--no-reload', 'do not reload when the config, a file that it imports, the policy or .env changes')
     .option('--allow-chaos', ALLOW_CHAOS)
     .option('--json', 'print { url, token, databaseUrl, temporalAddress, signInUrl } on one line when ready')
     .addOption(new Option('--background', 'as "belay mcp" starts it: print nothing, and stop when idle').hideHelp())
@@ -115,41 +119,66 @@ async function runTraced(
   }).finally(() => flush?.());
 }
 
-function dev({ dataDir, port: apiPort, worker, json, allowChaos, background, ...shared }: DevOptions): Promise<void> {
-  const metrics = metricsAddress(shared);
-  return runTraced({ ...shared, service: 'belay-dev', level: 'warn' }, async ({ deployment, signal }) => {
+function dev(options: DevOptions): Promise<void> {
+  const metrics = metricsAddress(options);
+  // A debugger is attached to this process, so the user's code has to run in it.
+  if (!options.reload || options.background || inspectorUrl()) return devInOneProcess(options, metrics);
+  return runUntilStopped(async (signal) => {
+    const { startReloadingDev } = await import('../local/reload/reloading-dev.ts');
+    const onLoaded = (): Promise<void> => takeOver(options.dataDir);
+    const running = await startReloadingDev({ ...options, metrics, signal, onLoaded, progress: printError });
+    announce(running, options, 'Belay is ready, and reloads when you save a change. Ctrl-C stops it.');
+    return running;
+  });
+}
+
+function devInOneProcess(options: DevOptions, metrics: ProcessOptions['metrics']): Promise<void> {
+  const { config, dataDir, worker, background } = options;
+  // Read first, since a config that loads a `.env` by itself must not choose the servers.
+  const { DATABASE_URL, TEMPORAL_ADDRESS } = process.env;
+  return runTraced({ config, service: 'belay-dev', level: 'warn' }, async ({ deployment, signal }) => {
     const { startDev } = await import('../local/dev.ts');
-    const { inBackground, stopBackground } = await import('../local/background.ts');
-    if (!background && (await stopBackground(dataDir))) printError('Took over from the one that "belay mcp" started');
+    if (!background) await takeOver(dataDir);
     const running = await startDev({
       ...{ deployment, dataDir, worker, metrics, signal },
-      chaos: allowChaos ? { kill: false } : undefined,
-      env: { ...process.env },
+      chaos: options.allowChaos ? { kill: false } : undefined,
+      env: { ...process.env, DATABASE_URL, TEMPORAL_ADDRESS },
       isOwnProcess: true,
-      api: { host: '127.0.0.1', port: apiPort },
+      api: { host: '127.0.0.1', port: options.port },
       progress: printError,
       // Users' tools find the servers as they would under `belay worker`.
       onServers: (addresses) => Object.assign(process.env, addresses),
     });
-    if (background) return inBackground(running, dataDir, shared.config);
-    const { url, token, temporalAddress } = running.access;
-    const { signInUrl, metricsUrl } = running;
+    if (background) return (await import('../local/background.ts')).inBackground(running, dataDir, config);
     const watching = (await import('../../policies/watching.ts')).watchingOf(deployment.policy);
-    if (json) print(JSON.stringify({ ...running.access, signInUrl, metricsUrl }));
-    else
-      print(
-        `Belay is ready. Ctrl-C stops it.`,
-        `  Sign in   ${signInUrl}`,
-        `            The link works once, within ${formatDuration(limits.signInLinkMs)}. "belay sign-in" prints another.`,
-        `  API       ${url}`,
-        `  Token     ${token}`,
-        ...(metricsUrl ? [`  Metrics   ${metricsUrl}/metrics`] : []),
-        `  Temporal  ${temporalAddress}`,
-        `  Data      ${dataDir}`,
-        ...(watching ? ['', watchNotice(watching)] : []),
-      );
+    announce(
+      { ...running, watchNotice: watching && watchNotice(watching) },
+      options,
+      'Belay is ready. Ctrl-C stops it.',
+    );
     return running;
   });
+}
+
+async function takeOver(dataDir: string): Promise<void> {
+  const { stopBackground } = await import('../local/background.ts');
+  if (await stopBackground(dataDir)) printError('Took over from the one that "belay mcp" started');
+}
+
+function announce(running: ReloadingDev, { json, dataDir }: DevOptions, headline: string): void {
+  const { access, signInUrl, metricsUrl } = running;
+  if (json) return print(JSON.stringify({ ...access, signInUrl, metricsUrl }));
+  print(
+    headline,
+    `  Sign in   ${signInUrl}`,
+    `            The link works once, within ${formatDuration(limits.signInLinkMs)}. "belay sign-in" prints another.`,
+    `  API       ${access.url}`,
+    `  Token     ${access.token}`,
+    ...(metricsUrl ? [`  Metrics   ${metricsUrl}/metrics`] : []),
+    `  Temporal  ${access.temporalAddress}`,
+    `  Data      ${dataDir}`,
+    ...(running.watchNotice ? ['', running.watchNotice] : []),
+  );
 }
 
 function production(

@@ -1,14 +1,15 @@
 // A `belay dev` that MCP clients share. It belongs to none of them, so a review can be decided after they have all gone.
 import { spawn } from 'node:child_process';
 import { closeSync, openSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BelayError } from '../../src/errors/errors.ts';
 import { packageFile } from '../../src/files/package.ts';
 import { limits } from '../../src/limits.ts';
 import { MINUTE_MS } from '../../src/time/duration.ts';
+import { withoutEnvFile } from '../process/env-file.ts';
+import { sourcesOf } from '../process/sources.ts';
 import { isClaimed, makeDataDir } from './data-dir.ts';
 import type { Dev } from './dev.ts';
 import { type DevAccess, readDevAccess } from './dev-access.ts';
@@ -99,6 +100,7 @@ async function spawnDev({ config, dataDir, port }: Project, logFile: string): Pr
   const log = openSync(logFile, 'a', 0o600);
   const { stdout } = spawn('/bin/sh', ['-c', '"$@" >&2 & echo $!', 'belay', ...dev, ...options], {
     cwd: dirname(config),
+    env: withoutEnvFile(),
     detached: true,
     stdio: ['ignore', 'pipe', log],
   });
@@ -109,10 +111,7 @@ async function spawnDev({ config, dataDir, port }: Project, logFile: string): Pr
 /** For the process that `findOrStartDev` has started. It notes what it was loaded from, and ends itself once idle. */
 export function inBackground(dev: Dev, dataDir: string, config: string): Dev {
   const { db, policyFile } = dev.runtime;
-  const imported = Object.keys(createRequire(import.meta.url).cache).filter(
-    (file) => !file.includes(`${sep}node_modules${sep}`) && !file.startsWith(packageFile('dist')),
-  );
-  const files = [config, ...(policyFile ? [policyFile] : []), ...imported];
+  const files = sourcesOf(config, policyFile);
   // It may have read a file before a change that was made while it started.
   const loadedAs = (time?: number): number | undefined => (time && time > performance.timeOrigin ? 0 : time);
   const sources = Object.fromEntries(files.map((file) => [file, loadedAs(changedAt(file))]));

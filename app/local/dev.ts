@@ -1,4 +1,4 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ChaosAllowance } from '../../chaos/inject/drill-interceptor.ts';
 import { EVERY_ROLE } from '../../policies/permissions.ts';
@@ -9,6 +9,7 @@ import { type BelayProcess, startProcess } from '../process/start.ts';
 import { createLog } from '../telemetry/log.ts';
 import type { MetricsAddress } from '../telemetry/metrics-server.ts';
 import { accessFile, DEV_NAME, type DevAccess, keptToken, signInLink } from './dev-access.ts';
+import { writePrivately } from './files.ts';
 import { importSavedDrills } from './saved-drills.ts';
 import { type LocalServers, startLocalServers } from './servers.ts';
 
@@ -22,6 +23,8 @@ export interface DevOptions {
   /** Why workers run in other processes. PGlite cannot serve those, and the error that says so begins with this. */
   whyNoWorker?: string;
   chaos?: ChaosAllowance;
+  /** Where callers reach the API, if another process passes their connections on. */
+  frontUrl?: string;
   isOwnProcess?: boolean;
   /** The data is deleted after the stop, which therefore need not save it. */
   isTemporary?: boolean;
@@ -47,14 +50,12 @@ export interface Dev {
 
 /** Postgres, Temporal, the API and a worker. */
 export async function startDev(options: DevOptions): Promise<Dev> {
-  const { deployment, dataDir, env, api, worker, progress, signal } = options;
-  const log = createLog('warn');
+  const { dataDir, env, worker, progress, signal } = options;
   const pglite = worker ? 'allowed' : { ruledOutBy: options.whyNoWorker ?? '--no-worker' };
   const [servers] = await Promise.all([
     options.starting ?? startLocalServers({ dataDir, env, pglite, progress, signal }),
     loadAhead(worker),
   ]);
-  const { databaseUrl, temporalAddress } = servers;
   let belay: BelayProcess | undefined;
   async function stop(): Promise<void> {
     await rm(accessFile(dataDir), { force: true });
@@ -65,50 +66,60 @@ export async function startDev(options: DevOptions): Promise<Dev> {
   }
 
   try {
-    const addresses = { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: temporalAddress };
-    options.onServers?.(addresses);
-    // A profile meant for another server must not bring its TLS or its namespace to the local one.
-    const own = Object.fromEntries(Object.entries(env).filter(([name]) => name.startsWith('BELAY_')));
-    const inherited = servers.temporal ? { ...own, TEMPORAL_NAMESPACE: 'default', TEMPORAL_TLS: 'false' } : env;
-    const hasTransactional = deployment.catalog.definitions.some(
-      ({ kind, spec }) => kind === 'action' && spec.transactional,
-    );
-    if (servers.isPglite && options.chaos && hasTransactional)
-      progress?.('On PGlite, no fault is injected within the transaction of a transactional action.');
-    belay = await startProcess({
-      deployment,
-      // A short grace time, so that Ctrl-C stops it quickly.
-      env: { BELAY_SHUTDOWN_GRACE: '2s', ...inherited, ...addresses },
-      log,
-      api,
-      worker,
-      metrics: options.metrics,
-      isOwnProcess: options.isOwnProcess,
-      chaos: options.chaos && { ...options.chaos, oneSession: servers.isPglite },
-    });
-    const { runtime } = belay;
-    await importSavedDrills(runtime.db, dataDir);
-    const token = await keptToken(runtime.db, join(dataDir, 'token'), { name: DEV_NAME, roles: [EVERY_ROLE] });
-    const access = { url: belay.url, token, databaseUrl, temporalAddress };
-    await writeFile(accessFile(dataDir), JSON.stringify(access), { mode: 0o600 });
-    const signInUrl = await signInLink(runtime.db, access);
-    return {
-      access,
-      signInUrl,
-      metricsUrl: belay.metricsUrl,
-      runtime,
-      servers,
-      failed: Promise.race([servers.failed, belay.failed]),
-      stop,
-    };
+    const found = { ...servers, isOwnTemporal: Boolean(servers.temporal) };
+    const { belay: started, ...entry } = await startOnServers(found, options);
+    belay = started;
+    const { runtime, metricsUrl } = belay;
+    return { ...entry, metricsUrl, runtime, servers, failed: Promise.race([servers.failed, belay.failed]), stop };
   } catch (error) {
     await stop();
     throw error;
   }
 }
 
+/** What another process needs to know of the servers. */
+export interface FoundServers extends Pick<LocalServers, 'databaseUrl' | 'temporalAddress' | 'isPglite'> {
+  isOwnTemporal: boolean;
+}
+
+/** The API and the worker. Other commands can find them once this resolves. */
+export async function startOnServers(
+  { databaseUrl, temporalAddress, isPglite, isOwnTemporal }: FoundServers,
+  options: DevOptions,
+): Promise<Pick<Dev, 'access' | 'signInUrl'> & { belay: BelayProcess }> {
+  const { deployment, dataDir, env, api, worker, metrics, isOwnProcess, frontUrl } = options;
+  const addresses = { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: temporalAddress };
+  options.onServers?.(addresses);
+  // A profile meant for another server must not bring its TLS or its namespace to the local one.
+  const own = Object.fromEntries(Object.entries(env).filter(([name]) => name.startsWith('BELAY_')));
+  const inherited = isOwnTemporal ? { ...own, TEMPORAL_NAMESPACE: 'default', TEMPORAL_TLS: 'false' } : env;
+  const hasTransactional = deployment.catalog.definitions.some(
+    ({ kind, spec }) => kind === 'action' && spec.transactional,
+  );
+  if (isPglite && options.chaos && hasTransactional)
+    options.progress?.('On PGlite, no fault is injected within the transaction of a transactional action.');
+  const belay = await startProcess({
+    ...{ deployment, api, worker, metrics, isOwnProcess, frontUrl },
+    // A short grace time, so that Ctrl-C stops it quickly.
+    env: { BELAY_SHUTDOWN_GRACE: '2s', ...inherited, ...addresses },
+    log: createLog('warn'),
+    chaos: options.chaos && { ...options.chaos, oneSession: isPglite },
+  });
+  try {
+    const { db } = belay.runtime;
+    await importSavedDrills(db, dataDir);
+    const token = await keptToken(db, join(dataDir, 'token'), { name: DEV_NAME, roles: [EVERY_ROLE] });
+    const access = { url: frontUrl ?? belay.url, token, databaseUrl, temporalAddress };
+    writePrivately(accessFile(dataDir), JSON.stringify(access));
+    return { belay, access, signInUrl: await signInLink(db, access) };
+  } catch (error) {
+    await belay.stop();
+    throw error;
+  }
+}
+
 /** Loads, while the servers start, what `startProcess` would load after them. */
-async function loadAhead(worker: boolean): Promise<void> {
+export async function loadAhead(worker: boolean): Promise<void> {
   try {
     // One at a time, since jiti can hand out a half-loaded module to imports that overlap.
     await import('../http/server.ts');

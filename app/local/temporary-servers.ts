@@ -102,7 +102,14 @@ async function hasWorker({ access }: Dev): Promise<boolean> {
 /** Starts another whenever one is killed. Each ends by itself if this process does. */
 function keepWorker(config: string): { failed: Promise<BelayError>; stop: () => Promise<unknown> } {
   const { TEMPORAL_API_KEY: _key, ...inherited } = process.env;
-  const env = { ...inherited, TEMPORAL_NAMESPACE: 'default', TEMPORAL_TLS: 'false', ...NO_SCHEDULES };
+  // They inherit what this process took from `.env`. A worker that read the file would also take a deployment's settings.
+  const env = {
+    ...inherited,
+    TEMPORAL_NAMESPACE: 'default',
+    TEMPORAL_TLS: 'false',
+    BELAY_DOTENV: 'off',
+    ...NO_SCHEDULES,
+  };
   let child: ChildProcess;
   let isStopping = false;
   const failed = new Promise<BelayError>((resolve) => {

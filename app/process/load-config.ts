@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
-import { createJiti } from 'jiti';
+import { createJiti, type Jiti } from 'jiti';
 import { stringify } from 'yaml';
 import { compilePolicy } from '../../policies/language/compile.ts';
 import { OPERATOR, PUBLIC } from '../../policies/permissions.ts';
@@ -14,7 +14,8 @@ import { type WebhookSpec, webhookSpecs } from '../../src/define/webhook.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { readTextFile } from '../../src/files/text-file.ts';
 import { isRecord } from '../../src/values/json.ts';
-import { lentPackages } from './project-packages.ts';
+import { loadEnvFile } from './env-file.ts';
+import { isInBelay, lentPackages } from './project-packages.ts';
 
 /**
  * Loads and checks a config, given as a file's path or as its value, and the policy that it names or else the one in
@@ -53,6 +54,7 @@ function withKnownRoles(webhooks: WebhookSpec[], policy: Policy): WebhookSpec[] 
 }
 
 async function importConfig(path: string): Promise<Config> {
+  await loadEnvFile(dirname(path));
   const exported = await importDefault(path, 'config');
   if (['flows', 'actions', 'tools'].some((key) => key in exported)) return exported as Config;
   throw new BelayError('invalid_config', `${shortPath(path)} has no config as its default export.`);
@@ -64,20 +66,32 @@ export async function importDefault(file: string, option: string): Promise<objec
   if (!existsSync(path)) {
     throw new BelayError('invalid_config', `There is no ${option} at ${path}.`, { fix: `Name one with --${option}.` });
   }
+  const { jiti, tsconfigProblem } = loaderFor(dirname(path));
   let exported: unknown;
   try {
-    exported = await createJiti(import.meta.url, { alias: lentPackages(dirname(path)) }).import(path, {
-      default: true,
-    });
+    exported = await jiti.import(path, { default: true });
   } catch (cause) {
     // Not `instanceof`, since the config may have loaded its own copy of this package.
     const { name, code, message, fix } = (cause ?? {}) as BelayError;
     if (name === 'BelayError') throw new BelayError(code, message, { fix });
-    const options = { cause, fix: `Mend the error in the ${option}, or in a file that it imports.` };
+    const ignored = tsconfigProblem ? ` The paths of tsconfig.json were not used: ${tsconfigProblem}` : '';
+    const options = { cause, fix: `Mend the error in the ${option}, or in a file that it imports.${ignored}` };
     throw new BelayError('invalid_config', `${shortPath(path)} does not load: ${describeError(cause)}`, options);
   }
   if (isRecord(exported)) return exported;
   throw new BelayError('invalid_config', `${shortPath(path)} has no ${option} as its default export.`);
+}
+
+/** Follows the `paths` of the tsconfig.json at or above `dir`. */
+function loaderFor(dir: string): { jiti: Jiti; tsconfigProblem?: string } {
+  const alias = lentPackages(dir);
+  try {
+    // Belay's own paths lead its examples to the source, and they are to run on the build.
+    return { jiti: createJiti(import.meta.url, { alias, tsconfigPaths: !isInBelay(dir) && dir }) };
+  } catch (error) {
+    // It may extend a package that a production install leaves out, which is no harm to a config that uses no path.
+    return { jiti: createJiti(import.meta.url, { alias }), tsconfigProblem: describeError(error) };
+  }
 }
 
 function shortPath(path: string): string {

@@ -10,6 +10,10 @@ export function isInstalled(name: string, dir: string): boolean {
   return existsSync(join(here, 'node_modules', name)) || (dirname(here) !== here && isInstalled(name, dirname(here)));
 }
 
+export function isInBelay(dir: string): boolean {
+  return `${resolve(dir)}${sep}`.startsWith(packageFile(sep));
+}
+
 /**
  * Our own copies, by import name, of those that the project lacks. pnpm hides our zod from it, and a Belay that is
  * installed globally is itself out of its reach.
@@ -19,7 +23,7 @@ export function lentPackages(dir: string): Record<string, string> {
   const lent: Record<string, string> = {};
   if (!isInstalled('zod', dir)) lent.zod = dirname(own.resolve('zod/package.json'));
   // Files of the package itself, such as its examples, find it by its name.
-  if (isInstalled('belay-agents', dir) || `${resolve(dir)}${sep}`.startsWith(packageFile(sep))) return lent;
+  if (isInstalled('belay-agents', dir) || isInBelay(dir)) return lent;
   const { exports } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { exports: object };
   for (const name of Object.keys(exports).map((path) => join('belay-agents', path))) lent[name] = own.resolve(name);
   return lent;

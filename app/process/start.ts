@@ -36,6 +36,8 @@ export interface ProcessOptions {
   log: Logger;
   /** Serve the API here. */
   api?: Address;
+  /** Where callers reach the API, if another process passes their connections on. */
+  frontUrl?: string;
   worker: boolean;
   only?: TemporalWorkerOptions['only'];
   /** Of the worker. It overrides BELAY_CONCURRENCY. */
@@ -67,6 +69,7 @@ export async function startProcess({
   env,
   log,
   api,
+  frontUrl,
   worker,
   only,
   concurrency: asked,
@@ -157,7 +160,7 @@ export async function startProcess({
       started.url = server.url;
       parts.push(server);
     }
-    if (runsBackgroundJobs) parts.push(startWebhooks(runtime, publicUrl ?? started.url));
+    if (runsBackgroundJobs) parts.push(startWebhooks(runtime, publicUrl ?? frontUrl ?? started.url));
     const watching = watchingOf(runtime.policy) ?? (await watchingNow(db));
     if (watching) log.warn({ policy: runtime.policy.version }, watchNotice(watching));
     phase = 'running';
