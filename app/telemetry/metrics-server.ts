@@ -14,6 +14,7 @@ import { SECOND_MS } from '../../src/time/duration.ts';
 import { healthRoutes, type Readiness, sharedAttempt } from '../process/health.ts';
 import { countFact, createInstruments } from './counters.ts';
 import { gaugesOf } from './gauges.ts';
+import { startAtZero } from './zeros.ts';
 
 export interface MetricsAddress {
   /** Default 127.0.0.1. */
@@ -59,6 +60,7 @@ export async function serveMetrics(
 
 function createMetrics(runtime: Runtime, registry: Registry): Metrics {
   const meters = createInstruments(registry);
+  startAtZero(meters, runtime);
   const registers = [registry];
   const help = 'The versions of Belay and of the policy that this process runs.';
   const labels = { version: packageInfo().version, policy: runtime.policy.version };

@@ -37,18 +37,27 @@ export function notInstalled(): string | undefined {
   return absent.length > 0 ? `${absent.join(' and ')} cannot be found on the PATH.` : undefined;
 }
 
-/** `rules`: the alerting rules. It scrapes and evaluates every second. */
+interface PrometheusOptions {
+  target: string | string[];
+  alertmanager?: string;
+  /** The alerting rules. */
+  rules?: object[];
+  /** Each target is scraped once under each of these. */
+  labelSets?: Record<string, string>[];
+}
+
+/** It scrapes and evaluates every second. */
 export async function startPrometheus(
   dir: string,
-  { target, alertmanager, rules = [] }: { target: string | string[]; alertmanager?: string; rules?: object[] },
+  { target, alertmanager, rules = [], labelSets = [{}] }: PrometheusOptions,
 ): Promise<Running> {
-  const at = (urls: string | string[]) => ({
-    static_configs: [{ targets: [urls].flat().map((url) => new URL(url).host) }],
+  const at = (urls: string | string[], sets: object[] = [{}]) => ({
+    static_configs: sets.map((labels) => ({ targets: [urls].flat().map((url) => new URL(url).host), labels })),
   });
   const [configFile, rulesFile] = [join(dir, 'prometheus.yaml'), join(dir, 'rules.yaml')];
   const config = {
     global: { scrape_interval: '1s', evaluation_interval: '1s' },
-    scrape_configs: [{ job_name: 'shop', ...at(target) }],
+    scrape_configs: [{ job_name: 'shop', ...at(target, labelSets) }],
     alerting: { alertmanagers: alertmanager ? [at(alertmanager)] : [] },
     rule_files: [rulesFile],
   };

@@ -2,15 +2,21 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { Registry } from 'prom-client';
 import { describe, expect, test, vi } from 'vitest';
 import { sharedAttempt } from '../../../app/process/health.ts';
+import { loadDeployment } from '../../../app/process/load-config.ts';
+import { createInstruments } from '../../../app/telemetry/counters.ts';
 import { protocolAskedFor } from '../../../app/telemetry/trace-export.ts';
+import { startAtZero } from '../../../app/telemetry/zeros.ts';
 import { runOfWorkflow, workflowId } from '../../../runtime/background/relay.ts';
 import { through } from '../../../runtime/invoke/invoke.ts';
 import { errorFields } from '../../../runtime/telemetry/error-text.ts';
 import { inSpan } from '../../../runtime/telemetry/spans.ts';
 import { formatTraceContext, parseTraceContext } from '../../../runtime/telemetry/trace-context.ts';
+import { outsideFlow } from '../../../src/define/outside-flow.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
+import { getOrder, guardedRefund, largeRefund, world } from '../../support/desk.ts';
 import { alerts, lacksPrometheus, SKIP_NOTICE } from './support.ts';
 
 if (lacksPrometheus) process.stderr.write(SKIP_NOTICE);
@@ -117,6 +123,21 @@ test('a check that hangs is given up, and is not begun again by those who ask me
   expect(await joined).toBe('late');
   await check();
   expect(attempt).toHaveBeenCalledTimes(2);
+});
+
+test("an outside agent's calls, guards and rules are counted from zero, so that a rate sees the first", async () => {
+  const policy = { agents: { helper: { allow: ['getOrder', 'refund'] } }, rules: [largeRefund] };
+  const config = { flows: [], tools: [getOrder(world())], actions: [guardedRefund(world())], policy };
+  const registry = new Registry();
+  startAtZero(createInstruments(registry), await loadDeployment(config));
+  const flow = `flow="${outsideFlow('helper').name}"`;
+  expect((await registry.metrics()).split('\n')).toEqual(
+    expect.arrayContaining([
+      `belay_tool_calls_total{${flow},tool="getOrder",kind="read",outcome="failed"} 0`,
+      `belay_verdicts_total{${flow},name="refund",verdict="deny"} 0`,
+      ...['large-refund', 'withinBalance'].map((rule) => `belay_rules_fired_total{${flow},rule="${rule}"} 0`),
+    ]),
+  );
 });
 
 describe('the alert rules', () => {

@@ -1,13 +1,8 @@
-// Spans, with a provider that the user has registered, and metrics, which a real Prometheus scrapes from both parts.
-import { execFileSync } from 'node:child_process';
+// Spans, with a provider that the user has registered, and the metrics of both parts.
 import { readFileSync } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { SpanStatusCode, trace } from '@opentelemetry/api';
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { type Running, startPrometheus } from '../../../examples/alerts/demo/monitoring.ts';
+import { expect, onTestFinished, test } from 'vitest';
 import { Conflict } from '../../../runtime/store/database/database.ts';
 import { closeRun, withRun } from '../../../runtime/store/runs/runs.ts';
 import { GAUGE_QUERIES } from '../../../runtime/store/telemetry/gauges.ts';
@@ -16,25 +11,13 @@ import { project } from '../../support/cli.ts';
 import { amounts, changeAddress, desk, getOrder, largeRefund, obedient, refund, world } from '../../support/desk.ts';
 import { eventually } from '../../support/environment.ts';
 import { useStage } from '../../support/stage.ts';
-import { alerts, lacksPrometheus, panelQueries, scrape } from './support.ts';
+import { alerts, panelQueries, scrape } from './support.ts';
 
 const exporter = new InMemorySpanExporter();
 new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
 
 const stage = useStage({ metrics: { port: 0 } });
 const both = () => scrape(stage.api.metricsUrl, stage.worker.metricsUrl);
-let dir: string;
-let prometheus: Promise<Running> | undefined;
-
-beforeAll(async () => {
-  dir = await mkdtemp(join(tmpdir(), 'belay-observe-'));
-  // It takes some seconds to begin scraping, in which the other tests run.
-  if (!lacksPrometheus) prometheus = startPrometheus(dir, { target: [stage.api.metricsUrl, stage.worker.metricsUrl] });
-});
-afterAll(async () => {
-  await (await prometheus)?.stop();
-  await rm(dir, { recursive: true, force: true });
-});
 
 /** Each test has a flow of its own name, and so series of its own. */
 async function deploy(name: string, options: object, rest = (_flow) => ({})) {
@@ -455,32 +438,3 @@ test('every metric and label that the alerts and the dashboard name is exported,
   const exported = [...text.matchAll(/^# TYPE (belay_\w+)/gm)].map(([, name]) => name);
   expect(exported.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
-
-test.skipIf(lacksPrometheus)(
-  'Prometheus answers every query of the dashboard, and two processes double no gauge',
-  async () => {
-    const { url } = await prometheus;
-    async function ask(query: string) {
-      const answer = await (await fetch(`${url}/api/v1/query?${new URLSearchParams({ query })}`)).json();
-      expect([query, answer.error]).toEqual([query, undefined]);
-      return answer.data.result.map(({ value }) => Number(value[1]));
-    }
-    // A rate needs two samples, and this series is the last to have appeared.
-    await eventually(async () => (await ask('count_over_time(belay_failing_deliveries[1m]) >= 2')).length === 2);
-    const shown = {};
-    for (const { title, expr } of panelQueries) {
-      shown[title] = await ask(expr);
-      expect([title, shown[title].length > 0]).toEqual([title, true]);
-    }
-    expect(shown).toMatchObject({
-      'Unknown outcomes': [1],
-      'Open reviews': [1],
-      'Open reviews by role': [1],
-      'Failed undos': [0],
-    });
-
-    const { text } = await scrape(stage.worker.metricsUrl);
-    const input = `${text.match(/^(# \w+ )?belay_.*$/gm).join('\n')}\n`;
-    expect(execFileSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' })).toBe('');
-  },
-);
