@@ -1,6 +1,6 @@
 # Belay, Postgres and Temporal on one host. Put BELAY_DB_PASSWORD and TEMPORAL_DB_PASSWORD in .env.
-# Your own variables go in files that may be absent: belay.env for every Belay process, agents.env for the keys of
-# models, and writes.env for the credentials of the systems that actions write to.
+# Your own variables go in files that may be absent: belay.env for the API and the workers, agents.env for the keys of
+# models, and writes.env for the credentials of the systems that actions write to. No container reads .env itself.
 
 x-belay: &belay
   build: .
@@ -25,8 +25,8 @@ x-postgres: &postgres
   restart: unless-stopped
   shm_size: 256mb
   healthcheck:
-    # Over TCP, since the server that creates the database answers on the socket.
-    test: [CMD, pg_isready, --host, 127.0.0.1]
+    # Over TCP, since the server that creates the database answers on the socket. With no user, each check logs an error.
+    test: [CMD-SHELL, 'pg_isready --host 127.0.0.1 --username "$$POSTGRES_USER"']
     interval: 5s
     start_period: 60s
 
@@ -118,6 +118,7 @@ services:
       temporal-schema: { condition: service_completed_successfully }
 
   # The port opens before Temporal is ready, and a new namespace takes a moment to reach its task queues.
+  # After a restore, Belay learns from Temporal what was lost, so the retention has to outlast your backups.
   temporal-namespace:
     image: *temporal-tools
     environment:
@@ -128,7 +129,7 @@ services:
       - |
         for attempt in $$(seq 60); do
           temporal task-queue describe --namespace default --task-queue belay && exit 0
-          temporal operator namespace create --namespace default
+          temporal operator namespace create --namespace default --retention 720h
           sleep 2
         done
         exit 1

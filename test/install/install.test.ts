@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { packageFile } from '../../src/files/package.ts';
+import { describeContainers } from './containers.ts';
 import { findLtsNode, type Machine, machineWith, machineWithNodeAlone, run, start, stopAll } from './machine.ts';
 
 const checkout = packageFile('');
@@ -100,12 +101,14 @@ describe('from npm pack, into a CommonJS project', () => {
   const dir = folder('tarball');
   const project = projectAt(dir);
   let packed: string[];
+  let tarballFile: string;
 
   beforeAll(async () => {
     const [tarball] = JSON.parse(await run(here, checkout, ['npm', 'pack', '--json', '--pack-destination', root]));
     packed = tarball.files.map(({ path }: { path: string }) => path);
+    tarballFile = join(root, tarball.filename);
     writeFileSync(join(dir, 'package.json'), '{ "type": "commonjs" }');
-    await run(here, dir, [...NPM_INSTALL, join(root, tarball.filename)]);
+    await run(here, dir, [...NPM_INSTALL, tarballFile]);
     await run(here, dir, ['npx', '--no', 'belay', 'init']);
   });
 
@@ -166,6 +169,8 @@ describe('from npm pack, into a CommonJS project', () => {
     const stderr = expect.stringMatching(/Exporting traces needs[^]*npm install .*sdk-trace-node@.*otlp-proto@/);
     expect(await project.attempt(tracing, 'worker')).toMatchObject({ code: 2, stderr });
   });
+
+  describeContainers(folder('containers'), dir, () => tarballFile);
 
   describe('on a machine with Node alone', () => {
     const home = folder('alone');

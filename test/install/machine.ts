@@ -14,7 +14,7 @@ import { installFromCondaForge } from '../../app/local/install.ts';
 
 const LTS_MAJOR = 26;
 const NOBODY = { uid: 65_534, gid: 65_534 };
-const context = { env: process.env, progress: console.error, signal: new AbortController().signal };
+export const context = { env: process.env, progress: console.error, signal: new AbortController().signal };
 
 export interface Machine {
   env: NodeJS.ProcessEnv;
@@ -28,6 +28,15 @@ export async function findLtsNode(): Promise<string | undefined> {
   return installFromCondaForge(wanted, context).catch((error: Error) => {
     if (process.env.BELAY_REQUIRE_LTS) throw error;
     console.error(`Node ${LTS_MAJOR} is skipped: ${error.message}. Set BELAY_LTS_NODE to its program.`);
+    return undefined;
+  });
+}
+
+/** Undefined if it cannot be had, except under .ci/run. */
+export function fromCondaForge(wanted: Parameters<typeof installFromCondaForge>[0]): Promise<string | undefined> {
+  return installFromCondaForge(wanted, context).catch((error: Error) => {
+    if (process.env.BELAY_REQUIRE_COMPOSE) throw error;
+    console.error(`The tests that need ${wanted.spec} are skipped: ${error.message}.`);
     return undefined;
   });
 }
