@@ -20,6 +20,9 @@ const compose = await fromCondaForge({
   program: 'docker-compose',
 });
 
+/** The development server has "default" from the start, so that making it would go untried. */
+const NAMESPACE = 'made-by-compose';
+
 /** What may lie about in a project, and must not reach a registry of images. */
 const PRIVATE = [
   ...['.belay/dev.json', 'sub/.belay/dev.json', '.git/config', '.env.production', 'sub/.env', '.envrc', '.npmrc'],
@@ -91,7 +94,7 @@ export function describeContainers(root: string, installedIn: string, tarball: (
 
     test("the image holds the project, and none of the folder's secrets or data", () => {
       const app = join(image.root, image.workdir);
-      const filesIn = (path: string) =>
+      const filesIn = (path: string): string[] =>
         statSync(join(app, path)).isFile()
           ? [path]
           : readdirSync(join(app, path)).flatMap((name) => filesIn(join(path, name)));
@@ -117,32 +120,34 @@ export function describeContainers(root: string, installedIn: string, tarball: (
       await run({ env }, root, form === 'CMD-SHELL' ? ['sh', '-c', ...words] : words);
     }
 
+    async function createNamespace({ environment, command }, hosts: Record<string, string>) {
+      const PATH = `${dirname(await findTemporal(context))}:/usr/bin:/bin`;
+      const env = { PATH, HOME: root, TEMPORAL_ADDRESS: hosts[environment.TEMPORAL_ADDRESS] };
+      const script = command.map((word) => word.replaceAll('--namespace default', `--namespace ${NAMESPACE}`));
+      await run({ env }, root, script);
+      // Every "up" runs it again.
+      await run({ env }, root, script);
+      const made = await run({ env }, root, `temporal operator namespace describe -n ${NAMESPACE} -o json`.split(' '));
+      expect(JSON.parse(made).config.workflowExecutionRetentionTtl).toBe(`${30 * 24 * 3600}s`);
+    }
+
     test('the services start in order, finish a reviewed write, and end with 0 on SIGTERM', async () => {
       servers = await startLocalServers({ dataDir: join(root, 'servers'), env: host.env });
       const hosts = { 'postgres:5432': new URL(servers.databaseUrl).host, 'temporal:7233': servers.temporalAddress };
-      // The development server has "default" from the start, so that making it would go untried.
-      const namespace = 'made-by-compose';
-      const tools = { env: { PATH: `${dirname(await findTemporal(context))}:/usr/bin:/bin`, HOME: root } };
+      const finished = {};
       const running: Record<string, Awaited<ReturnType<typeof container>>> = {};
 
       for (const name of inStartOrder(services)) {
         const service = services[name];
         if (name === 'postgres') await createDatabase(service);
-        if (name === 'temporal-namespace') {
-          const env = { ...tools.env, TEMPORAL_ADDRESS: hosts[service.environment.TEMPORAL_ADDRESS] };
-          const command = service.command.map((word) => word.replaceAll('--namespace default', `-n ${namespace}`));
-          // Every "up" runs it again.
-          for (const _ of [1, 2]) await run({ env }, root, command);
-          const describing = ['temporal', 'operator', 'namespace', 'describe', '-n', namespace, '-o', 'json'];
-          const made = JSON.parse(await run({ env }, root, describing));
-          expect(made.config.workflowExecutionRetentionTtl).toBe(`${30 * 24 * 3600}s`);
-        }
+        if (name === 'temporal-namespace') await createNamespace(service, hosts);
         if (!service.build) continue;
-        const environment = { ...service.environment, TEMPORAL_NAMESPACE: namespace };
+        const environment = { ...service.environment, TEMPORAL_NAMESPACE: NAMESPACE };
         const started = await container(image, { ...service, environment }, hosts);
-        if (service.restart === 'no') expect(await started.ended).toMatchObject({ code: 0 });
+        if (service.restart === 'no') finished[name] = await started.ended;
         else running[name] = started;
       }
+      expect(finished).toMatchObject({ migrate: { code: 0, stdout: expect.stringContaining('Applied') } });
       expect(Object.keys(running)).toEqual(['agents', 'serve', 'writes']);
       for (const { isHealthy, output } of Object.values(running))
         await expect.poll(async () => (await isHealthy()) || output, { timeout: 120_000, interval: 1000 }).toBe(true);

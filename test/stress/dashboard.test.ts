@@ -137,8 +137,8 @@ describe.skipIf(lacksPrometheus)('the dashboard', () => {
 
   test.for(panels.map(({ title }) => title))('%s has series, with the labels that its legend names', async (title) => {
     const values = Object.values(await panel(title));
-    // No query waits for a connection here, which is drawn as nothing.
-    if (title !== 'Queries waiting for a connection') expect(values).not.toEqual([]);
+    // No query waits for a connection here, so that one is 0.
+    expect(values.length > 0 || title === 'Queries waiting for a connection').toBe(true);
     expect(values.filter((value) => !Number.isFinite(value) || value < 0)).toEqual([]);
   });
 
