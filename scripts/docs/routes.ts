@@ -10,6 +10,9 @@ const HEADINGS = ['Runs', 'Writes', 'Reviews', 'Outside agents', 'Releases', 'Ot
 /** A larger answer is a whole run, write or review, which the OpenAPI document describes. */
 const SMALL_ANSWER_FIELDS = 4;
 
+/** What a user's own program calls. The other routes of drills serve the commands, and are only named. */
+const DRILL_ROUTES_FOR_USERS = new Set(['GET /drills', 'GET /drills/:id', 'POST /drills/:id/end']);
+
 function headingOf({ route, needs }: Endpoint): (typeof HEADINGS)[number] {
   if (needs.includes('drill')) return 'Drills';
   if (needs.includes('propose')) return 'Outside agents';
@@ -43,11 +46,15 @@ function rowOf(endpoint: Endpoint): string[] {
   return [label, who.join(' or ') || 'any caller', [summary, ...shapes].join(' ')];
 }
 
+function sectionOf(heading: (typeof HEADINGS)[number]): string {
+  const all = endpoints.filter((endpoint) => headingOf(endpoint) === heading);
+  const described = all.filter(({ route }) => heading !== 'Drills' || DRILL_ROUTES_FOR_USERS.has(route));
+  const named = all.filter((endpoint) => !described.includes(endpoint)).map(({ route }) => route);
+  const note =
+    named.length > 0 ? `\`belay drill\` and \`belay test\` also call these for you: ${codes(named)}.` : undefined;
+  return blocks(`## ${heading}`, table(['Route', 'Needs', 'What it does'], described.map(rowOf)), note);
+}
+
 export function routesPage(): string {
-  const sections = HEADINGS.map((heading) => {
-    const rows = endpoints.filter((endpoint) => headingOf(endpoint) === heading).map(rowOf);
-    const note = heading === 'Drills' ? '`belay drill` and `belay test` call these for you.' : undefined;
-    return blocks(`## ${heading}`, note, table(['Route', 'Needs', 'What it does'], rows));
-  });
-  return blocks(...sections);
+  return blocks(...HEADINGS.map(sectionOf));
 }
