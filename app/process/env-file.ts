@@ -24,7 +24,11 @@ const SERVERS = /^(DATABASE_URL$|PG[A-Z]+$|TEMPORAL_|OTEL_)/;
 /** These fit one deployment only, so they go with its servers if the file names those. */
 const SETTINGS = /^BELAY_(SECRET$|PUBLIC_URL$|TASK_QUEUE$|OIDC_)/;
 
-const ASSIGNMENT = /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*("[^"]*"|'[^']*'|`[^`]*`|.*)/gm;
+/** Takes in the no-break spaces of pasted text, and the byte-order mark of a file that was appended. */
+const SPACE = /[^\S\n]/.source;
+const NAME = String.raw`(?:export${SPACE}+)?(?<name>[\w.-]+)`;
+const VALUE = /(?<quoted>"[^"]*"|'[^']*'|`[^`]*`)|(?<escaped>"(?:\\["\\n]|[^"\\\n])*")|(?<bare>.*)/.source;
+const ASSIGNMENT = new RegExp(`^${SPACE}*${NAME}${SPACE}*(?:=|: )${SPACE}*(?:${VALUE})${SPACE}*(?:#.*)?$`, 'gm');
 
 /** Which file has set each variable of this process. */
 const origins = new Map<string, string>();
@@ -32,12 +36,21 @@ const loaded = new Map<string, EnvFile>();
 
 export const envFileIn = (dir: string): string => resolve(dir, '.env');
 
-/** An empty value counts as one that is yet to be filled in. */
+/** An empty value counts as one that is yet to be filled in. Throws where quotes do not pair up, and shows no value. */
 export function parseEnvFile(text: string): Variables {
-  // One at a time, since Node 20 joins a line of spaces, or any stray line, to the name that follows it.
-  const entries = [...text.matchAll(ASSIGNMENT)].map(([, name, value]) => [name, parseEnv(`X=${value}\n`)]);
-  const filled = (entries as [string, { X?: string }][]).map(([name, { X }]) => [name, X ?? ''] as const);
-  return Object.fromEntries([...new Map(filled)].filter(([, value]) => value !== ''));
+  const entries = [...text.matchAll(ASSIGNMENT)].map(({ groups = {}, index }) => {
+    const { name = '', quoted, escaped, bare = '' } = groups;
+    // Node would end the value at its first \".
+    if (escaped)
+      return [name, escaped.slice(1, -1).replace(/\\(.)/g, (_, next) => (next === 'n' ? '\n' : next))] as const;
+    if (/^["'`“”„‘]/.test(bare)) {
+      const line = text.slice(0, index).split('\n').length;
+      throw new Error(`the quotes of ${name}, on line ${line}, are curly or do not enclose its whole value`);
+    }
+    // One at a time, since Node 20 joins a line of spaces, or any stray line, to the name that follows it.
+    return [name, parseEnv(`X=${quoted ?? bare.trim()}\n`).X ?? ''] as const;
+  });
+  return Object.fromEntries([...new Map(entries)].filter(([, value]) => value !== ''));
 }
 
 /** What a caller with this reach takes from a file. A variable of `env` always wins. */
@@ -87,11 +100,12 @@ export async function loadEnvFile(dir: string, reach: Reach[] = [], url = proces
 async function read(path: string): Promise<Variables> {
   // A folder of that name is usually a Python environment.
   if (process.env.BELAY_DOTENV === 'off' || !existsSync(path) || statSync(path).isDirectory()) return {};
-  const text = await readTextFile(path).catch((cause: unknown) => {
+  try {
+    return parseEnvFile(await readTextFile(path));
+  } catch (cause) {
     const fix = 'Mend the file, or set BELAY_DOTENV=off to go without it.';
     throw new BelayError('invalid_file', `${path} cannot be read: ${describeError(cause)}.`, { fix });
-  });
-  return parseEnvFile(text);
+  }
 }
 
 /** For a child process that is to read the file afresh. */

@@ -22,7 +22,23 @@ describe('.env', () => {
     ['A="one\n  B=two"\nC="x\\ny"', { A: 'one\n  B=two', C: 'x\ny' }],
     ['A=1\n   \n  # B=2\nstray words\nC=3\n# D=4', { A: '1', C: '3' }],
     ['A=\nB=""\nC= # later\nD=1\nD=2', { D: '2' }],
+    ['A\u00A0=\u00A01\u00A0\n\uFEFFB=2\nC: 3\nhttps://example.com', { A: '1', B: '2', C: '3' }],
+    ['A="{\\"key\\":\\"x\\\\ny\\"}"\nB="C:\\data\\"', { A: '{"key":"x\\ny"}', B: 'C:\\data\\' }],
   ])('%j is read as %j', (text, variables) => expect(parseEnvFile(text)).toEqual(variables));
+
+  test.each(['B="secret\nC="2"', 'B="secret\nC=2', "B='secret''s'", 'B=“secret”'])(
+    '%j is refused with its line, and without its value',
+    async (text) => {
+      const { message } = await loadEnvFile(folder({ '.env': `A=1\n${text}\n` })).catch((error) => error);
+      expect(message).toContain('the quotes of B, on line 2,');
+      expect(message).not.toContain('secret');
+    },
+  );
+
+  test('a line that PowerShell has appended in UTF-16 is not passed over', async () => {
+    const content = Buffer.concat([Buffer.from('A=1\n'), Buffer.from('B=2\r\n', 'utf16le')]);
+    await expect(loadEnvFile(folder({ '.env': content }))).rejects.toThrow('Save it as UTF-8');
+  });
 
   test.each(['utf8', 'utf16le'])('with a byte-order mark and CRLF, in %s, it loses no variable', async (encoding) => {
     const [first, second] = [`FIRST_${encoding}`, `SECOND_${encoding}`];
