@@ -3,34 +3,38 @@ import { createInterface } from 'node:readline/promises';
 import type { Command } from 'commander';
 import { BelayError } from '../../src/errors/errors.ts';
 import { shellWord } from '../../src/values/text.ts';
+import { jsonOption } from './options.ts';
 import { MODEL_KINDS, type StarterModel, starterModel } from './starter-models.ts';
-import { print, printError } from './terminal.ts';
+import { print, printError, printJson } from './terminal.ts';
 
 export function addInitCommand(program: Command): void {
   program
-    .command('init [dir]')
+    .command('init')
     .description('write a small project; no file is overwritten')
+    .argument('[dir]', 'the folder to write it to (default: this one)')
     .option(
       '--model <model>',
       `one of ${MODEL_KINDS.join(', ')}, with a model as in openai:gpt-4o if you like; or <model>@<URL> for an ` +
         'OpenAI-compatible server (default: asked at a terminal, and otherwise the stand-in, which needs no API key)',
     )
-    .action((dir: string | undefined, { model }: { model?: string }) => init(dir ?? '.', model));
+    .addOption(jsonOption())
+    .action(init);
 }
 
-async function init(dir: string, choice?: string): Promise<void> {
+async function init(dir = '.', { model: choice, json }: { model?: string; json?: boolean } = {}): Promise<void> {
   const { writeStarter, missingPackages } = await import('./starter.ts');
-  const canAsk = process.stdin.isTTY && process.stdout.isTTY && !process.env.CI;
+  const canAsk = !json && process.stdin.isTTY && process.stdout.isTTY && !process.env.CI;
   const model = choice === undefined && canAsk ? await askForModel() : starterModel(choice ?? 'stand-in');
   const files = writeStarter(dir, model);
-  for (const { path, isNew, isExtended } of files)
-    print(isExtended ? `Added .env to ${path}` : `${isNew ? 'Wrote' : 'Kept '} ${path}`);
-
   const steps = [
     ...(dir === '.' ? [] : [`cd ${quoted(dir)}`]),
     ...installSteps(missingPackages(dir, model)),
     ...(model?.setUp ?? []),
   ];
+  if (json) return printJson({ files, nextSteps: [...steps, 'npx belay dev'] });
+
+  for (const { path, isNew, isExtended } of files)
+    print(isExtended ? `Added .env to ${path}` : `${isNew ? 'Wrote' : 'Kept '} ${path}`);
   print(
     '',
     `${whatTheModelNeeds(dir, model)} Next:`,

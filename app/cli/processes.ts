@@ -51,12 +51,16 @@ export function addProcessCommands(program: Command): void {
       .command(name)
       .description(description)
       .addOption(configOption())
-      .option('--metrics-port <port>', 'serve /metrics, /healthz and /readyz on it; 0 picks a free one', port)
-      .option('--metrics-host <host>', 'the address of that port (default: 127.0.0.1)');
+      .option('--metrics-port <port>', 'serve /metrics, /healthz and /readyz on this port; 0 picks a free one', port)
+      .option('--metrics-host <host>', 'the address on which the metrics port listens (default: 127.0.0.1)');
 
   command('dev', 'start Postgres, Temporal, the API and a worker on this machine')
-    .addOption(dataDirOption('where the servers keep their data'))
-    .option('--port <port>', `of the API; 0 picks a free one (default: ${DEFAULT_PORT} if it is free)`, port)
+    .addOption(dataDirOption('the folder in which the servers keep their data'))
+    .option(
+      '--port <port>',
+      `the port of the API and the console; 0 picks a free one (default: ${DEFAULT_PORT} if it is free)`,
+      port,
+    )
     .option('--no-worker', 'start no worker')
     .option('--no-reload', 'do not reload when the config, a file that it imports, the policy or .env changes')
     .option('--allow-chaos', ALLOW_CHAOS)
@@ -65,20 +69,29 @@ export function addProcessCommands(program: Command): void {
     .action(dev);
 
   command('worker', 'run a worker on the servers that DATABASE_URL and TEMPORAL_* name')
-    .addOption(new Option('--only <work>', 'leave the rest to other workers').choices(['agents', 'writes']))
+    .addOption(
+      new Option('--only <work>', 'do only this kind of work, and leave the rest to other workers').choices([
+        'agents',
+        'writes',
+      ]),
+    )
     .addOption(concurrencyOption())
     .option('--allow-chaos', ALLOW_CHAOS)
-    .addOption(new Option('--allow-kill', 'also those that kill this process').implies({ allowChaos: true }))
+    .addOption(
+      new Option('--allow-kill', 'like --allow-chaos, and also inject the faults that kill this process').implies({
+        allowChaos: true,
+      }),
+    )
     .action(({ only, concurrency, allowChaos, allowKill = false, ...shared }: WorkerOptions) =>
       production(shared, { worker: true, only, concurrency, chaos: allowChaos ? { kill: allowKill } : undefined }),
     );
 
   command('serve', 'run the API on the servers that DATABASE_URL and TEMPORAL_* name')
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
-    .option('--port <port>', '0 picks a free one', port, DEFAULT_PORT)
+    .option('--port <port>', 'the port to listen on; 0 picks a free one', port, DEFAULT_PORT)
     .option('--worker', 'also run a worker in this process')
     .addOption(concurrencyOption())
-    .option('--drain <duration>', 'on a stop, go on answering for this long while /readyz is false', durationArgument)
+    .option('--drain <duration>', 'when told to stop, fail /readyz but go on answering for this long', durationArgument)
     .action(({ worker = false, concurrency, drain, host, port: apiPort, ...shared }: ServeOptions) =>
       production(shared, { worker, concurrency, api: { host, port: apiPort }, drainMs: drain }),
     );

@@ -19,7 +19,7 @@ const placesOf = (found) => found.map(({ where }) => where);
 describe('every command', () => {
   test('takes --json, unless it is a server that prints no result', () => {
     const without = commands.filter(({ options }) => !options.some(({ long }) => long === '--json'));
-    expect(without.map(nameOf).sort()).toEqual(['init', 'mcp', 'serve', 'worker']);
+    expect(without.map(nameOf).sort()).toEqual(['mcp', 'serve', 'worker']);
   });
 
   test('reads a point in time with the one parser', () => {
@@ -41,7 +41,7 @@ describe('every command', () => {
         .filter((command) => isTooShort(command.description()))
         .map(nameOf),
     ).toEqual([]);
-    expect(placesOf(inputs.filter(({ input }) => isTooShort(input.description)))).toEqual(['init dir']);
+    expect(placesOf(inputs.filter(({ input }) => isTooShort(input.description)))).toEqual([]);
   });
 
   test('is listed under a task', () => {
