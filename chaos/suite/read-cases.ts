@@ -1,7 +1,7 @@
 // Everything that can be wrong with a case file is found here, with its line, before a server starts.
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
-import { bareKeys, codesReadAsNumbers, textsCutShort } from '../../policies/language/yaml-slips.ts';
+import { bareKeys, barePlaceholders, codesReadAsNumbers, textsCutShort } from '../../policies/language/yaml-slips.ts';
 import { type Path, YamlSource } from '../../policies/language/yaml-source.ts';
 import type { Catalog } from '../../src/define/catalog.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
@@ -30,9 +30,15 @@ interface Reading {
   /** From the command line. */
   defaults: Record<string, unknown>;
   cases: Case[];
+  onNote(this: void, note: string): void;
 }
 
-export async function readCases(file: string, catalog: Catalog, defaults: Reading['defaults'] = {}): Promise<Case[]> {
+export async function readCases(
+  file: string,
+  catalog: Catalog,
+  defaults: Reading['defaults'] = {},
+  onNote: Reading['onNote'] = console.error,
+): Promise<Case[]> {
   const cannotRead = (error: unknown): never => {
     throw new BelayError('invalid_file', `${file} cannot be read: ${describeError(error)}.`, {
       fix: 'Check the file.',
@@ -43,7 +49,7 @@ export async function readCases(file: string, catalog: Catalog, defaults: Readin
   }
   const flows = catalog.flows.size > 0 ? [...catalog.flows.keys()] : flowsOf(catalog);
   const onlyFlow = flows.length === 1 ? flows[0] : undefined;
-  const reading: Reading = { file, catalog, defaults: { flow: onlyFlow, ...defaults }, cases: [] };
+  const reading: Reading = { file, catalog, defaults: { flow: onlyFlow, ...defaults }, cases: [], onNote };
   const text = await readTextFile(file).catch(cannotRead);
   if (/\.(jsonl|ndjson)$/i.test(file)) {
     for (const [index, line] of text.split('\n').entries())
@@ -67,10 +73,13 @@ function readLine(reading: Reading, number: number, text: string): void {
 /** One case, a list of cases, or `defaults` and `cases`. */
 function readDocument(reading: Reading, text: string, { mayBeEmpty }: { mayBeEmpty: boolean }): void {
   const source = new YamlSource({ file: reading.file, text, code: 'invalid_file' });
-  source.reportAll(bareKeys);
-  source.reportAll((written) => textsCutShort(written, text, FREE_TEXT));
-  source.reportAll((written) => codesReadAsNumbers(written, FREE_TEXT));
+  source.reportAll(barePlaceholders);
   source.throwProblems();
+  // These are valid YAML, and a file that a release has opened must go on opening. So they are notes.
+  source.noteAll(bareKeys);
+  source.noteAll((written) => textsCutShort(written, text, FREE_TEXT));
+  source.noteAll((written) => codesReadAsNumbers(written, FREE_TEXT));
+  for (const note of source.notes) reading.onNote(note);
   const document = source.parse(z.unknown());
   if (Array.isArray(document))
     for (const [index, given] of document.entries()) addCase(reading, source, [index], given);

@@ -44,20 +44,30 @@ export function codesReadAsNumbers(document: Document, keys: readonly string[]):
   return found;
 }
 
-/** Finds keys with no colon between braces. YAML makes them of a bare `{{run}}`, and of what follows a comma in text. */
+/** Finds `{{run}}` at the start of a value, which YAML reads as a map with a map for its key. */
+export function barePlaceholders(document: Document, text: string): Located[] {
+  const found: Located[] = [];
+  visit(document, {
+    Pair(_, { key }) {
+      const [start, end] = (isMap(key) && key.range) || [0, 0];
+      const bare = text.slice(start, end);
+      if (/^\{\w+\}$/.test(bare))
+        found.push({ offset: start, message: `Text that begins with {${bare}} needs quotes.` });
+    },
+  });
+  return found;
+}
+
+/** Finds keys with no colon between braces. YAML makes them of what follows a comma in text. */
 export function bareKeys(document: Document, text: string): Located[] {
   const found: Located[] = [];
   visit(document, {
     Pair(index, { key, value }) {
-      if (value !== null || !(isMap(key) || isScalar(key)) || !key.range) return undefined;
+      if (value !== null || !isScalar(key) || !key.range) return;
       const bare = text.slice(key.range[0], key.range[1]);
       // `{ refund }` is meant as it is read.
-      if (index === 0 && isScalar(key) && !bare.includes(':')) return undefined;
-      const message = isMap(key)
-        ? `Text that begins with {${bare}} needs quotes.`
-        : `"${bare}" is read as a key with no value. ${BETWEEN_BRACES}`;
-      found.push({ offset: key.range[0], message });
-      return visit.SKIP;
+      if (index === 0 && !bare.includes(':')) return;
+      found.push({ offset: key.range[0], message: `"${bare}" is read as a key with no value. ${BETWEEN_BRACES}` });
     },
   });
   return found;

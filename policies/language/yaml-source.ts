@@ -37,7 +37,7 @@ export class YamlSource {
       textsCutShort(this.#document, text).findLast(({ offset }) => offset <= first.pos[0]);
     if (cut) this.#add(cut.offset, cut.message);
     else if (first) this.#add(first.pos[0], describeSyntaxError(first, this.#lineAt(first.pos[0])));
-    else if (/\.json$/i.test(file)) this.reportAll(wordsOutsideJson);
+    else if (/\.json$/i.test(file)) this.noteAll(wordsOutsideJson);
     this.throwProblems();
     keepLongIds(this.#document);
   }

@@ -25,6 +25,12 @@ const catalog = new Catalog(desk({ tools: [getOrder(world()), refund(world())], 
 const read = async (content, name?) =>
   (await readCases(await saved(content, name), catalog)).map(({ file: _file, ...rest }) => rest);
 
+async function notesOn(content, name?) {
+  const notes = [];
+  await readCases(await saved(content, name), catalog, {}, (note) => notes.push(note));
+  return notes;
+}
+
 const FORMS = {
   'a.yaml': '- name: é\n  input: |\n    one\n    two\n  expect: { writes: refund }\n- name: b\n  input: 2',
   'a.json':
@@ -77,15 +83,7 @@ test.each([
   ['sla: soon', 'sla: '],
   ['subject: {{run}}', 'needs quotes'],
   ['given: { id: {{run}} }', 'needs quotes'],
-  ['given: { text: Hello, please refund it }', '"please refund it" is read as a key with no value'],
-  ['given: { cents: 1,250 }', '"250" is read as a key with no value'],
-  ['given: { id:A1 }', 'a colon needs a space after it'],
-  ['given: Order #1001 was late', 'YAML reads "#1001" and the rest of the line as a comment'],
-  ['given: Order #{{run}} was late', 'YAML reads "#{{run}}"'],
-  ['given: #A1001', 'YAML reads "#A1001"'],
   ['given: { text: Order #1001 was late }\n  undo: true', 'YAML reads "#1001"'],
-  ['given: { zip: 01234 }', 'YAML reads 01234 as 1234.'],
-  ['given: [+4930123456]', 'YAML reads +4930123456 as 4930123456.'],
   ['subject: 1001', 'subject: It is text, so put it in quotes.'],
   ['seed: "12"', 'seed: It is a number, so write it with no quotes.'],
   ['subject: ""', 'subject: It is empty.'],
@@ -112,8 +110,23 @@ test.each([
   await expect(read(`{"name": "a", "input": 1}\r\n\r\n${line}`, 'a.jsonl')).rejects.toThrow(message);
 });
 
+test.each([
+  ['given: { text: Hello, please refund it }', '"please refund it" is read as a key with no value'],
+  ['given: { cents: 1,250 }', '"250" is read as a key with no value'],
+  ['given: { id:A1 }', 'a colon needs a space after it'],
+  ['given: Order #1001 was late', 'YAML reads "#1001" and the rest of the line as a comment'],
+  ['given: Order #{{run}} was late', 'YAML reads "#{{run}}"'],
+  ['given: #A1001', 'YAML reads "#A1001"'],
+  ['given: { zip: 01234 }', 'YAML reads 01234 as 1234.'],
+  ['given: [+4930123456]', 'YAML reads +4930123456 as 4930123456.'],
+])('%s opens, with a note that names the slip', async (line, message) => {
+  const notes = await notesOn(`name: a\ninput: 1\n${line}`);
+  expect(notes).toEqual([expect.stringMatching(/:3:\d+: Note: /)]);
+  expect(notes[0]).toContain(message);
+});
+
 test('comments, quoted text and empty values are no slips', async () => {
-  const [made] = await read(`name: a #1
+  const text = `name: a #1
 sla: 2m #2 minutes
 input:
   a: late # 3 days
@@ -124,7 +137,9 @@ input:
   h: |
     Order #1001
 expect: { writes: { refund } }
-`);
+`;
+  expect(await notesOn(text)).toEqual([]);
+  const [made] = await read(text);
   expect(made.expect.writes).toEqual([{ name: 'refund' }]);
   const e = { f: null, g: 'x, y' };
   expect(made.input).toEqual({ a: 'late', b: 'late', c: 'Order #1001', d: 5, e, h: 'Order #1001\n' });
@@ -135,10 +150,10 @@ test.each(['a.yaml', 'a.json', 'a.jsonl'])('in %s, a long id keeps every digit',
   expect(made.input).toEqual(['1234567890123456789', 2 ** 53 - 1, 1e30]);
 });
 
-test.each(['NaN', '-Infinity', 'None'])('%s in a JSON file is not read as text', async (word) => {
-  await expect(read(`{"name": "${word}",\n"input": ${word}}`, 'a.json')).rejects.toThrow(
-    new RegExp(`^[^\n]*a.json:2:10: JSON has no ${word}[^\n]*$`),
-  );
+test.each(['NaN', '-Infinity', 'None'])('%s in a JSON file gets a note', async (word) => {
+  expect(await notesOn(`{"name": "${word}",\n"input": ${word}}`, 'a.json')).toEqual([
+    expect.stringContaining(`a.json:2:10: Note: JSON has no ${word}`),
+  ]);
 });
 
 test('an indented list in a file of JSON Lines gets the way to convert it', async () => {
