@@ -21,7 +21,11 @@ const refund = action({
   title: ({ orderId, amount }) => `Refund ${amount} on ${orderId}`,
   // A ticket that is handled again is a new workflow, and must not be refunded again.
   key: ({ orderId }) => orderId,
-  guards: { orderWasRead: readFirst({ tool: 'getOrder', same: ['orderId'] }) },
+  snapshot: ({ orderId }) => ({ total: orderTotals[orderId] ?? 0 }),
+  guards: {
+    orderWasRead: readFirst({ tool: 'getOrder', same: ['orderId'] }),
+    withinTotal: ({ input, before }) => input.amount <= before.total || 'That is more than the order cost.',
+  },
   execute: ({ orderId, amount }, { idempotencyKey }) => record(idempotencyKey, `refund ${amount} on ${orderId}`),
   ifUnknown: 'retry',
   undo: 'never',
@@ -30,7 +34,7 @@ const refund = action({
 export const email = action({
   name: 'email',
   description: 'Email the customer',
-  inputSchema: z.object({ text: z.string() }),
+  inputSchema: z.object({ text: z.string().min(1) }),
   execute: ({ text }, { actor, idempotencyKey }) => record(idempotencyKey, `email ${actor.id}: ${text}`),
   ifUnknown: 'retry',
   undo: 'never',

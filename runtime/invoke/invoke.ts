@@ -1,5 +1,6 @@
 // The one way into users' code, and to models. Whoever comes through here gets the shadow rule, a recording's answer, the
 // throttle, the time limit, the span and the injection point. It takes a `Runtime`, which code under a lock does not have.
+
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { callWithin, chargedTo, currentAccount } from '../../src/callbacks/callback.ts';
@@ -17,6 +18,7 @@ import type { Runtime } from '../runtime.ts';
 import type { Waiter } from '../store/throttles/slots.ts';
 import { tracedCall } from '../telemetry/call-spans.ts';
 import { activeTracer } from '../telemetry/spans.ts';
+import { refuseErrorPage } from './error-page.ts';
 import { type Admission, admit, UNTHROTTLED } from './throttle.ts';
 
 /** For whom the code is called. */
@@ -132,6 +134,7 @@ async function once<Returned, Value>(
     const value = await callWithin({ label, ms, signal: outer, isWrite: kind === 'write', mayGoOn }, async (signal) => {
       const site = (): Site => ({ ...(call.site?.(attempt, signal) as Site), signal });
       const returned = await (call.site ? through(site, (request) => call.code(signal, request)) : call.code(signal));
+      if (kind === 'read' || kind === 'snapshot' || kind === 'step') refuseErrorPage(returned);
       return call.read ? call.read(returned as Returned, signal) : (returned as Value);
     });
     return { ok: true, value };

@@ -39,3 +39,23 @@ test.each([
 test('the time limit covers the check of a result too', async () => {
   expect(await callsOf({}, 'read', { timeoutMs: 1, read: () => new Promise(() => {}) })).toEqual([1, 'call_timeout']);
 });
+
+test.each([
+  ['read', '<html><body><h1>502 Bad Gateway</h1></body></html>'],
+  ['snapshot', '<html>\r\n<head><title>504 Gateway Time-out</title></head>\r\n</html>'],
+  ['step', '<!DOCTYPE html>\n<html lang="en"><head><title>shop.example | 502: Bad gateway</title></head></html>'],
+])("a %s that returns a server's error page is called again, and then fails", async (kind, page) => {
+  const answers = [page, 'shipped'];
+  expect(await callsOf({}, kind, { code: () => answers.shift() })).toEqual([0, 'shipped']);
+  expect(await callsOf({}, kind, { code: () => page })).toEqual([0, 'call_failed']);
+});
+
+test.each([
+  '<html><head><title>How to fix 502 Bad Gateway</title></head></html>',
+  '<html><h1>502 Bad Gateway, explained</h1></html>',
+  '<html><h1>404 Not Found</h1></html>',
+  'The log says <html><h1>502 Bad Gateway</h1></html>',
+  { body: '<html><h1>502 Bad Gateway</h1></html>' },
+])('%j is data', async (result) => {
+  expect(await callsOf({}, 'read', { code: () => result })).toEqual([0, result]);
+});
