@@ -71,7 +71,10 @@ export async function accessTo({ url: given, dataDir }: RemoteOptions): Promise<
     const fix = `Set it to a token of the Belay that ${urlFrom} names. "belay token create" makes one.`;
     throw new BelayError('invalid_usage', 'BELAY_TOKEN is not set.', { fix });
   }
+  const isKnown = target?.url === address;
   target = { url: address, urlFrom, isDevToken: !process.env.BELAY_TOKEN };
+  // Asked first, so that another service is sent no input, and its answer is not taken for a result.
+  if (!isKnown) await createClient({ url: address, token }).me();
   return { url: address, token };
 }
 

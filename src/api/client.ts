@@ -234,7 +234,7 @@ export function createClient(options: ClientOptions): Client {
     http.post(path, body, { idempotencyKey });
 
   return {
-    me: () => http.get('me'),
+    me: () => http.identity(),
     ids: (query) => http.get('ids', query),
     tools: (query) => http.get('tools', query),
     read: (call, request) => sendCall(http, 'reads', call, request),

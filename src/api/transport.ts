@@ -5,6 +5,7 @@ import { BelayError, describeError } from '../errors/errors.ts';
 import type { FileContent } from '../files/content.ts';
 import { mapFileParts, type Payload } from '../files/parts.ts';
 import { spellingOutNaN } from '../values/exact-numbers.ts';
+import type { Identity } from './resources.ts';
 
 export interface ClientOptions {
   /** The address of Belay's API, without `/v1`. */
@@ -51,6 +52,13 @@ export class Transport {
       body: JSON.stringify(mapFileParts(body, inBase64), spellingOutNaN),
       headers,
     });
+  }
+
+  /** Throws unless the answer has the form of Belay's, and so finds out an address that leads to another service. */
+  async identity(): Promise<Identity> {
+    const me = await this.get<Identity | null>('me');
+    if (typeof me?.name === 'string' && Array.isArray(me.roles) && Array.isArray(me.flows)) return me;
+    throw new BelayError('unavailable', `What answers at ${this.#options.url} is not Belay.`);
   }
 
   async file(path: string): Promise<FileContent> {
@@ -108,8 +116,11 @@ export class Transport {
     );
     if (response.ok) return response;
     const problem = await response.json().catch(() => undefined);
-    const { code, detail, fix } = (problem ?? {}) as { code?: ErrorCode; detail?: string; fix?: string };
-    throw new BelayError(code ?? 'unavailable', detail ?? `${url} answered ${response.status}.`, { fix });
+    const { code, detail, fix } = (problem ?? {}) as Record<string, unknown>;
+    // A proxy or another service may have fields of the same names.
+    if (typeof code === 'string' && typeof detail === 'string' && typeof fix === 'string')
+      throw new BelayError(code as ErrorCode, detail, { fix });
+    throw new BelayError('unavailable', `${url} answered ${response.status}.`);
   }
 
   #unavailable(cause: unknown): BelayError {

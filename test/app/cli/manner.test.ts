@@ -2,6 +2,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { chooseId, OR_PREFIX, withId } from '../../../app/cli/ids.ts';
 import { program } from '../../../app/cli/program.ts';
+import { connect, inTermsOfCommands } from '../../../app/cli/remote.ts';
 import { parseMoment, periodFor, timeOf } from '../../../app/cli/time.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 
@@ -48,6 +49,20 @@ describe('every command', () => {
     expect(program.commands.filter((command) => command.helpGroup() === 'Get help:').map(nameOf)).toEqual([]);
     expect(program.helpInformation()).toMatch(/^Build a project:\n {2}init .*^Test:\n {2}test /ms);
   });
+});
+
+test.each([
+  [200, { status: 'ok' }, 'is not Belay'],
+  [200, null, 'is not Belay'],
+  [404, { code: 404, detail: [{ msg: 'Not found' }] }, 'answered 404'],
+])('a service that answers %i with %j is not taken for Belay, and is sent nothing more', async (status, body, why) => {
+  const standIn = vi.fn<typeof fetch>(async () => Response.json(body, { status }));
+  vi.stubGlobal('fetch', standIn).stubEnv('BELAY_TOKEN', 'token');
+  const url = `http://127.0.0.1/${crypto.randomUUID()}`;
+  const error = await connect({ url, dataDir: 'none' }).catch(inTermsOfCommands);
+  vi.unstubAllGlobals().unstubAllEnvs();
+  expect(error).toMatchObject({ message: expect.stringContaining(why), fix: expect.stringContaining('--url') });
+  expect(standIn.mock.calls.map(([to]) => to)).toEqual([`${url}/v1/me`]);
 });
 
 describe('--since', () => {
