@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { DEFAULT_DATA_DIR, readDevAccess } from '../local/dev-access.ts';
-import { type EnvFile, loadEnvFile, localNotice, type Reach } from '../process/env-file.ts';
+import { type EnvFile, loadEnvFile, localNotice, placeOf, type Reach } from '../process/env-file.ts';
 import { printError } from './terminal.ts';
 
 const RUN_LOCALLY = ['dev', 'test run', 'drill run', 'drill search', 'drill shrink'];
@@ -29,25 +29,25 @@ export async function readEnvFileFor(command: Command): Promise<void> {
   const reach = takes('--url') ? 'api' : 'servers';
   const [address] = ADDRESSES[reach];
   const isNamed = Boolean(url || process.env[address]);
-  const prefersDev = !isNamed && (await readDevAccess(dataDir ?? join(dir, DEFAULT_DATA_DIR))) !== undefined;
+  // `belay mcp` starts one if there is none, and its client would hide a notice that the calls go elsewhere.
+  const meansDev = name === 'mcp' || command.getOptionValueSource('dataDir') === 'cli';
+  const prefersDev = !isNamed && (meansDev || Boolean(await readDevAccess(dataDir ?? join(dir, DEFAULT_DATA_DIR))));
   const file = await loadEnvFile(dir, prefersDev ? [] : [reach], url);
   if (!prefersDev) say(addressNotice(file, reach));
-  else if (file.leftOut.includes(address))
-    say(`Using the running "belay dev", and not the ${address} of ${file.path}.`);
+  else if (file.leftOut.includes(address)) say(`Using "belay dev", and not the ${address} of ${file.path}.`);
 }
 
-function addressNotice({ path, taken, leftOut }: EnvFile, reach: Reach): string {
+function addressNotice({ path, taken, leftOut, overruledBy }: EnvFile, reach: Reach): string {
+  if (reach === 'servers' && overruledBy && leftOut.length > 0)
+    return `Left out ${leftOut.join(', ')} of ${path}, since the ${overruledBy} that is set names another server.`;
   if (reach === 'servers' && leftOut.includes('DATABASE_URL'))
     return `Left out the DATABASE_URL of ${path}, which may be another application's. If it is Belay's, set TEMPORAL_ADDRESS too.`;
-  const used = ADDRESSES[reach].flatMap((name) => (taken[name] ? `${name}${placeOf(taken[name])}` : []));
+  const used = ADDRESSES[reach].flatMap((name) => {
+    if (!taken[name]) return [];
+    const place = placeOf(taken[name]);
+    return place ? `${name} (${place})` : name;
+  });
   return used.length > 0 ? `Took ${used.join(' and ')} from ${path}.` : '';
-}
-
-/** Without the parts of a URL that may hold a password. */
-function placeOf(address: string): string {
-  if (/^[\w.-]+:\d+$/.test(address)) return ` (${address})`;
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  return url?.host ? ` (${url.host}${url.pathname.replace(/^\/$/, '')})` : '';
 }
 
 function say(line: string): void {

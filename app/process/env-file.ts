@@ -17,6 +17,8 @@ export interface EnvFile {
   taken: Variables;
   /** Those that it would have set, had they not led out of the caller's reach. */
   leftOut: string[];
+  /** The variable that is set to another server than the file's. */
+  overruledBy?: string;
 }
 
 const API = /^BELAY_(URL|TOKEN)$/;
@@ -58,20 +60,32 @@ export function chooseVariables(file: Variables, env: NodeJS.ProcessEnv, reach: 
   const { DATABASE_URL, TEMPORAL_ADDRESS } = { ...file, ...env };
   // Nearly every application has a DATABASE_URL, and Belay would make its tables there.
   const isForeign = Boolean(DATABASE_URL && !env.DATABASE_URL && !TEMPORAL_ADDRESS);
+  // A worker with one deployment's Postgres and another's Temporal would take work that it has no record of.
+  const overruledBy = ['DATABASE_URL', 'TEMPORAL_ADDRESS'].find(
+    (name) => env[name] && file[name] && placeOf(env[name]) !== placeOf(file[name]),
+  );
   // A token goes to no other address than the one that it stands beside.
   const api = env.BELAY_URL ?? file.BELAY_URL;
   const isItsApi = Boolean(api) && api === (file.BELAY_URL ?? api);
   function isInReach(name: string): boolean {
     if (API.test(name)) return reach.includes('api') && isItsApi;
     const isOfServers = SERVERS.test(name) || (SETTINGS.test(name) && file.DATABASE_URL && file.TEMPORAL_ADDRESS);
-    return !isOfServers || (reach.includes('servers') && !isForeign);
+    return !isOfServers || (reach.includes('servers') && !isForeign && !overruledBy);
   }
   // NODE_OPTIONS is too late for this process, and would only reach the workers that it starts.
   const unset = Object.entries(file).filter(([name]) => env[name] === undefined && name !== 'NODE_OPTIONS');
   return {
     taken: Object.fromEntries(unset.filter(([name]) => isInReach(name))),
     leftOut: unset.map(([name]) => name).filter((name) => !isInReach(name)),
+    overruledBy,
   };
+}
+
+/** Where an address leads, without the parts of a URL that may hold a password. */
+export function placeOf(address: string): string | undefined {
+  if (/^[\w.-]+:\d+$/.test(address)) return address;
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  return url?.host ? url.host + url.pathname.replace(/^\/$/, '') : undefined;
 }
 
 /**

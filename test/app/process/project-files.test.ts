@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { Command } from 'commander';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { chooseVariables, loadEnvFile, parseEnvFile } from '../../../app/process/env-file.ts';
 import { importDefault } from '../../../app/process/load-config.ts';
 
@@ -66,6 +67,21 @@ describe('.env', () => {
     ['a worker takes the servers', ALL, {}, ['servers'], { ...SERVERS, ...KEY }],
     ['a real variable wins, even an empty one', KEY, { OPENAI_API_KEY: '' }, [], {}],
     ["a DATABASE_URL with no Temporal is another application's", { DATABASE_URL: 'x' }, {}, ['servers'], {}],
+    [
+      "another database does not get the file's Temporal",
+      SERVERS,
+      { DATABASE_URL: 'postgres://other' },
+      ['servers'],
+      {},
+    ],
+    ["another Temporal does not get the file's database", SERVERS, { TEMPORAL_ADDRESS: 't:2' }, ['servers'], {}],
+    [
+      'another user of the same database gets the rest',
+      SERVERS,
+      { DATABASE_URL: 'postgres://owner@db' },
+      ['servers'],
+      { ...SERVERS, DATABASE_URL: undefined },
+    ],
     ['a token goes to no other address than its own', API, { BELAY_URL: 'https://b' }, ['api'], {}],
     ['a token with no address is not used on belay dev', { BELAY_TOKEN: 't' }, {}, ['api'], {}],
     [
@@ -77,6 +93,31 @@ describe('.env', () => {
     ],
     ['a setting holds locally if the file names no deployment', { BELAY_SECRET: 's' }, {}, [], { BELAY_SECRET: 's' }],
   ])('%s', (_title, file, env, reach, taken) => expect(chooseVariables(file, env, reach).taken).toEqual(taken));
+
+  test.each([
+    ['runs', [], 'https://a'],
+    ['runs', ['--data-dir', 'stopped'], undefined],
+    ['mcp', [], undefined],
+  ])('with no belay dev running, "%s" %j takes %s for its address', async (name, flags, address) => {
+    const dir = folder({ '.env': 'BELAY_URL=https://a' });
+    const said = vi.spyOn(console, 'error').mockImplementation(() => {});
+    vi.stubEnv('BELAY_URL', undefined);
+    const program = new Command('belay');
+    program
+      .command(name)
+      .option('--url <url>')
+      .option('--config <file>', '', join(dir, 'belay.config.ts'))
+      .option('--data-dir <dir>', '', join(dir, '.belay'))
+      .action((_options, command) => readEnvFileFor(command));
+    // A copy of its own, since the module remembers which variables a file has set.
+    vi.resetModules();
+    const { readEnvFileFor } = await import('../../../app/cli/env-file.ts');
+    await program.parseAsync([name, ...flags], { from: 'user' });
+    const taken = process.env.BELAY_URL;
+    vi.unstubAllEnvs();
+    said.mockRestore();
+    expect(taken).toBe(address);
+  });
 });
 
 describe('tsconfig paths', () => {
