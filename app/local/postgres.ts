@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { chownSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { driver } from '../../runtime/store/database/driver.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { MINUTE_MS, SECOND_MS } from '../../src/time/duration.ts';
@@ -95,11 +95,15 @@ async function copyCluster(cluster: Cluster, context: StartContext): Promise<str
   const { dataDir, clusterDir, binDir, account, env } = cluster;
   const { signal } = context;
   // Data fits the program that made it, and an upgrade may leave another at the same path.
-  const maker = [binDir, statSync(join(binDir, 'postgres')).mtimeMs, process.getuid?.(), account];
+  const program = join(binDir, 'postgres');
+  const madeBy = { program, changedAtMs: statSync(program).mtimeMs };
+  const maker = [madeBy, process.getuid?.(), account];
   const name = `empty-database-${createHash('sha256').update(JSON.stringify(maker)).digest('hex').slice(0, 12)}`;
   const entry = join(cacheDir(context.env), name);
   async function install(prefix: string): Promise<void> {
+    removeOutdatedClusters(dirname(prefix));
     mkdirSync(prefix, { mode: 0o700 });
+    writePrivately(join(prefix, MADE_BY), JSON.stringify(madeBy));
     await createCluster({ ...cluster, dataDir: prefix, clusterDir: join(prefix, 'postgres') }, context);
   }
   try {
@@ -118,6 +122,21 @@ async function copyCluster(cluster: Cluster, context: StartContext): Promise<str
     // Whatever is wrong with Postgres itself, initdb meets it again and reports it.
     removeScratch(clusterDir);
     return undefined;
+  }
+}
+
+const MADE_BY = 'made-by.json';
+
+/** Those of the cache whose Postgres has since been upgraded or removed. */
+function removeOutdatedClusters(cache: string): void {
+  for (const entry of entriesMatching(cache, /^empty-database-[0-9a-f]{12}$/)) {
+    // Another user's cannot be read.
+    const madeBy = readIfPresent(join(entry, MADE_BY));
+    if (!madeBy) continue;
+    const { program, changedAtMs } = JSON.parse(madeBy) as { program: string; changedAtMs: number };
+    if (statSync(program, { throwIfNoEntry: false })?.mtimeMs === changedAtMs) continue;
+    // The link goes first, so that a half-deleted cluster is never copied.
+    for (const path of [entry, ...entriesMatching(cache, new RegExp(`^\\.${basename(entry)}\\.`))]) removeScratch(path);
   }
 }
 

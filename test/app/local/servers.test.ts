@@ -8,6 +8,7 @@ import {
   readFileSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { createServer } from 'node:net';
@@ -128,6 +129,26 @@ describe('starting and stopping', () => {
     await expect(query(second, 'table kept')).rejects.toThrow('does not exist');
     const databaseUrl = Object.assign(new URL(first.databaseUrl), { port: new URL(second.databaseUrl).port }).href;
     await expect(query({ ...second, databaseUrl }, 'select 1')).rejects.toThrow('password authentication failed');
+  });
+
+  test('the empty database of a Postgres that has been upgraded or removed leaves the cache', async () => {
+    const cache = join(parent, 'cache');
+    const makers = {
+      aaaaaaaaaaaa: { program: join(parent, 'removed'), changedAtMs: 1 },
+      bbbbbbbbbbbb: { program: process.execPath, changedAtMs: 1 },
+      cccccccccccc: { program: process.execPath, changedAtMs: statSync(process.execPath).mtimeMs },
+    };
+    for (const [hash, maker] of Object.entries(makers)) {
+      const name = `empty-database-${hash}`;
+      mkdirSync(join(cache, `.${name}.0`), { recursive: true });
+      symlinkSync(`.${name}.0`, join(cache, name));
+      writeFileSync(join(cache, name, 'made-by.json'), JSON.stringify(maker));
+    }
+    await start({ ...postgresOnly, BELAY_CACHE_DIR: cache }, { isThrowaway: true });
+    expect(readdirSync(cache).filter((name) => /([abc])\1{11}/.test(name))).toEqual([
+      '.empty-database-cccccccccccc.0',
+      'empty-database-cccccccccccc',
+    ]);
   });
 
   test('a throwaway Postgres starts without a cache too', async () => {
