@@ -8,13 +8,16 @@ import { distinctWrites, draftOf } from '../../../activities/flow/writes.ts';
 import { concern, type Verdict } from '../../../policies/verdict.ts';
 import { viewerOf, visibleOutcome } from '../../../policies/visibility/views.ts';
 import { Watch } from '../../../policies/watching.ts';
-import { inspect } from '../../../runtime/gate/inspect.ts';
+import { journalOf, traceTurn } from '../../../runtime/gate/choices.ts';
+import { type Inspection, inspect } from '../../../runtime/gate/inspect.ts';
 import { SOURCE_CHECKS } from '../../../runtime/gate/sources.ts';
 import { weigh, withConfirmation } from '../../../runtime/gate/verdict.ts';
 import { checkStepInput } from '../../../runtime/runs/start.ts';
 import type { ActionSpec } from '../../../src/define/action.ts';
 import { isAgent } from '../../../src/define/steps.ts';
 import { BelayError, type Failure } from '../../../src/errors/errors.ts';
+import { madeUpAmong } from '../../../src/guards/numbers.ts';
+import { readingOf } from '../../../src/guards/parts.ts';
 import { asOutput, type Place, type ProposedWrite, type StepOutput } from '../../../src/record/entries.ts';
 import { BUILT_IN_STEPS, payloadOf } from '../../../src/record/message.ts';
 import { carryFromCode, carryParsed, receive, valueOf } from '../../../src/values/carried.ts';
@@ -131,7 +134,8 @@ async function propose(scene: Scene, plan: StatedOutput['plan'] = []): Promise<v
   }
 }
 
-async function judgeWrite({ strand, writes }: Scene, place: Place, write: ProposedWrite): Promise<QuickVerdict> {
+async function judgeWrite(scene: Scene, place: Place, write: ProposedWrite): Promise<QuickVerdict> {
+  const { strand, writes } = scene;
   const { runtime, run } = strand;
   const name = write.action;
   const action = runtime.catalog.find(run, 'action', name);
@@ -144,9 +148,22 @@ async function judgeWrite({ strand, writes }: Scene, place: Place, write: Propos
     const { error } = visibleOutcome(runtime.policy, viewerOf(run), { name, result: null, before, error: denial });
     return report({ ...ruled, denial: error ?? denial, concerns: [] }, unchecked);
   }
+  if (action && scene.isSnapshotGiven(name) && (await leansOnSnapshot(scene, action.spec, inspection)))
+    unchecked.push('snapshot-echo');
   // The later steps of its plan count it.
   writes.add({ name, input, key, shares, run, agoMs: 0 });
   return report({ ...ruled, concerns: withConfirmation(run, action?.spec, [...concerns, ...doubts]) }, unchecked);
+}
+
+/**
+ * Whether a number has no source but the snapshot. That is none if the real snapshot has read the number from the input,
+ * which only calling it can tell.
+ */
+async function leansOnSnapshot({ strand }: Scene, spec: ActionSpec, { write, before }: Inspection): Promise<boolean> {
+  if (spec.operations.undo) return false;
+  const { chosen, isModelsCall, readings } = await traceTurn(strand, await journalOf(strand, write), write, spec);
+  const withSnapshot = [...readings, readingOf({ kind: 'tool', value: before })];
+  return isModelsCall && madeUpAmong(chosen, withSnapshot).length < madeUpAmong(chosen, readings).length;
 }
 
 function uncheckedOf({ key, snapshot, guards }: ActionSpec, { isLocked }: { isLocked: boolean }): Unchecked[] {

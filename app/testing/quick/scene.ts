@@ -90,6 +90,10 @@ export class Scene {
     return this.#agent;
   }
 
+  isSnapshotGiven(action: string): boolean {
+    return Object.hasOwn(this.#given.snapshots ?? {}, action);
+  }
+
   record<Kind extends EntryKind>(place: Place, kind: Kind, data: EntryData[Kind], at?: Date): void {
     const added = entry(place, kind, data, kind === 'message' ? undefined : this.#entries.length) as Entry;
     this.#entries.push(added);

@@ -76,8 +76,11 @@ export interface QuickRun {
   route(step: string, output: unknown, stated?: StatedOutput & { visits?: number }): Promise<QuickRoute>;
 }
 
-/** A check that needs a server. In a real run it can still hold the write, deny it, or answer it with an earlier receipt. */
-export type Unchecked = 'repeats' | 'business-key' | 'locks' | 'staleness';
+/**
+ * A check that needs a server, or the real `snapshot`. In a real run it can still hold the write, deny it, or answer it
+ * with an earlier receipt.
+ */
+export type Unchecked = 'repeats' | 'business-key' | 'locks' | 'staleness' | 'snapshot-echo';
 
 export interface QuickVerdict {
   verdict: 'allow' | 'review' | 'deny';

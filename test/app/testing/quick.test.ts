@@ -36,6 +36,12 @@ describe('a quick verdict', () => {
     });
   });
 
+  test('says so if a number has no source but a given snapshot, which may only repeat it', async () => {
+    const uncheckedFor = async (input: string) => (await judge(refundOf(900, { input }))).unchecked;
+    expect(await uncheckedFor('Refund A-1.')).toContain('snapshot-echo');
+    expect(await uncheckedFor('Refund 900 on A-1.')).not.toContain('snapshot-echo');
+  });
+
   test("reads the action's own snapshot if the test gives none", async () => {
     expect((await judge(refundOf(40, { snapshots: {} }))).reason).toBe('Only 10 was paid. (guard "withinPaid")');
   });

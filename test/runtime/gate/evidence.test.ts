@@ -343,3 +343,40 @@ test('the quick gate gives the verdicts that real runs get', async () => {
   }
   expect(quick).toMatchObject(real);
 });
+
+test('the quick gate sends a run where a real route does, and tells the route the same', async () => {
+  const outputSchema = z.object({ kind: z.string(), amount: z.number().default(5) });
+  let kind: string;
+  const model = scriptedModel(() => ({ call: 'finish', input: { output: { kind }, confidence: 0.8 } }));
+  const triage = agent({ name: 'triage', model, instructions: 'Sort.', outputSchema });
+  const picky = agent({ name: 'picky', model, instructions: 'Pay.', inputSchema: z.number() });
+  const routes = {
+    triage: ({ to, ...told }) =>
+      ({
+        done: () => to.done(told),
+        badEnd: () => to.done('No object.'),
+        step: () => to.price(told.output),
+        badStep: () => to.picky('No number.'),
+        human: () => to.human('Unclear.', { then: 'price' }),
+        wait: () => to.wait({ event: 'paid', timeout: '1d', then: 'price' }),
+      })[told.output.kind](),
+  };
+  const steps = { triage, picky, price: (value) => value };
+  const flows = [flow({ name: 'claims', steps, start: 'triage', routes, outputSchema: z.looseObject({}) })];
+  await stage.deploy({ flows });
+  const given = { input: 'A window broke.', subject: 'claim-1', actor: { id: 'customer-1', roles: ['customer'] } };
+  const run = (await quickGate({ config: { flows } })).given(given);
+
+  const accepted = [];
+  for (kind of ['done', 'badEnd', 'step', 'badStep', 'human', 'wait']) {
+    const { id } = await stage.run(given.input, given);
+    const { message, next } = (await stage.trace(id, 'message'))[1].data;
+    const reasons = (await stage.openReviews(id)).flatMap((review) => review.reasons);
+    const refusal = reasons.find(({ code }) => code === 'message_invalid');
+    const quick = await run.route('triage', { kind }, { confidence: 0.8 });
+    expect([quick.to, quick.input, quick.next]).toEqual([message.to.replace('$', ''), message.payload, next]);
+    expect(quick.accepted).toBe(!refusal);
+    accepted.push(quick.accepted);
+  }
+  expect(accepted).toEqual([true, false, true, false, true, true]);
+});
