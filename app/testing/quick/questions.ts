@@ -5,8 +5,8 @@ import { inputOfStep, judgeMessage, passOn } from '../../../activities/flow/hand
 import { attribute, readPlan } from '../../../activities/flow/read-plan.ts';
 import { currentStep } from '../../../activities/flow/strand.ts';
 import { distinctWrites, draftOf } from '../../../activities/flow/writes.ts';
-import { concern, type Verdict } from '../../../policies/verdict.ts';
-import { viewerOf, visibleOutcome } from '../../../policies/visibility/views.ts';
+import { concern, nextReview, type Verdict } from '../../../policies/verdict.ts';
+import { seesAll, viewerOf, visibleOutcome } from '../../../policies/visibility/views.ts';
 import { Watch } from '../../../policies/watching.ts';
 import { journalOf, traceTurn } from '../../../runtime/gate/choices.ts';
 import { type Inspection, inspect } from '../../../runtime/gate/inspect.ts';
@@ -38,6 +38,7 @@ export async function askCall(scene: Scene, name: string, input: unknown): Promi
     case 'read':
       return report(
         await judgeRead(strand, new Watch(policy, strand.run, agent.name), { ...intent, agent: agent.name }),
+        seesAll(policy, viewerOf(strand.run), name) ? [] : ['data-filter'],
       );
     case 'agent':
       return report({ concerns: [], fired: [] });
@@ -180,11 +181,17 @@ function sentBack(denial: Failure, fired: string[] = []): QuickVerdict {
 
 function report({ denial, concerns, fired, watched }: Verdict, unchecked: Unchecked[] = []): QuickVerdict {
   if (denial) return { verdict: 'deny', fired, reason: denial.message, code: denial.code, reviewers: [], unchecked };
+  const reviewers = [...new Set(concerns.map(({ by }) => by))];
+  function approvalsBy(role: string): [string, number] {
+    const asked = concerns.filter(({ by }) => by === role);
+    return [role, nextReview(asked, [])?.approvals ?? 1];
+  }
   return {
     verdict: concerns.length > 0 ? 'review' : 'allow',
     fired,
     reason: concerns.map(({ reason }) => reason.message).join('\n'),
-    reviewers: [...new Set(concerns.map(({ by }) => by))],
+    reviewers,
+    ...(concerns.length > 0 && { approvals: Object.fromEntries(reviewers.map(approvalsBy)) }),
     ...(watched && { watched }),
     unchecked,
   };

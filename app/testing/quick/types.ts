@@ -77,10 +77,10 @@ export interface QuickRun {
 }
 
 /**
- * A check that needs a server, or the real `snapshot`. In a real run it can still hold the write, deny it, or answer it
- * with an earlier receipt.
+ * A check that needs a server, the real `snapshot` or a tool's result. In a real run it can still hold the write, deny
+ * it, answer it with an earlier receipt, or hide what was read.
  */
-export type Unchecked = 'repeats' | 'business-key' | 'locks' | 'staleness' | 'snapshot-echo';
+export type Unchecked = 'repeats' | 'business-key' | 'locks' | 'staleness' | 'snapshot-echo' | 'data-filter';
 
 export interface QuickVerdict {
   verdict: 'allow' | 'review' | 'deny';
@@ -92,6 +92,8 @@ export interface QuickVerdict {
   code?: ErrorCode;
   /** The roles that are asked, in order. */
   reviewers: string[];
+  /** Of a review: how many people of each role must approve. */
+  approvals?: Record<string, number>;
   /** What the watched guards and rules would have done. */
   watched?: Watched;
   /** What this verdict leaves out. */

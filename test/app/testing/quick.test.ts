@@ -26,6 +26,7 @@ describe('a quick verdict', () => {
       verdict: 'review',
       fired: ['large', 'daily'],
       reviewers: ['finance', 'risk'],
+      approvals: { finance: 1, risk: 1 },
       reason: 'input.amount > 500\ntotals.daily > 700',
       watched: { verdict: 'allow', checks: ['trial'], reasons: [] },
       unchecked: ['repeats', 'locks', 'staleness'],
@@ -34,6 +35,23 @@ describe('a quick verdict', () => {
       reviewers: ['person:customer-1'],
       unchecked: ['business-key'],
     });
+  });
+
+  test('says how many people must approve, and that a filter may hide what is read', async () => {
+    const policy = {
+      agents: { clerk: { allow: ['getOrder', 'getNotes'] } },
+      data: { getOrder: { rows: { public: 'row.customerId == actor.id', support: true } } },
+      rules: [
+        { id: 'one', on: 'getNotes', review: { by: 'legal' } },
+        { id: 'two', on: 'getNotes', review: { by: 'legal', approvals: 2 } },
+      ],
+    };
+    const strict = await quickGate({ config: { ...config, policy } });
+    const read = (name: string, roles = []) =>
+      strict.given({ agent: 'clerk', input: 'A-1', actor: { ...actor, roles } }).call(name, { orderId: 'A-1' });
+    expect(await read('getNotes')).toMatchObject({ approvals: { legal: 2 }, unchecked: [] });
+    expect(await read('getOrder')).toMatchObject({ verdict: 'allow', unchecked: ['data-filter'] });
+    expect(await read('getOrder', ['support'])).toMatchObject({ verdict: 'allow', unchecked: [] });
   });
 
   test('says so if a number has no source but a given snapshot, which may only repeat it', async () => {
