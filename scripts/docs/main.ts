@@ -18,7 +18,7 @@ const PARTS: [page: string, place: RegExp, text: string][] = [
   ['docs/reference/errors.md', GENERATED, errorsPage()],
   ['docs/reference/limits.md', GENERATED, limitsPage()],
   ['docs/reference/faults.md', GENERATED, faultsPage()],
-  ['docs/reference/routes.md', GENERATED, routesPage()],
+  ['docs/reference/routes.md', GENERATED, await routesPage()],
   ['docs/architecture.md', /```mermaid\nstateDiagram.*?```/s, writeDiagram()],
 ];
 
