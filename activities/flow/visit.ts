@@ -57,7 +57,10 @@ export async function workOnVisit(strand: Strand): Promise<Move> {
   if (recorded) return { do: 'output', output: recorded.data };
 
   if (to === BUILT_IN_STEPS.done) return concludeRun(strand, flow);
-  if (to === BUILT_IN_STEPS.human) return ask(failure('escalated', asText(payload)));
+  if (to === BUILT_IN_STEPS.human) {
+    const fix = 'Give the run text with "answer" or a value with "resolve", or end it with "reject".';
+    return ask(failure('escalated', asText(payload), fix));
+  }
   if (visitsSinceAPerson(strand) > flow.spec.maxVisits) {
     return ask(failure('limit_reached', `The run has taken its limit of ${flow.spec.maxVisits} steps.`));
   }

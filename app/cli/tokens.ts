@@ -85,7 +85,7 @@ async function create(
   const can = agent ? [...new Set([...(options.can ?? []), 'propose' as const])] : options.can;
   if (roles.length === 0 && !can) {
     throw new BelayError('invalid_usage', 'A token needs --role, --can or --agent.', {
-      fix: 'Give a reviewer a role, such as "--role finance", and a program permissions, such as "--can start".',
+      fix: 'Give a reviewer a role, such as "--role finance", and a program permissions, such as "--can start". For a person whom rules choose by name, "--role public" is enough.',
     });
   }
   const token = newToken();

@@ -50,7 +50,7 @@ export function reportLines(report: DrillReport): string[] {
     ...repliesLine(report).map((line) => `${line}.`),
     ...(skipped.length > 0
       ? [
-          `${count(skipped.length, 'rule')}${report.coverage ? '' : ' of the packs'} found nothing to act on in this flow.`,
+          `${count(skipped.length, 'rule')}${report.coverage ? '' : ' of the packs'} found nothing to act on in this flow: ${clip(skipped.join(', '), 200)}. The JSON report lists them under "not_applicable".`,
         ]
       : []),
     ...(report.coverage ? coverageLines(report.coverage) : []),

@@ -180,10 +180,13 @@ function newsIn(entry: Entry): { why: string; told: unknown } | undefined {
   }
 }
 
+export const KEY_IS_USED = 'The business key is used already. Approving makes a second write with that key.';
+
 export function repeatOf({ policy }: Ledger, earlier: KeyHolder, why = ''): Repeat {
-  const message = isKept(earlier)
+  const repeated = isKept(earlier)
     ? `This may repeat a write with the same business key, applied at ${earlier.appliedAt.toISOString()}. Its record has been removed.`
-    : `This may repeat "${earlier.title}" of run ${earlier.runId}, which is ${earlier.status}. ${why}`.trim();
+    : `This may repeat "${earlier.title}" of run ${earlier.runId}, which is ${earlier.status}.`;
+  const message = `${repeated} ${why}`.trim();
   return {
     earlier,
     concern: { ...concern(policy, { code: 'earlier_write', message }), clearedBy: `write:${earlier.id}` },

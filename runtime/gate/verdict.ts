@@ -35,6 +35,7 @@ import { concernsOfDemands } from './asking-again.ts';
 import {
   approvalsThatStand,
   eventOfDuplicate,
+  KEY_IS_USED,
   overruledBefore,
   type PlanLine,
   precedentOf,
@@ -182,7 +183,7 @@ async function giveVerdict(
   const spec = ledger.catalog.find(run, 'action', row.name)?.spec;
   const repeats = [
     ...(precedent.repeat ? [precedent.repeat] : []),
-    ...holders.map((holder) => repeatOf(ledger, holder)),
+    ...holders.map((holder) => repeatOf(ledger, holder, KEY_IS_USED)),
     ...(await overruledBefore(arrival)),
   ];
   // A repeat comes first, since it is not looked for again.

@@ -47,7 +47,7 @@ export async function checkDecision(asked: Case, given: Decision): Promise<Store
     case 'answer':
     case 'send_back': {
       const text = typeof value === 'string' ? value : reason;
-      if (!text?.trim()) refuse(`reason: "${decision}" needs the text that the agent is to read.`);
+      if (!text?.trim()) refuse(`reason: "${decision}" needs your text.`);
       if (topic.on === 'step' && topic.next && topic.step === BUILT_IN_STEPS.human)
         await checkOutput(asked, topic, text);
       return { decision, reason: text };

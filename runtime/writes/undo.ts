@@ -4,7 +4,7 @@ import type { Caller } from '../../src/api/identity.ts';
 import type { ActionRecord, UndoReport } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { type ActionRow, isInDoubt, isOpen, stands } from '../../src/record/action-row.ts';
+import { type ActionRow, isInDoubt, isOpen, isUnsent, stands } from '../../src/record/action-row.ts';
 import { actionView } from '../runs/views.ts';
 import type { Deployment, Runtime } from '../runtime.ts';
 import type { Tx } from '../store/database/database.ts';
@@ -76,7 +76,9 @@ async function undoAll(runtime: Runtime, caller: Caller, writes: ActionRow[], wh
   const latest = (rows: ActionRow[]): number => Math.max(0, ...rows.map(({ seq }) => Number(seq)));
   const missed = live.filter((write) => write.undoUntil && !write.undoId);
   const relevant = latest(missed) > latest(takenBack) ? live : [...new Set([...live, ...takenBack])];
-  return reportUndos(await runtime.db.transaction((tx) => undoWrites(runtime, tx, relevant, caller.name)), what);
+  // A write that has not been sent cannot be undone, but its refusal says how to stop it.
+  const asked = relevant.length > 0 ? relevant : writes.filter(isUnsent);
+  return reportUndos(await runtime.db.transaction((tx) => undoWrites(runtime, tx, asked, caller.name)), what);
 }
 
 /** The answer to a request for several undos. Throws if not one of them can be done. */
@@ -86,5 +88,7 @@ function reportUndos(outcomes: UndoOutcome[], what: string): UndoReport {
   if (actions.length > 0) return { actions, skipped };
   const errors = skipped.map(({ error }) => error);
   const reason = errors.find(({ code }) => code === 'undo_window_closed') ?? errors[0];
-  throw new BelayError(reason?.code ?? 'not_undoable', reason?.message ?? `${what} has no write to undo.`, reason);
+  if (reason) throw new BelayError(reason.code, reason.message, reason);
+  const fix = 'List its writes to see what became of them.';
+  throw new BelayError('not_undoable', `${what} has no write to undo.`, { fix });
 }

@@ -65,7 +65,7 @@ export function describeError(error: unknown): string {
   try {
     for (let link = error; link != null && parts.length < 4; link = (link as Error).cause) {
       const { message, code } = link as { message?: unknown; code?: unknown };
-      const text = [message, code, link].find((part) => typeof part === 'string' && part !== '');
+      const text = [zodIssuesIn(link), message, code, link].find((part) => typeof part === 'string' && part !== '');
       parts.push((text as string | undefined) ?? (link instanceof Error ? link.name : JSON.stringify(link)));
     }
   } catch {
@@ -73,6 +73,16 @@ export function describeError(error: unknown): string {
   }
   const distinct = parts.filter((part, index) => !parts[index - 1]?.includes(part));
   return clip(redactText(cleanText(distinct.join(': ') || 'an error with no message')), limits.errorChars);
+}
+
+/** A ZodError's own message is many lines of JSON. It is known by name, since the user's zod may be another copy. */
+function zodIssuesIn(error: unknown): string | undefined {
+  const { name, issues } = error as { name?: unknown; issues?: { path: PropertyKey[]; message: string }[] };
+  if (typeof name !== 'string' || !name.endsWith('ZodError') || !Array.isArray(issues)) return undefined;
+  const lines = issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.map(String).join('.')}: ${message}` : message,
+  );
+  return lines.join('; ');
 }
 
 /** Classifies what a user's tool, snapshot, step or action threw. */

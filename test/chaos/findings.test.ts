@@ -320,3 +320,8 @@ describe('a reproduction', () => {
     expect(() => narrowed(drill, { rule: ['{"inject":{"type":"nope"}}'] })).toThrow(/--rule cannot be read.*nope/);
   });
 });
+
+test('a report names the rules that found nothing to act on', () => {
+  const report = { ...madeUpReport([{ verdict: 'recovered' }]), not_applicable: ['stale-memory', 'lost-reply'] };
+  expect(reportLines(report).join('\n')).toContain('nothing to act on in this flow: stale-memory, lost-reply.');
+});

@@ -77,6 +77,7 @@ test('to.human hands the answer to "then", and holds it to that step\'s schema',
     routes: { first: ({ to }) => to.human('Which?', { then: 'resolver' }) },
   });
   const { id } = await stage.run();
+  expect((await stage.review(id)).reasons[0].fix).not.toContain('agent');
   await expect(stage.decide(id, 'answer', { reason: 'A refund' })).rejects.toMatchObject({ code: 'invalid_decision' });
   expect((await stage.decide(id, 'resolve', { output: { intent: 'refund' } })).output).toBe('Resolved.');
 });

@@ -82,6 +82,19 @@ test.each([
   expect(amounts(shop)).toEqual([6000]);
 });
 
+test('a used key with other input says that approving writes again, and an undo says to cancel', async () => {
+  const { shop, ticket } = await refundDesk(() => ({ key: byOrder }));
+  await stage.run(ticket(5));
+  const { id } = await stage.run(ticket(6));
+  expect(await stage.review(id)).toMatchObject({
+    by: 'reviewer',
+    reasons: [{ message: expect.stringContaining('key is used already. Approving makes a second write') }],
+  });
+  await expect(stage.client.runs.undo(id)).rejects.toMatchObject({ fix: expect.stringContaining('Cancel its run') });
+  await stage.decide(id, 'approve');
+  expect(amounts(shop)).toEqual([5, 6]);
+});
+
 test('a wait for the holder ends', async () => {
   const { shop, ticket } = await refundDesk(() => ({
     key: byOrder,
