@@ -95,7 +95,10 @@ export interface ActionOptions<
   needsNoSource?: readonly string[];
   /** Set it if no outsider can write any of the receipts. Their text may then supply a later write's target. */
   trusted?: boolean;
-  /** Returns a business key, such as an order's id. Belay makes one write for each key, across all runs of a tenant. */
+  /**
+   * Returns a business key, such as an order's id. Across all runs of a tenant, a repeat gets the first receipt. The same
+   * key with other input goes to a person, who can approve a second write unless a guard denies it.
+   */
   key?: (input: z.output<Schema>, context: RunContext) => string;
   /**
    * Makes a second call with the same input a new write. Otherwise it gets the first receipt, or goes to a person. It

@@ -133,7 +133,10 @@ export type To<Steps, FlowOutput> = {
   done: (output: FlowOutput) => Destination;
   /** Gates the whole plan, then writes it in order. The receipts go to the step `then`, or end the run. */
   commit: (plan: Readonly<Plan>, options?: { then?: StepsAccepting<Steps, Receipt[]> }) => Destination;
-  /** Opens an escalation. The person's answer goes to the step `then`, or ends the run. */
+  /**
+   * Asks the policy's escalation role. The text of an `answer`, or the output of a `resolve`, goes to the step `then`
+   * or ends the run. A function step has to check what it gets.
+   */
   human: (reason: string, options?: { then?: keyof Steps }) => Destination;
 } & Omit<Waits<StepsAccepting<Steps, TimedOut>>, keyof Steps>;
 
