@@ -96,7 +96,10 @@ export class Runner {
     if (idle && !this.skipped.includes(idle)) this.skipped.push(idle);
     // A run whose rule was never reached is dropped, unless the prerequisite's fault broke it.
     if (idle && !isBad(judged))
-      return drop('not_reached', 'The fault acts on the recovery from a lost reply, such as a look-up. This flow has no such step.');
+      return drop(
+        'not_reached',
+        'The fault acts on the recovery from a lost reply, such as a look-up. This flow has no such step.',
+      );
     this.judged.push({ ...judged, rules: judged.rules.filter(({ id }) => id !== idle) });
   }
 
