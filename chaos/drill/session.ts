@@ -74,8 +74,16 @@ export class Session {
     return this.#http.post(`drills/${this.record.id}/renew`, { expiresInMs });
   }
 
-  end(ending: Pick<DrillRecord, 'status' | 'summary' | 'report'>): Promise<DrillRecord> {
-    return this.#http.post(`drills/${this.record.id}/end`, ending);
+  /** The API stores the ending, and then cancels the drill's open runs. After a search, that can outlast the request. */
+  async end(ending: Pick<DrillRecord, 'status' | 'summary' | 'report'>): Promise<DrillRecord> {
+    const path = `drills/${this.record.id}`;
+    try {
+      return await this.#http.post(`${path}/end`, ending);
+    } catch (error) {
+      const stored = await this.#http.get<DrillRecord>(path).catch(() => undefined);
+      if (stored?.status === ending.status && (stored.report || !ending.report)) return stored;
+      throw error;
+    }
   }
 
   /** Undefined if the API is of a release that cannot tell. */

@@ -223,3 +223,16 @@ describe('blast radius', () => {
     expect(await stage.trace(runId, 'fault')).toHaveLength(1);
   });
 });
+
+test.each([
+  ['is stored, and the answer comes too late', true],
+  ['never reaches the API', false],
+])('a drill whose ending %s', async (_, arrives) => {
+  async function losingTheEnd(url: string, init: RequestInit) {
+    if (!url.endsWith('/end')) return fetch(url, init);
+    if (arrives) await fetch(url, init);
+    throw new Error('It timed out.');
+  }
+  const { report } = await drillOf({}, { rules: [lostReply] }, { fetch: losingTheEnd });
+  expect(report.failures).toEqual(arrives ? [] : [expect.stringContaining('It could not be stored.')]);
+});

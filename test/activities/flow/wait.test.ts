@@ -269,7 +269,7 @@ describe('to.wait', () => {
     await send(fresh(), 'Untaken secret', { subject });
     await send(fresh(), 'Of nobody');
     await stage.run(name, { subject });
-    expect(await stored()).toMatch(/Taken secret.*Untaken secret/);
+    expect((await stored()).match(/\w+ secret/g).sort()).toEqual(['Taken secret', 'Untaken secret']);
     await stage.client.subjects.erase(subject);
     expect(await stored()).not.toMatch(new RegExp(`secret|${name}|${subject}`));
     await send(name, 'Taken secret', { id: name });
