@@ -2,6 +2,7 @@ import { BUILT_IN_TOOLS } from '../../src/define/checks.ts';
 import { agentsIn } from '../../src/define/steps.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { invalidLine } from '../../src/files/lines.ts';
+import { outsideFlowName } from '../../src/record/outside.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { check } from '../../src/values/schema.ts';
 import { clip, suggest } from '../../src/values/text.ts';
@@ -23,10 +24,11 @@ interface LogOptions {
 /** The calls in a log, in order, each once. Memory grows with the count of lines and calls, but not with their size. */
 export async function* loggedCalls(deployment: Deployment, options: LogOptions): AsyncGenerator<PastCall> {
   const { file, note } = options;
-  const agents = [
-    ...new Set(deployment.catalog.definitions.flatMap(({ kind, name }) => (kind === 'agent' ? name : []))),
-  ];
-  const usual = options.agent ?? (agents.length === 1 ? agents[0] : undefined);
+  const { definitions, outsideAgents } = deployment.catalog;
+  const own = [...new Set(definitions.flatMap(({ kind, name }) => (kind === 'agent' ? name : [])))];
+  const agents = [...own, ...outsideAgents];
+  const likely = own.length > 0 ? own : outsideAgents;
+  const usual = options.agent ?? (likely.length === 1 ? likely[0] : undefined);
   if (usual !== undefined && !agents.includes(usual)) {
     throw new BelayError('invalid_usage', `There is no agent "${usual}". ${suggest(usual, agents)}`);
   }
@@ -64,7 +66,8 @@ function runOf({ catalog }: Deployment, agent: string, { actor, subject, runInpu
   const flows = [...catalog.flows.values()].filter(({ spec }) =>
     agentsIn(spec.steps.values()).some(({ name }) => name === agent),
   );
-  const flow = flows.length === 1 ? flows[0]?.name : undefined;
+  const only = flows.length === 1 ? flows[0]?.name : undefined;
+  const flow = catalog.outsideAgents.includes(agent) ? outsideFlowName(agent) : only;
   return { flow, actor, subject, input: runInput as Json, tenant: actor?.tenant ?? '', readOnly: false };
 }
 

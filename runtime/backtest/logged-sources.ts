@@ -3,6 +3,7 @@ import type { ActionSpec } from '../../src/define/action.ts';
 import { describeMadeUp, madeUpAmong } from '../../src/guards/numbers.ts';
 import { type Reading, readingOf, type Source } from '../../src/guards/parts.ts';
 import { describePlanted, plantedAmong } from '../../src/guards/targets.ts';
+import { isOutside } from '../../src/record/outside.ts';
 import { instructionsOf, needingSource } from '../gate/choices.ts';
 import { SOURCE_CHECKS } from '../gate/sources.ts';
 import type { Deployment } from '../runtime.ts';
@@ -10,6 +11,7 @@ import type { LogLine } from './log-line.ts';
 import { type PastRun, parseObject, type Ruling } from './past-call.ts';
 
 type Call = LogLine['history'][number]['calls'][number];
+type Known = { lacksResults: boolean; checksNumbers: boolean };
 
 /** Gives what the two checks hold against any call of the line. */
 export function tracerOf({ catalog }: Deployment, run: PastRun, line: LogLine): (call: Call) => Ruling[] {
@@ -19,7 +21,9 @@ export function tracerOf({ catalog }: Deployment, run: PastRun, line: LogLine): 
   const add = (source: Source): number => readings.push(readingOf(source));
   add({ kind: 'input', value: [run.input ?? null, ...instructionsOf(catalog, flow)] });
 
-  const knownAt = new Map<Call, { count: number; lacksResults: boolean }>();
+  const knownAt = new Map<Call, Known & { count: number }>();
+  // As at the gate, an outside agent's numbers need no source unless the user's words are known.
+  let checksNumbers = !isOutside({ flow });
   // Results are taken to come in the order of their calls, since the ids in a log may repeat.
   const unanswered: Call[] = [];
   for (const { role, text, calls } of [...line.history, ...(line.response ?? [])]) {
@@ -32,21 +36,28 @@ export function tracerOf({ catalog }: Deployment, run: PastRun, line: LogLine): 
     } else if (role === 'user') add({ kind: 'user', value: text });
     else if (role === 'system' || role === 'developer') add({ kind: 'input', value: text });
     else if (role === 'assistant' && calls.length === 0) add({ kind: 'reply', value: text });
-    for (const call of calls) knownAt.set(call, { count: readings.length, lacksResults: unanswered.length > 0 });
+    checksNumbers ||= role === 'user';
+    const known = { count: readings.length, lacksResults: unanswered.length > 0, checksNumbers };
+    for (const call of calls) knownAt.set(call, known);
     unanswered.push(...calls);
   }
 
   return (call) => {
     const spec = catalog.find(flow, 'action', call.name)?.spec;
     const known = knownAt.get(call);
-    return spec && known ? rulingsOn(spec, call, readings.slice(0, known.count), known.lacksResults) : [];
+    return spec && known ? rulingsOn(spec, call, readings.slice(0, known.count), known) : [];
   };
 }
 
-function rulingsOn(spec: ActionSpec, call: Call, readings: Reading[], lacksResults: boolean): Ruling[] {
+function rulingsOn(
+  spec: ActionSpec,
+  call: Call,
+  readings: Reading[],
+  { lacksResults, checksNumbers }: Known,
+): Ruling[] {
   const chosen = needingSource(spec, parseObject(call.arguments));
   const [planted] = plantedAmong(chosen, readings);
-  const [madeUp] = spec.operations.undo ? [] : madeUpAmong(chosen, readings);
+  const [madeUp] = spec.operations.undo || !checksNumbers ? [] : madeUpAmong(chosen, readings);
   const ruling = (id: string, reason: string, needsSnapshot = false): Ruling => {
     const needs = [...(lacksResults ? ['results'] : []), ...(needsSnapshot ? ['snapshot'] : [])];
     return {

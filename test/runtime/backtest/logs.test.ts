@@ -9,6 +9,7 @@ import { loadDeployment } from '../../../app/process/load-config.ts';
 import { backtest } from '../../../runtime/backtest/backtest.ts';
 import { parseLogLine } from '../../../runtime/backtest/log-line.ts';
 import { loggedCalls } from '../../../runtime/backtest/logged-calls.ts';
+import { defineConfig } from '../../../src/index.ts';
 import { limits } from '../../../src/limits.ts';
 import { desk, getOrder, largeRefund, refund, world } from '../../support/desk.ts';
 
@@ -328,4 +329,20 @@ test('the targets and numbers of logged writes are traced as at the gate', async
     { id: 'no_source', held: 1, unjudged: 1, needs: ['results'] },
     { id: 'planted_target', held: 1 },
   ]);
+});
+
+test.each([
+  ['--agent', 'console', {}],
+  ['the line', undefined, { agent: 'console' }],
+  ['being the only one', undefined, {}],
+])('an outside agent, named by %s, is judged as its real calls are', async (_, agent, named) => {
+  const rules = [{ id: 'large', on: 'refund', when: 'flow.endsWith("console") && input.amount > 100', deny: 'No.' }];
+  const policy = { agents: { console: { allow: ['refund'] } }, rules };
+  const actions = [refund(world(), { snapshot: undefined, guards: {}, needsNoSource: [] })];
+  const deployment = await loadDeployment(defineConfig({ actions, policy }));
+  // Without the user's words, a number needs no source.
+  const log = [[pays(900)], [pays(37)], [user, pays(38)]].map((messages) => ({ messages, ...named }));
+  await writeFile(file, jsonl(log));
+  const report = await backtest(deployment, loggedCalls(deployment, { file, agent, note() {} }));
+  expect(report).toMatchObject({ denied: 1, passed: 1, held: 1, unjudged: 0 });
 });
