@@ -24,10 +24,12 @@ async function check(options: { config: string; policy?: string; json?: boolean 
     ...{ outsideAgents: catalog.outsideAgents.length, rules: policy.rules.length },
   };
   const watching = (await import('../../policies/watching.ts')).watchingOf(policy);
-  show(options, { ok: true, ...counts, policy: policy.version, notes, watching }, () => {
+  const outsideAgentNames = catalog.outsideAgents;
+  show(options, { ok: true, ...counts, outsideAgentNames, policy: policy.version, notes, watching }, () => {
     const { flows, agents, tools, actions, outsideAgents, rules } = counts;
     const own = [count(flows, 'flow'), count(agents, 'agent'), count(tools, 'tool'), count(actions, 'action')];
-    const outside = outsideAgents > 0 ? [count(outsideAgents, 'outside agent')] : [];
+    const outside =
+      outsideAgents > 0 ? [`${count(outsideAgents, 'outside agent')} (${outsideAgentNames.join(', ')})`] : [];
     print(`OK: ${[...own, ...outside, count(rules, 'rule')].join(', ')}. Policy version ${policy.version}.`);
     if (watching) print(watchNotice(watching));
   });

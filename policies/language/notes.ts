@@ -1,4 +1,5 @@
 // What is legal in a policy, but is likely not what its writer meant.
+import { agentOf, isParallel } from '../../src/define/steps.ts';
 import { EVERY_ROLE, forbidsUse, PUBLIC } from '../permissions.ts';
 import type { Policy } from '../policy.ts';
 import { type Context, type Definition, usesOf } from './context.ts';
@@ -7,6 +8,7 @@ import { textsCutShort } from './yaml-slips.ts';
 export function noteLikelyMistakes(context: Context, policy: Policy): void {
   const { source, content, catalog } = context;
   noteAllowLists(context, policy);
+  noteStepsTakenForOutsiders(context);
   source.noteAll((document, text) => textsCutShort(document, text, ['deny', 'reason']));
 
   const isUsable = (definition: Definition): boolean =>
@@ -53,6 +55,21 @@ function noteAllowLists({ source, catalog }: Context, policy: Policy): void {
         source.note(path, `"${author}" is allowed "${name}", but is not given it.`);
       } else if (!definitions.some((definition) => someRoleMayUse(policy, author, definition))) {
         source.note(path, `No role allows "${name}", so only runs for an actor who holds "*" can use it.`);
+      }
+    }
+  }
+}
+
+/** A step that runs an agent has no allow-list of its own, and nor has a member of a `parallel`. */
+function noteStepsTakenForOutsiders({ source, catalog }: Context): void {
+  for (const flow of catalog.flows.values()) {
+    for (const [stepName, step] of flow.spec.steps) {
+      const members = isParallel(step) ? Object.entries(step.steps) : [];
+      for (const [name, part] of [[stepName, step] as const, ...members]) {
+        if (!catalog.outsideAgents.includes(name)) continue;
+        const author = agentOf(part)?.name ?? stepName;
+        const applies = `The step "${name}" of the flow "${flow.name}" uses the allow-list of "${author}".`;
+        source.note(['agents', name], `"${name}" is taken for an outside agent. ${applies}`);
       }
     }
   }

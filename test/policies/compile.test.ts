@@ -1,4 +1,8 @@
 import { expect, test } from 'vitest';
+import { loadDeployment } from '../../app/process/load-config.ts';
+import { agent, defineConfig, each, flow, parallel } from '../../src/index.ts';
+import { scriptedModel } from '../../app/testing/scripted-model.ts';
+import { refund, world } from '../support/desk.ts';
 import { agents, compile, problemsOf } from './shop.ts';
 
 const deny = { id: 'a', on: 'refund', deny: 'No.' };
@@ -95,6 +99,20 @@ test.each([
   [{ data: { listOrders: { rowsAt: 'orders' } } }, ['"rowsAt" does nothing without "rows".']],
 ])('the policy %j gets the notes that apply to it', (content, notes) => {
   expect(compile(content).notes).toEqual(notes.map((note) => expect.stringContaining(note)));
+});
+
+test('an allow-list named after a step that has none gets a note that says whose list applies', async () => {
+  const clerk = agent({ name: 'clerk', model: scriptedModel([]), instructions: 'Help.' });
+  const steps = { payouts: each(clerk), single: clerk, both: parallel({ tally: () => 1 }) };
+  const lists = ['payouts', 'single', 'tally', 'both', 'console'].map((name) => [name, { allow: ['refund'] }]);
+  const flows = [flow({ name: 'desk', steps, start: 'payouts' })];
+  const policy = { agents: Object.fromEntries(lists) };
+  const { notes } = await loadDeployment(defineConfig({ flows, actions: [refund(world())], policy }));
+  expect(notes.map((note) => /step "(\w+)".* of "(\w+)"/.exec(note)?.slice(1))).toEqual([
+    ['payouts', 'clerk'],
+    ['single', 'clerk'],
+    ['tally', 'both'],
+  ]);
 });
 
 test('an empty policy allows nothing, and has defaults for escalations', () => {
