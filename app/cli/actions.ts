@@ -3,6 +3,7 @@ import type { Client } from '../../src/api/client.ts';
 import { ACTION_STATUSES, type ActionRecord, type ActionStatus, type UndoReport } from '../../src/api/resources.ts';
 import { type WatchedFilter, watchedSummary } from '../../src/api/watching.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { isUnsent } from '../../src/record/action-row.ts';
 import { idArgument, ofRun, runOption, withId } from './ids.ts';
 import { collect, connect, listCommand, type RemoteOptions, remoteCommand, showList, watchedOption } from './remote.ts';
 import { brief, print, printFields, printTable, relativeTime, show } from './terminal.ts';
@@ -67,7 +68,7 @@ export function addActionCommands(program: Command): void {
             ({ id: whole, status, title }) =>
               `${status === 'applied' ? 'undo requested' : status}: ${title} (${whole})`,
           ),
-          ...skipped.map(({ error }) => `stands: ${error.message}`),
+          ...skipped.map(({ action, error }) => `${isUnsent(action) ? 'not stopped' : 'stands'}: ${error.message}`),
         ),
       );
     });

@@ -77,7 +77,7 @@ async function undoAll(runtime: Runtime, caller: Caller, writes: ActionRow[], wh
   const missed = live.filter((write) => write.undoUntil && !write.undoId);
   const relevant = latest(missed) > latest(takenBack) ? live : [...new Set([...live, ...takenBack])];
   // A write that has not been sent cannot be undone, but its refusal says how to stop it.
-  const asked = relevant.length > 0 ? relevant : writes.filter(isUnsent);
+  const asked = [...new Set([...relevant, ...writes.filter(isUnsent)])];
   return reportUndos(await runtime.db.transaction((tx) => undoWrites(runtime, tx, asked, caller.name)), what);
 }
 

@@ -161,7 +161,7 @@ export interface Client {
   actions: {
     /** Puts a write through the gate, and answers once it has ended or waits for someone. A denial is a status. */
     propose(call: OutsideCall, options?: CallOptions): Promise<ActionRecord>;
-    /** Until the write has ended, however long its review takes. An outage throws, and it is safe to wait again. */
+    /** Until the write has ended, and any undo of it, however long that takes. An outage throws; wait again. */
     wait(id: string, options?: { signal?: AbortSignal; timeoutMs?: number }): Promise<ActionRecord>;
     get(id: string): Promise<ActionRecord>;
     list(

@@ -132,7 +132,7 @@ export interface TraceEntry {
 export interface UndoReport {
   /** Being undone, or undone already, newest first. */
   actions: ActionRecord[];
-  /** Writes that stand. */
+  /** Writes that stand, or that may yet be made. */
   skipped: { action: ActionRecord; error: Failure }[];
 }
 

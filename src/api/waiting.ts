@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BelayError } from '../errors/errors.ts';
 import { limits } from '../limits.ts';
+import { isBeingUndone } from '../record/action-row.ts';
 import { hasEnded, type OutsideCall } from './outside.ts';
 import type { ActionRecord, Run } from './resources.ts';
 import type { RequestOptions, Transport } from './transport.ts';
@@ -66,10 +67,12 @@ export async function waitForWrite(
     const write = await http
       .get<ActionRecord>(`actions/${encodeURIComponent(id)}`, query, signal)
       .finally(() => signal?.throwIfAborted());
-    if (hasEnded(write)) return write;
+    const isUndoing = isBeingUndone(write);
+    if (hasEnded(write) && !isUndoing) return write;
     if (Date.now() >= deadline) {
-      const fix = 'The write goes on. Wait again, or cancel its run.';
-      throw new BelayError('call_timeout', `Write ${id} is still ${write.status} after ${timeoutMs} ms.`, { fix });
+      const fix = isUndoing ? 'The undo goes on. Wait again.' : 'The write goes on. Wait again, or cancel its run.';
+      const state = isUndoing ? 'being undone' : write.status;
+      throw new BelayError('call_timeout', `Write ${id} is still ${state} after ${timeoutMs} ms.`, { fix });
     }
     // A server that is stopping answers at once.
     await sleep(20);

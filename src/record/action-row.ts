@@ -132,6 +132,10 @@ export function isOpen(row: Pick<ActionState, 'status'>): boolean {
   return isUnsent(row) || isInDoubt(row);
 }
 
+export function isBeingUndone({ status, undoId }: Pick<ActionState, 'status'> & { undoId?: string | null }): boolean {
+  return status === 'applied' && Boolean(undoId);
+}
+
 /** The write has landed and has not been taken back. */
 export function stands({ status }: Pick<ActionState, 'status'>): boolean {
   return status === 'applied' || status === 'undo_failed';

@@ -8,7 +8,7 @@ import { listActions, readableRun } from '../../../runtime/store/runs/listings.t
 import { getAction } from '../../../runtime/store/writes/ledger.ts';
 import { undoAction, undoRun, undoSubject } from '../../../runtime/writes/undo.ts';
 import type { UndoReport } from '../../../src/api/resources.ts';
-import { isOpen } from '../../../src/record/action-row.ts';
+import { type ActionRow, isBeingUndone, isOpen } from '../../../src/record/action-row.ts';
 import { answers } from '../answers.ts';
 import { type Call, endpoint } from '../endpoint.ts';
 import { bodies, queries } from '../requests.ts';
@@ -19,6 +19,10 @@ async function shownReport({ runtime, caller }: Call, { actions, skipped }: Undo
     actions: await screenAll(runtime, caller, actions, ({ runId }) => runId),
     skipped: await screenAll(runtime, caller, skipped, ({ action }) => action.runId),
   };
+}
+
+function isPending(row: ActionRow): boolean {
+  return isOpen(row) || isBeingUndone(row);
 }
 
 export const actionEndpoints = [
@@ -49,9 +53,9 @@ export const actionEndpoints = [
       const run = await readableRun(runtime.db, readerOf(call.caller), first.runId);
       const read = async () => {
         const row = await getAction(runtime.db, call.id);
-        return { row, status: isOpen(row) ? 'running' : row.status };
+        return { row, status: isPending(row) ? 'running' : row.status };
       };
-      const wait = query.waitMs && isOpen(first) && { id: run.id, waitMs: query.waitMs, signal: poller.stopping };
+      const wait = query.waitMs && isPending(first) && { id: run.id, waitMs: query.waitMs, signal: poller.stopping };
       return shown(
         call,
         run.id,

@@ -55,7 +55,7 @@ test('a reply after 47 hours restores the subject, and one after 49 is told that
   const early = await moved();
   await stage.passTime('47h');
   await stage.client.subjects.undo(early.shop.orderId);
-  await stage.actionBecomes(early.id, 'undone');
+  expect((await stage.client.actions.wait(early.id)).status).toBe('undone');
   expect(early.shop.address).toBe('1 Old Street');
 
   const late = await moved();
@@ -88,10 +88,23 @@ test('a run is undone from its last write to its first, and says what stands', a
   expect((await stage.client.actions.list({ run: run.id, undoable: true })).items).toEqual([]);
 });
 
+test('an undo of a run lists the write that is still in review, and a wait lasts until the undo is made', async () => {
+  const shop = world();
+  const policy = { rules: [{ id: 'ask', on: 'refund', review: { by: 'finance' } }] };
+  await stage.deploy(desk({ tools: [changeAddress(shop), refund(shop)], script: obedient, policy }).config);
+  const run = await stage.run({ calls: [moveTo('B'), refundCall] });
+  const { actions, skipped } = await stage.client.runs.undo(run.id);
+  expect(skipped).toMatchObject([{ action: { name: 'refund', status: 'in_review' }, error: { code: 'not_undoable' } }]);
+  expect((await stage.client.actions.wait(actions[0].id)).status).toBe('undone');
+  expect(shop.address).toBe('1 Old Street');
+  await stage.client.runs.cancel(run.id);
+});
+
 test('the address is changed by hand, so the undo stops and asks', async () => {
   const { shop, run, id } = await moved();
   shop.address = '9 By Hand';
   await stage.client.actions.undo(id);
+  expect((await stage.client.actions.wait(id)).status).toBe('undo_failed');
   expect(await stage.review(run.id)).toMatchObject({
     kind: 'undo_failed',
     actionId: id,
