@@ -121,7 +121,13 @@ export class Scene {
 
   async #arrive({ flow, path }: Position, visits: number): Promise<void> {
     const { catalog } = this.#runtime;
-    const { input, opening } = await openingOf(catalog, this.#run);
+    const { input, opening } = await openingOf(catalog, this.#run).catch(async (error: unknown) => {
+      if (!(error instanceof BelayError) || error.code !== 'invalid_input') throw error;
+      const fitsFlow = (await checkValue(flow.spec.inputSchema, this.#run.input)).ok;
+      const refuser = `${fitsFlow ? 'The first step' : 'The inputSchema'} of the flow "${flow.name}"`;
+      const fix = 'Give the input that the whole run starts with. What a later step gets goes in "received".';
+      throw new BelayError(error.code, `${refuser} refuses the given input. ${error.message}`, { fix });
+    });
     this.#run.input = input;
     this.#entries.push(opening);
     const { received } = this.#given;

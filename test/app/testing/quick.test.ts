@@ -267,3 +267,12 @@ test('a quick test loads neither Temporal nor the driver of Postgres', () => {
   const printed = execFileSync(process.execPath, ['--input-type=module', '-e', program], { encoding: 'utf8' });
   expect(JSON.parse(printed)).toEqual(['done', true, []]);
 });
+
+test("a bad input is blamed on the flow's inputSchema", async () => {
+  const clerk = agent({ name: 'clerk', model: scriptedModel([]), instructions: 'Help.' });
+  const flows = [
+    flow({ name: 'desk', inputSchema: z.object({ ticket: z.string() }), steps: { clerk }, start: 'clerk' }),
+  ];
+  const run = (await quickGate({ config: defineConfig({ flows }) })).given({ input: { user: 'sam' } });
+  await expect(run.finish('Done.')).rejects.toThrow(/The inputSchema of the flow "desk" refuses .*input.ticket/);
+});
