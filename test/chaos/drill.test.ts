@@ -225,14 +225,14 @@ describe('blast radius', () => {
 });
 
 test.each([
-  ['is stored, and the answer comes too late', true],
-  ['never reaches the API', false],
-])('a drill whose ending %s', async (_, arrives) => {
+  ['is stored, and the answer comes too late', true, []],
+  ['never reaches the API', false, [expect.stringContaining('It could not be stored.')]],
+])('a drill whose ending %s', async (_, arrives, failures) => {
   async function losingTheEnd(url: string, init: RequestInit) {
     if (!url.endsWith('/end')) return fetch(url, init);
     if (arrives) await fetch(url, init);
     throw new Error('It timed out.');
   }
   const { report } = await drillOf({}, { rules: [lostReply] }, { fetch: losingTheEnd });
-  expect(report.failures).toEqual(arrives ? [] : [expect.stringContaining('It could not be stored.')]);
+  expect(report.failures).toEqual(failures);
 });
