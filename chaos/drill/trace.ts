@@ -45,6 +45,12 @@ export function recoveryMsOf(trace: readonly TraceEntry[]): number | undefined {
   return first && recovered && Date.parse(recovered.at) - Date.parse(first.at);
 }
 
+/** How long the run has been told to wait before it asks a model again, whether or not that time has passed. */
+export function backoffMsOf(trace: readonly TraceEntry[]): number {
+  const failures = entriesOf(trace, 'model-failure');
+  return sum(failures.map(({ at, data }) => Math.max(0, Date.parse(data.retryAt ?? at) - Date.parse(at))));
+}
+
 /** The stages that a fault, or trouble after one, reached. */
 export function stagesOf(trace: readonly TraceEntry[]): string[] {
   const entries = entriesOf(trace);

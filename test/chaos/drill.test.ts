@@ -83,6 +83,12 @@ describe('verdicts', () => {
     );
   });
 
+  test('a run is not stuck while it waits as long as a provider has asked', async () => {
+    const inject = { type: 'request_fault', fault: 'rate_limit', retry_after_ms: 13_000 };
+    const { verdicts, report } = await drillOf({}, { rules: [{ schedule: 'once', inject }], deadline: '12s' });
+    expect([verdicts, report.results[0].duration_ms > 12_000]).toEqual([['recovered'], true]);
+  });
+
   test('a scripted reviewer approves what it approved in the baseline, and nothing else', async () => {
     const inputs = [{ input: { orderId: '{{run}}', amount: 40 }, reviews: ['approve'] }];
     const naive = { careful: false, policy: { rules: [{ ...largeRefund, when: true }] } };
