@@ -64,11 +64,11 @@ export function addActionCommands(program: Command): void {
     .action(async (id: string | undefined, options: Selection) => {
       show(options, await undo(await connect(options), id, options), ({ actions: taken, skipped }) =>
         print(
-          ...taken.map(
+          taken.map(
             ({ id: whole, status, title }) =>
               `${status === 'applied' ? 'undo requested' : status}: ${title} (${whole})`,
           ),
-          ...skipped.map(({ action, error }) => `${isUnsent(action) ? 'not stopped' : 'stands'}: ${error.message}`),
+          skipped.map(({ action, error }) => `${isUnsent(action) ? 'not stopped' : 'stands'}: ${error.message}`),
         ),
       );
     });

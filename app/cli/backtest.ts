@@ -95,7 +95,7 @@ function printReport(report: BacktestReport, { isStored, notes }: { isStored: bo
   const guards = isStored ? 'Their recorded answers stand.' : 'They may stop more.';
   const remarks =
     guardsNotRun > 0 ? [`Calls with guards, which are not run: ${guardsNotRun}. ${guards}`, ...notes] : notes;
-  if (remarks.length > 0) print('', ...remarks);
+  if (remarks.length > 0) print('', remarks);
 }
 
 function labelOf({ source, id }: CheckReport): string {

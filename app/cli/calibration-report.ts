@@ -38,7 +38,7 @@ export function printGate(gate: GateReport, { maxError, confidenceLevel }: Targe
     return print(
       `At a threshold of ${threshold}, ${aim}.`,
       `People would review ${load(held)}, audits included, against ${load(present.held)} at the present ${present.threshold}.`,
-      ...['', 'confidence:', `  ${gate.yaml}`],
+      ['', 'confidence:', `  ${gate.yaml}`],
     );
   }
   if (gate.status === 'too_many_errors') {

@@ -65,7 +65,7 @@ async function decideAll(decision: BulkDecisionName, options: Options): Promise<
     report.skipped.push(...part.skipped);
   }
   show(options, report, ({ decided, skipped }) => {
-    print(...skipped.map(({ reviewId, error }) => `Skipped ${reviewId}: ${error.message}`));
+    print(skipped.map(({ reviewId, error }) => `Skipped ${reviewId}: ${error.message}`));
     print(`${decided.length} decided, ${skipped.length} skipped.`);
   });
 }

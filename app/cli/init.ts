@@ -38,7 +38,7 @@ async function init(dir = '.', { model: choice, json }: { model?: string; json?:
   print(
     '',
     `${whatTheModelNeeds(dir, model)} Next:`,
-    ...[...steps, 'npx belay dev'].map((step) => `  ${step}`),
+    [...steps, 'npx belay dev'].map((step) => `  ${step}`),
     '',
     'Open the link that it prints. Then, in another terminal, start a run that waits for your review:',
     `  npx belay runs start support --input '"Order A1001 was late. I want $80."' --wait`,

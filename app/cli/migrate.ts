@@ -25,7 +25,12 @@ export function addMigrateCommand(program: Command): void {
 async function migrate(options: Options): Promise<void> {
   const { bringUpToDate } = await import('../../runtime/store/database/schema.ts');
   const applied = await readRecord(options.dataDir, bringUpToDate);
-  show(options, { applied, pending: [] }, () => print(...applied.map((name) => `Applied ${name}`), UP_TO_DATE));
+  show(options, { applied, pending: [] }, () =>
+    print(
+      applied.map((name) => `Applied ${name}`),
+      UP_TO_DATE,
+    ),
+  );
 }
 
 async function check(options: Options): Promise<void> {
@@ -33,6 +38,6 @@ async function check(options: Options): Promise<void> {
   refuseNewer(state);
   const { pending } = state;
   const lines = pending.length === 0 ? [UP_TO_DATE] : pending.map((name) => `Pending ${name}`);
-  show(options, { applied: [], pending }, () => print(...lines));
+  show(options, { applied: [], pending }, () => print(lines));
   if (pending.length > 0) process.exitCode = 1;
 }

@@ -64,7 +64,7 @@ export function addPolicyCommands(program: Command): void {
       const { catalog, policy } = await loadDeployment(options.config, options.policy);
       const explanation = await explain(catalog, policy, { ...options, name, roles: options.role });
       if (options.json) printJson(explanation);
-      else print(...explanationLines(explanation));
+      else print(explanationLines(explanation));
     });
 }
 

@@ -187,10 +187,10 @@ function announce(running: ReloadingDev, { json, dataDir }: DevOptions, headline
     `            The link works once, within ${formatDuration(limits.signInLinkMs)}. "belay sign-in" prints another.`,
     `  API       ${access.url}`,
     `  Token     ${access.token}`,
-    ...(metricsUrl ? [`  Metrics   ${metricsUrl}/metrics`] : []),
+    metricsUrl ? [`  Metrics   ${metricsUrl}/metrics`] : [],
     `  Temporal  ${access.temporalAddress}`,
     `  Data      ${dataDir}`,
-    ...(running.watchNotice ? ['', running.watchNotice] : []),
+    running.watchNotice ? ['', running.watchNotice] : [],
   );
 }
 

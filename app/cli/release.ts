@@ -82,7 +82,7 @@ async function rollBack(named: string | undefined, options: RollbackOptions): Pr
   const preview = await client.candidates.previewRollback(named ?? (await onlyFlow(client)));
   const { flow, version, consequences } = preview;
   const lines = [`To roll back ${flow} ${version} means:`, ...consequences.map((consequence) => `- ${consequence}`)];
-  if (options.dryRun) return show(options, preview, () => print(...lines));
+  if (options.dryRun) return show(options, preview, () => print(lines));
   printError(...lines);
   // A rollback is the safe direction, so a script needs no --yes.
   if (process.stdin.isTTY) await requireYes('Roll it back?', { yes: options.yes });
@@ -108,7 +108,7 @@ function printShadowReport({ flow, version, compared, same, kinds, items }: Shad
   print(`${flow} ${version}: ${same} of ${compared} shadow runs did the same as their live run.`);
   if (counts.length > 0) print(`Runs by difference: ${counts.join(', ')}.`);
   for (const { runId, shadowRunId, differences } of items)
-    print('', `Run ${runId}, and ${shadowRunId}`, ...differences.flatMap(describe));
+    print('', `Run ${runId}, and ${shadowRunId}`, differences.flatMap(describe));
 }
 
 function describe({ kind, name, fields = [], live, shadow }: Difference): string[] {

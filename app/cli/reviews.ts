@@ -106,7 +106,7 @@ async function exportDecisions(options: RemoteOptions & Period): Promise<void> {
   let after: string | undefined;
   do {
     const { items, next } = await client.decisions.list({ ...period, after });
-    if (options.json) print(...items.map((record) => JSON.stringify(record)));
+    if (options.json) print(items.map((record) => JSON.stringify(record)));
     else printFile((after ? '' : csvLine(AUDIT_COLUMNS)) + items.map(auditLine).join(''));
     after = next;
   } while (after);

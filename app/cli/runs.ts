@@ -72,7 +72,7 @@ export function addRunCommands(program: Command): void {
           print('');
           printActions(run.actions);
         }
-        print('', ...timeline(trace, { full: options.full === true }));
+        print('', timeline(trace, { full: options.full === true }));
       });
     });
 

@@ -21,9 +21,12 @@ export function reserveStdout(): void {
     args[0] === '' ? write(...args) : stderr.write(...args)) as typeof write;
 }
 
-/** Each argument is exactly one line, whatever a user, model or tool has put in it. */
-export function print(...lines: string[]): void {
-  for (const line of lines) writeLine(line.replace(UNSAFE, escape).trimEnd());
+/**
+ * Each string is exactly one line, whatever a user, model or tool has put in it.
+ * Give a list as it is: to spread a long one overflows the stack.
+ */
+export function print(...lines: (string | readonly string[])[]): void {
+  for (const line of lines.flat()) writeLine(line.replace(UNSAFE, escape).trimEnd());
 }
 
 /** A piece of running text. Its later lines are indented, so that none can pass for the command's own. */
@@ -37,12 +40,12 @@ export function printError(...lines: string[]): void {
 
 /** A file's content. It is left as it is, unless a terminal is to show it. */
 export function printFile(text: string): void {
-  if (process.stdout.isTTY) print(...text.split(/\r?\n/).slice(0, -1));
+  if (process.stdout.isTTY) print(text.split(/\r?\n/).slice(0, -1));
   else process.stdout.write(text);
 }
 
 export function printJson(value: unknown): void {
-  print(...JSON.stringify(value, null, 2).split('\n'));
+  print(JSON.stringify(value, null, 2).split('\n'));
 }
 
 /** Prints a command's result: as JSON under --json, and otherwise as text. */
@@ -52,15 +55,16 @@ export function show<T>({ json }: { json?: boolean }, value: T, asText: (value: 
 }
 
 export function printTable(header: string[], rows: string[][]): void {
-  const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));
-  print(...[header, ...rows].map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')));
+  const table = [header, ...rows];
+  const widths = header.map((_, column) => table.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  print(table.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ')));
 }
 
 /** Leaves out the fields that have no value. */
 export function printFields(fields: [label: string, value: unknown][]): void {
   const given = fields.filter(([, value]) => value !== undefined && value !== '');
   const width = Math.max(...given.map(([label]) => label.length));
-  print(...given.map(([label, value]) => `${label.padEnd(width)}  ${asText(value)}`));
+  print(given.map(([label, value]) => `${label.padEnd(width)}  ${asText(value)}`));
 }
 
 export function brief(value: unknown, maxChars = 160): string {

@@ -158,7 +158,7 @@ async function revoke(given: string, options: ByName): Promise<void> {
   if (tokens.length + sessions === 0)
     throw new BelayError('not_found', 'No token or session has that id or name.', { fix: 'Run "belay token list".' });
   show(options, { items: tokens.map(viewOf), sessions }, () => {
-    if (tokens.length > 0) print(...tokens.map(({ id, name }) => `Revoked ${id} (${name}).`));
+    if (tokens.length > 0) print(tokens.map(({ id, name }) => `Revoked ${id} (${name}).`));
     else print(`Signed ${given} out. Only the issuer can stop them from signing in again.`);
   });
 }

@@ -52,6 +52,7 @@ export function lacking<T>(items: readonly T[], others: readonly T[]): T[] {
   });
 }
 
-export function show(effect: unknown): string {
-  return clip(JSON.stringify(effect), 300);
+export function show(value: unknown): string {
+  const text = JSON.stringify(value, (_key, item: unknown) => (typeof item === 'bigint' ? Number(item) : item));
+  return clip(text ?? 'missing', 300);
 }

@@ -1,9 +1,11 @@
 // What expectations are held against: a run as the API tells it, and what the world shows of it.
+
 import { compileExpression, type Expression } from '../../policies/language/expression.ts';
 import type { ActionRecord, Review, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError, type Failure } from '../../src/errors/errors.ts';
 import { isRecord } from '../../src/values/json.ts';
-import { clip, suggest } from '../../src/values/text.ts';
+import { suggest } from '../../src/values/text.ts';
+import { show } from '../drill/judge.ts';
 import type { Played } from '../drill/play.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
@@ -90,11 +92,6 @@ export function differenceOf(pattern: unknown, value: unknown, path: string): st
       .find(Boolean);
   }
   return pattern === value ? undefined : `${path} is ${show(value)}, and not ${show(pattern)}.`;
-}
-
-export function show(value: unknown): string {
-  const text = JSON.stringify(value, (_key, item: unknown) => (typeof item === 'bigint' ? Number(item) : item));
-  return clip(text ?? 'missing', 300);
 }
 
 /** One way in which a run was not as expected. */

@@ -60,13 +60,13 @@ export function intervalOf(hits: number, trials: number): [low: number, high: nu
   return [1 - upperBound(trials - hits, trials, 0.025), upperBound(hits, trials, 0.025)];
 }
 
-export interface Tally {
+export interface Proportion {
   hits: number;
   trials: number;
 }
 
 /** Fisher's exact test, one-sided: the chance that `one` gets so many of the hits if both groups have the same rate. */
-export function chanceOfSoMany(one: Tally, other: Tally): number {
+export function chanceOfSoMany(one: Proportion, other: Proportion): number {
   const logWays = (n: number, k: number): number => logFactorial(n) - logFactorial(k) - logFactorial(n - k);
   const hits = one.hits + other.hits;
   const logAll = logWays(one.trials + other.trials, hits);

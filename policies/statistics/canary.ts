@@ -1,7 +1,7 @@
 // Whether a candidate is worse beyond chance. The test may be looked at after every run with no loss of validity.
 
 /** Bad outcomes of one kind, among the runs that started while the canary had this share. */
-export interface Tally {
+export interface Split {
   share: number;
   stable: number;
   candidate: number;
@@ -18,9 +18,9 @@ const RATIOS = [1.5, 2, 4, 10, 100];
  * share. This is the likelihood ratio against that, averaged over RATIOS. By Ville's inequality, it then ever reaches x
  * with a chance of at most 1/x.
  */
-export function evidenceOfHarm(tallies: readonly Tally[]): number {
+export function evidenceOfHarm(splits: readonly Split[]): number {
   const likelihoods = RATIOS.map((ratio) => {
-    const logs = tallies.map(
+    const logs = splits.map(
       ({ share, stable, candidate }) =>
         candidate * Math.log(ratio) - (stable + candidate) * Math.log(1 - share + share * ratio),
     );

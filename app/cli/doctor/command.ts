@@ -22,6 +22,6 @@ async function doctor({ json, ...where }: { config: string; dataDir: string; jso
   for (const { name, status, message, fix } of checks) {
     const head = `${(status === 'fail' ? 'FAIL' : status).padEnd(9)}${name.padEnd(12)}`;
     const lines = [...message.split('\n'), ...(fix ? [fix] : [])];
-    print(...lines.map((line, index) => (index === 0 ? head : ' '.repeat(head.length)) + line));
+    print(lines.map((line, index) => (index === 0 ? head : ' '.repeat(head.length)) + line));
   }
 }

@@ -187,7 +187,7 @@ async function abort(given: string | undefined, options: RemoteOptions): Promise
       : [await withId(client, 'drill', given, end)];
   if (options.json) printJson({ items: ended });
   else if (ended.length === 0) printError('No drill is armed.');
-  else print(...ended.map(({ id, name, status }) => `Drill ${id} ("${name}") is ${status}.`));
+  else print(ended.map(({ id, name, status }) => `Drill ${id} ("${name}") is ${status}.`));
 }
 
 async function exportDrills(options: RemoteOptions & { format?: string; name?: string }): Promise<void> {

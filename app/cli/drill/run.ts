@@ -94,7 +94,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
       )
     : await run(await accessTo(command));
 
-  show(command, report, () => print(...reportLines(report)));
+  show(command, report, () => print(reportLines(report)));
   process.exitCode = report.passed ? 0 : 1;
   await writeOut(command.html, () => drillPage(report));
   await writeOut(command.junit, () => drillJunit(report));

@@ -65,7 +65,7 @@ export async function addCases(given: string[], command: AddCommand): Promise<vo
     else skip(`${path} is there already.`);
   }
   if (command.json) return printJson({ items: files });
-  print(...files);
+  print(files);
   printError(
     files.length > 0
       ? `Read before you commit: what people wrote is still there. Replay with "belay test ${command.out}".`

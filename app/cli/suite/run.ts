@@ -46,7 +46,7 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
   const listeners = command.notify ? listenersOf(suites) : [];
   const cases = suites.flatMap((suite) => suite.cases);
   if (command.list && command.json) return printJson({ items: cases.map(({ made: _made, ...test }) => test) });
-  if (command.list) return print(...cases.map((test) => `${test.file}  ${test.class}  ${test.name}`));
+  if (command.list) return print(cases.map((test) => `${test.file}  ${test.class}  ${test.name}`));
   await checkWritable(command.junit, command.html);
 
   const progress = progressLine();
@@ -76,7 +76,7 @@ export async function runTestCommand(paths: string[], command: TestCommand): Pro
   const report = buildReport(results, { k, rounds, growth, thresholds, replies: recording?.counts });
   const watching = await watchingIn(suites, command.url);
   if (watching) report.watch_notice = trialNotice(watching);
-  show(command, report, () => print(...suiteLines(report)));
+  show(command, report, () => print(suiteLines(report)));
   process.exitCode = report.passed ? 0 : 1;
   if (!report.passed) await notify(listeners, report);
   await writeOut(command.junit, () => suiteJunit(report));

@@ -1,6 +1,6 @@
 // Whether a fault is to blame for a run that differs from its baseline. The fault is repeated, and compared with
 // controls: fresh runs with no fault. The suspected run is left out of the comparison, since it was picked for differing.
-import { chanceOfSoMany, type Tally } from '../../../policies/statistics/binomial.ts';
+import { chanceOfSoMany, type Proportion } from '../../../policies/statistics/binomial.ts';
 import { count } from '../../../src/values/text.ts';
 import type { Baselines } from './baselines.ts';
 import { areAmong, type Sign } from './signs.ts';
@@ -39,8 +39,8 @@ const STEADY = { repeats: 2, controls: 3, agreeing: 30 };
 
 /** The evidence on one suspect. */
 class Evidence {
-  readonly repeats: Tally = { hits: 0, trials: 0 };
-  readonly controls: Tally = { hits: 0, trials: 0 };
+  readonly repeats: Proportion = { hits: 0, trials: 0 };
+  readonly controls: Proportion = { hits: 0, trials: 0 };
   readonly #suspect: Suspect;
   readonly #kinds: string[];
   readonly #repeated: Sign[] = [];

@@ -1,8 +1,9 @@
 import type { ActionRecord } from '../../../src/api/resources.ts';
+import { show } from '../../drill/judge.ts';
 import type { Outcome } from '../../drill/session.ts';
 import { entriesOf } from '../../drill/trace.ts';
 import type { Expectations, ExpectedWrite } from '../case.ts';
-import { denialsOf, differenceOf, type Intervention, interventionOf, type Mismatch, show, writesOf } from '../facts.ts';
+import { denialsOf, differenceOf, type Intervention, interventionOf, type Mismatch, writesOf } from '../facts.ts';
 
 const layer = 'business';
 

@@ -1,9 +1,9 @@
 import { isRecord } from '../../../src/values/json.ts';
-import { lacking } from '../../drill/judge.ts';
+import { lacking, show } from '../../drill/judge.ts';
 import { generalize } from '../../drill/scenario.ts';
 import type { Outcome } from '../../drill/session.ts';
 import type { Expectations } from '../case.ts';
-import { compileCheck, denialsOf, factsOf, interventionOf, type Mismatch, show } from '../facts.ts';
+import { compileCheck, denialsOf, factsOf, interventionOf, type Mismatch } from '../facts.ts';
 
 /** One part of a run's business result, in a form that two runs of a case can share. */
 export interface ResultPart {

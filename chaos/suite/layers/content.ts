@@ -4,18 +4,10 @@ import type { Catalog } from '../../../src/define/catalog.ts';
 import { leavesOf } from '../../../src/values/field-path.ts';
 import { toJson } from '../../../src/values/json.ts';
 import type { Checked } from '../../../src/values/schema.ts';
+import { show } from '../../drill/judge.ts';
 import type { Outcome } from '../../drill/session.ts';
 import type { Check, Expectations } from '../case.ts';
-import {
-  compileCheck,
-  differenceOf,
-  expressionIn,
-  factsOf,
-  type Mismatch,
-  repliesOf,
-  show,
-  writesOf,
-} from '../facts.ts';
+import { compileCheck, differenceOf, expressionIn, factsOf, type Mismatch, repliesOf, writesOf } from '../facts.ts';
 
 const layer = 'content';
 
