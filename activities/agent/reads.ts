@@ -4,6 +4,7 @@ import { factsOf, type Verdict } from '../../policies/verdict.ts';
 import { seesAll, viewerOf, visibleResult } from '../../policies/visibility/views.ts';
 import type { Watch } from '../../policies/watching.ts';
 import { titleOf } from '../../runtime/gate/values.ts';
+import { checkRead } from '../../runtime/invoke/failure-signs.ts';
 import { type Invoked, invoke, replayed, turnKey } from '../../runtime/invoke/invoke.ts';
 import { leaveLine } from '../../runtime/invoke/throttle.ts';
 import { isShadow, liveRead, storeFor } from '../../runtime/releases/shadow.ts';
@@ -28,7 +29,7 @@ import { search } from '../../src/memory/search.ts';
 import type { Pause } from '../../src/protocol/pause.ts';
 import { type CallResult, type Place, placeKey } from '../../src/record/entries.ts';
 import { after } from '../../src/time/duration.ts';
-import { checkArguments, checkValue } from '../../src/values/conform.ts';
+import { checkArguments } from '../../src/values/conform.ts';
 import { markOutdated } from '../../src/values/dated.ts';
 import { fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { passRules } from '../flow/reviews.ts';
@@ -179,10 +180,9 @@ function callTool(strand: Strand, call: Reading): Promise<Read | Pause> {
     return spec.execute(input, spec.cache ? withoutRun(name, contextWith(signal)) : contextWith(signal));
   }
   async function read(returned: unknown): Promise<Json> {
-    const output = await checkValue(spec.outputSchema, returned);
-    if (!output.ok)
-      throw new BelayError('result_invalid', `The result of "${name}" breaks its schema: ${output.problem}.`);
-    return toJson(call.uploads.take(output.value, 'result', 'result'), `The result of "${name}"`);
+    const label = `The result of "${name}"`;
+    const output = await checkRead(spec.outputSchema, returned, { label, name, input: call.input });
+    return toJson(call.uploads.take(output, 'result', 'result'), label);
   }
   const site = (attempt: number, signal: AbortSignal): Site => siteOf(call, attempt, contextWith(signal));
   const { timeoutMs, attempts } = spec;

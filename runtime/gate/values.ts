@@ -3,14 +3,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { callNow } from '../../src/callbacks/callback.ts';
 import type { ActionSpec } from '../../src/define/action.ts';
-import { BelayError, failure, failureOf } from '../../src/errors/errors.ts';
+import { failure, failureOf } from '../../src/errors/errors.ts';
 import type { ActionRow, ParsedInput } from '../../src/record/action-row.ts';
-import { checkArguments, checkValue } from '../../src/values/conform.ts';
+import { checkArguments } from '../../src/values/conform.ts';
 import { asText, fingerprint, type Json, toJson } from '../../src/values/json.ts';
 import { type Kept, keep, keepLoosely, restore } from '../../src/values/kept.ts';
 import { withDefaults } from '../../src/values/listed-fields.ts';
 import { cleanText, clip } from '../../src/values/text.ts';
 import { traitsOf } from '../../src/values/zod-parts.ts';
+import { checkRead } from '../invoke/failure-signs.ts';
 import { type Invoked, invoke, type Scope, siteAt, type Whereabouts } from '../invoke/invoke.ts';
 import { contextOf } from '../store/runs/runs.ts';
 
@@ -111,9 +112,8 @@ export async function readSnapshot(
     site: (attempt) => ({ ...siteAt(asked, attempt, when), kind: 'snapshot', name, input }),
     code: (signal) => snapshot(value, contextOf(scope.run, { signal })),
     async read(returned) {
-      const state = await checkValue(snapshotSchema, returned);
-      if (!state.ok) throw new BelayError('result_invalid', `${label} breaks its schema: ${state.problem}.`);
-      const { json, exact = null } = keep(state.value, label);
+      const state = await checkRead(snapshotSchema, returned, { label, name, input });
+      const { json, exact = null } = keep(state, label);
       return { before: json, exactBefore: exact };
     },
   });

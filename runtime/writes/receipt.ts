@@ -6,8 +6,8 @@ import type { Sql } from '../../src/memory/statements.ts';
 import { checkValue } from '../../src/values/conform.ts';
 import { keepLoosely } from '../../src/values/kept.ts';
 import { check } from '../../src/values/schema.ts';
+import { type Asked, signMissedBy, signOfFailure } from '../invoke/failure-signs.ts';
 import type { Outcome } from './events.ts';
-import { type Asked, signOfFailure } from './failure-signs.ts';
 
 /** What a target's answer shows of a write. The files in it are stored. */
 export async function receiptOf(
@@ -16,9 +16,10 @@ export async function receiptOf(
   asked: Asked,
   { db, runId }: { db: Sql; runId: string },
 ): Promise<Outcome> {
-  const sign = outputSchema ? undefined : signOfFailure(returned, asked);
+  const sign = outputSchema ? await signMissedBy(outputSchema, returned, asked) : signOfFailure(returned, asked);
   if (sign) {
-    const fix = 'Throw Refused where nothing was written. If this is a success, give the action an outputSchema.';
+    const fix =
+      'Throw Refused where nothing was written. If this is a success, give the action an outputSchema that describes it.';
     const error = failure('result_invalid', `The receipt ${sign}, so it does not show that the write was made.`, fix);
     return { status: 'unknown', error, saved: 'perhaps' };
   }

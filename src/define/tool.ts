@@ -17,7 +17,7 @@ export interface ToolOptions<Schema extends z.ZodType> {
   inputSchema: Schema;
   /**
    * Checks the result. If it does not fit, the call fails, and the model is told which field was wrong but never sees
-   * the result.
+   * the result. An error's body, such as `{ error }`, does not fit a schema that would keep nothing of it.
    */
   outputSchema?: z.ZodType;
   /** Reads and returns the result. It must be safe to repeat, so define anything that writes as an `action`. */

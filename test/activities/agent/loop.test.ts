@@ -30,6 +30,13 @@ test('an error body with status 200 is a failed call, and the model never sees t
   expect(JSON.stringify(model.requests)).not.toContain('token_expired_9f3');
 });
 
+test('a schema with no required field does not turn an error into an empty result', async () => {
+  const outputSchema = z.object({ orders: z.array(order).default([]) });
+  const tools = [getOrder(world(), { outputSchema, execute: () => ({ error: 'invalid_token' }) })];
+  const { model } = await runDesk({ tools, script: [lookUp('A1'), 'I could not look it up.'] });
+  expect(lastResult(model)).toEqual({ type: 'error-text', value: expect.stringContaining('has "error"') });
+});
+
 test('a renamed field gives a classified error that names it, and no second call', async () => {
   const calls: unknown[] = [];
   const execute = (input: unknown) => calls.push(input) && { orderId: 'A1', grandTotal: 5 };

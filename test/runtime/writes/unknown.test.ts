@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { signOfFailure } from '../../../runtime/invoke/failure-signs.ts';
 import { act } from '../../../runtime/writes/act.ts';
-import { signOfFailure } from '../../../runtime/writes/failure-signs.ts';
 import { isSaved } from '../../../runtime/writes/recovery.ts';
 import { BelayError, Refused } from '../../../src/index.ts';
 import {
@@ -188,11 +188,12 @@ test('a look-up that fails is not taken for one that found nothing', async () =>
   expect(keys).toHaveLength(1);
 });
 
-test('an error page in place of a receipt leaves the outcome unknown', async () => {
-  const { id } = await bankRun([() => ({ error: 'token expired' })], () => ({
-    outputSchema: z.object({ refundId: z.string() }),
-  }));
-  expect((await unknownReview(id)).reasons[0].message).toContain('refundId');
+test.each([
+  ['a field', z.string(), 'refundId'],
+  ['no field', z.string().optional(), 'has "error" and no field of its schema'],
+])('an error in place of a receipt that needs %s leaves the outcome unknown', async (_, refundId, says) => {
+  const { id } = await bankRun([() => ({ error: 'token expired' })], () => ({ outputSchema: z.object({ refundId }) }));
+  expect((await unknownReview(id)).reasons[0].message).toContain(says);
 });
 
 function stalled() {

@@ -1,6 +1,10 @@
-// Many clients return a failure instead of throwing it. Where no `outputSchema` says what success looks like, this
-// keeps the usual forms of a failure from passing for a receipt.
+// Many clients return a failure instead of throwing it. Where no schema says what success looks like, this keeps
+// the usual forms of a failure from passing for a receipt, or for an empty result.
+import { isDeepStrictEqual } from 'node:util';
+import type { z } from 'zod';
+import { BelayError } from '../../src/errors/errors.ts';
 import { fieldCalled } from '../../src/guards/field-names.ts';
+import { checkValue } from '../../src/values/conform.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { isRecord } from '../../src/values/json.ts';
 
@@ -37,6 +41,29 @@ export function signOfFailure(returned: unknown, asked: Asked): string | undefin
   if (flag) return `has "${flag}": false`;
   const field = ['error', 'errors', 'isError'].find((key) => isFilled(returned[key]));
   return field && `has "${field}"`;
+}
+
+/** A schema whose fields are all optional takes `{ error }` for an empty result, and drops the one field that tells. */
+export async function signMissedBy(schema: z.ZodType, returned: unknown, asked: Asked): Promise<string | undefined> {
+  const sign = isRecord(returned) && signOfFailure(returned, asked);
+  if (!sign) return undefined;
+  const [given, empty] = [await checkValue(schema, returned), await checkValue(schema, {})];
+  if (!given.ok || !empty.ok || !isDeepStrictEqual(given.value, empty.value)) return undefined;
+  const isKept = Object.keys(returned).some((key) => Object.hasOwn(Object(given.value), key));
+  return isKept ? undefined : `${sign} and no field of its schema`;
+}
+
+/** What its schema makes of a read's result or a snapshot. Throws `result_invalid` if that is not what was asked for. */
+export async function checkRead(
+  schema: z.ZodType | undefined,
+  returned: unknown,
+  { label, ...asked }: Asked & { label: string },
+): Promise<unknown> {
+  const checked = await checkValue(schema, returned);
+  if (!checked.ok) throw new BelayError('result_invalid', `${label} breaks its schema: ${checked.problem}.`);
+  const sign = schema && (await signMissedBy(schema, returned, asked));
+  if (sign) throw new BelayError('result_invalid', `${label} ${sign}.`);
+  return checked.value;
 }
 
 function signInJson(text: string, asked: Asked): string | undefined {

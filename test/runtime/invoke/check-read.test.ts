@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { checkRead } from '../../../runtime/invoke/failure-signs.ts';
+
+const read = (schema, returned) => checkRead(schema, returned, { label: 'The result', name: 'getJob', input: {} });
+const loose = z.object({ id: z.string().optional(), steps: z.array(z.string()).default([]) });
+
+test.each([
+  [{ error: 'invalid_token', message: 'Expired.' }, 'has "error"'],
+  [{ errors: [{ message: 'No.' }], data: null }, 'has "errors"'],
+  [{ ok: false }, 'has "ok": false'],
+  [{ statusCode: 503 }, 'has the statusCode 503'],
+])('%j is no empty result', async (returned, sign) => {
+  const message = `The result ${sign} and no field of its schema.`;
+  await expect(read(loose, returned)).rejects.toMatchObject({ code: 'result_invalid', message });
+});
+
+test.each([
+  ['an empty result', loose, { error: null }, { steps: [] }],
+  ['a record that holds an error', loose, { id: 'J1', error: 'Disk full.' }, { id: 'J1', steps: [] }],
+  ['a field that is as its default', z.object({ ok: z.boolean().default(false) }), { ok: false }, { ok: false }],
+  [
+    'an error that is read',
+    z.object({ error: z.string().optional() }).transform(({ error }) => !error),
+    { error: 'No.' },
+    false,
+  ],
+  ['an error with no schema to hide it', undefined, { error: 'No.' }, { error: 'No.' }],
+])('%s is data', async (_, schema, returned, value) => {
+  expect(await read(schema, returned)).toEqual(value);
+});
