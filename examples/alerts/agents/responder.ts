@@ -6,6 +6,9 @@ import { finish } from './models.ts';
 const proposeRemedy = functionModel({
   name: 'propose-remedy',
   reply({ input, tools, results: [result] }) {
+    // A person or a rule may say no. After any other failure the remedy is still due, so someone has to be told.
+    if (result && !result.ok && result.error.class !== 'business')
+      return { call: 'escalate', input: { reason: `${result.name}: ${result.error.message}` } };
     if (result) return finish(result.ok ? `${result.name} was applied.` : `${result.name}: ${result.error.message}`);
     // A read-only run is offered no action, and neither is one whose settings have nowhere to send it.
     const remedy = Rated.parse(input)

@@ -87,7 +87,7 @@ function reasonFor({ service, blame }: Suspect, measure: Measure, broken: Set<st
 function confidenceIn(
   top: Suspect,
   measure: Measure,
-  { edges = [], findings, checks }: Dossier,
+  { edges = [], findings, checks, missing }: Dossier,
   strength: number,
 ): number {
   const isSeen = (service: string): boolean =>
@@ -99,6 +99,8 @@ function confidenceIn(
   const isBlind =
     !edges.some((edge) => edge.includes(top.service)) ||
     edges.some(([caller, callee]) => caller === top.service && !isSeen(callee));
-  const confidence = top.blame * strength * (1 - checks.failed / checks.planned) * (isBlind ? 0.5 : 1);
+  // No remedy is proposed without the releases, so a person should see that one may be due.
+  const lacksReleases = missing.some((gap) => gap.startsWith('listReleases'));
+  const confidence = top.blame * strength * (1 - checks.failed / checks.planned) * (isBlind || lacksReleases ? 0.5 : 1);
   return Number(confidence.toFixed(2));
 }
