@@ -7,8 +7,6 @@ export interface Example {
   args: string[];
   /** This folder is copied and the search runs in the copy, since the example writes files beside itself. */
   copy?: string;
-  /** It has no stand-in, and needs BELAY_MODEL. */
-  isLive?: true;
 }
 
 /** Workers that can be killed are processes of their own, which do not see a world that is kept in memory. */
@@ -39,9 +37,5 @@ export const EXAMPLES: Record<string, Example> = {
   },
   claim: { config: 'examples/claim/belay.config.ts', args: ['--drill', 'examples/claim/drill.ts'] },
   support: { config: 'examples/support/belay.config.ts', args: ['--drill', 'examples/support/drill.ts'] },
-  refund: {
-    config: 'examples/refund/belay.config.ts',
-    args: ['--drill', 'bench/search/drills/refund.ts'],
-    isLive: true,
-  },
+  refund: { config: 'bench/search/drills/refund.config.ts', args: ['--drill', 'bench/search/drills/refund.ts'] },
 };

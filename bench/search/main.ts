@@ -40,10 +40,6 @@ function search(name: string, { config, args, copy }: Example): DrillReport {
 
 const rows = Object.entries(EXAMPLES).flatMap(([name, example]) => {
   if (only && !only.includes(name)) return [];
-  if (example.isLive && !process.env.BELAY_MODEL) {
-    console.error(`${name} is left out, since it needs BELAY_MODEL.`);
-    return [];
-  }
   console.error(`\n${name}`);
   const startedAt = Date.now();
   const { coverage, verdicts, findings = [] } = search(name, example);
