@@ -72,15 +72,27 @@ export function forStuck({ judged: { outcome, baseline }, defences }: Inquiry): 
   return ['read', 'write', 'snapshot', 'look_up'].includes(kind) ? limit(name, 'timeout', why) : [];
 }
 
-/** For an agent that ended right after a call had failed, though nobody had said no to that call. */
-export function forGivingUp({ judged, defences }: Inquiry): Remedy[] {
+/** For an agent that ended after its write or its last call had failed, though nobody had said no to that call. */
+export function forGivingUp(action: string, { judged, defences }: Inquiry): Remedy[] {
   const results = entriesOf(judged.outcome.trace, 'call-result').filter(({ data }) => !(data.ok && data.finished));
   const lastOfVisit = results.filter(
     (one) => one === results.findLast(({ strand, visit }) => strand === one.strand && visit === one.visit),
   );
-  const failed = lastOfVisit.find(({ data }) => !data.ok && data.error.class !== 'business');
+  const lastTry = results.findLast(({ data }) => data.name === action) ?? [];
+  const failed = [lastTry, lastOfVisit].flat().find(({ data }) => !data.ok && data.error.class !== 'business');
   if (!failed) return [];
   const name = defences.nameOf(stepAt(judged.outcome.trace, failed));
   const advice = `"${name}" gave up when its call of "${failed.data.name}" failed. Tell it in its instructions to make a failed call again, and then to call escalate.`;
   return [{ code: 'instructions', name, option: 'instructions', advice }];
+}
+
+/** For an agent that makes the write in its baseline, and here ended without it. */
+export function forEndingEarly(action: string, { judged: { baseline }, defences }: Inquiry): Remedy[] {
+  const call = entriesOf(baseline.trace, 'call-result').find(({ data }) => data.name === action);
+  if (!call) return [];
+  const step = stepAt(baseline.trace, call);
+  const name = defences.nameOf(step);
+  const guard = defences.endsOnText(step) ? 'an outputSchema, and a guard' : 'a guard';
+  const advice = `Give "${name}" ${guard} that objects to its output when the request calls for "${action}" and the evidence holds none.`;
+  return [{ code: 'guard', name, option: 'guards', advice }];
 }

@@ -13,7 +13,7 @@ import type { Inquiry } from './defences.ts';
 import { type Difference, differences, isMalformed, isProse, keyOf } from './differences.ts';
 import type { Remedy } from './finding.ts';
 import type { Harm } from './harm.ts';
-import { forGivingUp, forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
+import { forEndingEarly, forGivingUp, forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
 import { forTiming } from './timing.ts';
 import { fieldsHolding, fittingGrounded, fittingRule, pinningFits } from './tried.ts';
 
@@ -41,7 +41,8 @@ export async function remediesFor(harm: Harm, inquiry: Inquiry): Promise<Remedy[
       return schemas;
     case 'left_out': {
       const author = changes.find(({ kind, usual }) => kind === 'plan' && actionsIn(usual).includes(harm.action));
-      return [...schemas, ...forGivingUp(inquiry), ...upstream, ...verifierFor(author, inquiry)];
+      const nearest = [...schemas, ...forGivingUp(harm.action, inquiry), ...upstream];
+      return [...nearest, ...verifierFor(author, inquiry), ...forEndingEarly(harm.action, inquiry)];
     }
     default: {
       const atWrite = [...snapshotSchemaFor(harm, inquiry), ...(await gateFor(harm, inquiry))];

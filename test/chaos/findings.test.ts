@@ -207,6 +207,21 @@ describe('a write that is left out', () => {
     expect(id === 'instructions.clerk').toBe(isGivingUp);
   });
 
+  test('after a failed try at the write is put down to giving up, whatever was read afterwards', async () => {
+    const failed = ['call-result', 1, { name: 'pay', ok: false, error: { class: 'configuration' } }];
+    const read = ['call-result', 2, { name: 'getInvoice', ok: true, output: INVOICE }];
+    const { remedy } = await findingOf({ writes: [], more: [failed, read] });
+    expect(remedy.advice).toContain('"clerk" gave up when its call of "pay" failed.');
+  });
+
+  test('by an agent that never tried it asks for a guard on how that agent ends', async () => {
+    const usual = { more: [['call-result', 2, { name: 'pay', ok: true, output: {} }]] };
+    const { remedy, alternatives } = await findingOf({ writes: [] }, { usual });
+    expect([remedy, ...alternatives].at(-1).advice).toBe(
+      'Give "clerk" an outputSchema, and a guard that objects to its output when the request calls for "pay" and the evidence holds none.',
+    );
+  });
+
   test.each([
     [{}, 'Give "getInvoice" an outputSchema that refuses a missing "dueCents".'],
     [{ outputSchema: z.any() }, 'Tighten the outputSchema of "getInvoice", so that it refuses a missing "dueCents".'],
