@@ -54,7 +54,7 @@ export interface DrillOptions extends ClientOptions, FindingOptions {
   onProgress?(
     this: void,
     progress: {
-      phase: 'baseline' | 'faults' | 'shrink' | 'findings' | Stage;
+      phase: 'baseline' | 'faults' | 'shrink' | 'surveys' | 'findings' | Stage;
       done: number;
       total: number;
       bad: number;

@@ -138,10 +138,12 @@ export class Search {
       ...[one.pin.visit.sort, visitsOf(one, one.detour).map(({ sort }) => sort)],
       stage === 'pairs' ? one.pin.fault.id : one.sent,
     ]);
-    await this.#inTurn(
-      groups.map(([one]) => one).filter((one) => !this.#surveys.has(one)),
-      (one) => this.#survey(one),
-    );
+    const unsurveyed = groups.map(([one]) => one).filter((one) => !this.#surveys.has(one));
+    let done = 0;
+    await this.#inTurn(unsurveyed, async (one) => {
+      await this.#survey(one);
+      this.#options.onProgress?.({ phase: 'surveys', done: ++done, total: unsurveyed.length, bad: this.#bad });
+    });
     return groups.flatMap(([one, ...others]) => {
       const { input, pin: first } = one;
       const path = this.#surveys.get(one) ?? [];

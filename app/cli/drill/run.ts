@@ -107,6 +107,7 @@ const PHASES = {
   baseline: 'Baselines',
   faults: 'Runs with faults',
   shrink: 'Tries with fewer faults',
+  surveys: 'Looking for points after a first fault',
   findings: 'Reproductions',
   ...STAGE_NAMES,
 };
