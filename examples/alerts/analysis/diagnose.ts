@@ -99,8 +99,10 @@ function confidenceIn(
   const isBlind =
     !edges.some((edge) => edge.includes(top.service)) ||
     edges.some(([caller, callee]) => caller === top.service && !isSeen(callee));
-  // No remedy is proposed without the releases, so a person should see that one may be due.
-  const lacksReleases = missing.some((gap) => gap.startsWith('listReleases'));
-  const confidence = top.blame * strength * (1 - checks.failed / checks.planned) * (isBlind || lacksReleases ? 0.5 : 1);
+  // The releases and the traffic decide on a remedy. Without either, a person should see that one may be due.
+  const mayLackRemedy =
+    missing.some((gap) => gap.startsWith('listReleases')) ||
+    !findings.some(({ metric }) => metric?.measure === 'traffic');
+  const confidence = top.blame * strength * (1 - checks.failed / checks.planned) * (isBlind || mayLackRemedy ? 0.5 : 1);
   return Number(confidence.toFixed(2));
 }
