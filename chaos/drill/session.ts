@@ -77,8 +77,10 @@ export class Session {
   /** The API stores the ending, and then cancels the drill's open runs. After a search, that can outlast the request. */
   async end(ending: Pick<DrillRecord, 'status' | 'summary' | 'report'>): Promise<DrillRecord> {
     const path = `drills/${this.record.id}`;
+    const send = (): Promise<DrillRecord> => this.#http.post(`${path}/end`, ending);
     try {
-      return await this.#http.post(`${path}/end`, ending);
+      // A large report takes seconds to build, and the server closes a connection that has been idle for so long.
+      return await send().catch(send);
     } catch (error) {
       const stored = await this.#http.get<DrillRecord>(path).catch(() => undefined);
       if (stored?.status === ending.status && (stored.report || !ending.report)) return stored;

@@ -231,11 +231,13 @@ describe('blast radius', () => {
 });
 
 test.each([
-  ['is stored, and the answer comes too late', true, []],
-  ['never reaches the API', false, [expect.stringContaining('It could not be stored.')]],
-])('a drill whose ending %s', async (_, arrives, failures) => {
+  ['is stored, and the answer comes too late', true, Infinity, []],
+  ['is sent on a connection that has just been closed', false, 1, []],
+  ['never reaches the API', false, Infinity, [expect.stringContaining('It could not be stored.')]],
+])('a drill whose ending %s', async (_, arrives, losses, failures) => {
+  let lost = 0;
   async function losingTheEnd(url: string, init: RequestInit) {
-    if (!url.endsWith('/end')) return fetch(url, init);
+    if (!url.endsWith('/end') || lost++ >= losses) return fetch(url, init);
     if (arrives) await fetch(url, init);
     throw new Error('It timed out.');
   }
