@@ -3,7 +3,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { inDialect } from '../../src/models/dialects.ts';
 import type { LanguageModel, ModelRequest } from '../../src/models/model.ts';
 import { HOUR_MS } from '../../src/time/duration.ts';
-import { isRecord } from '../../src/values/json.ts';
+import { isRecord, parseJson } from '../../src/values/json.ts';
 import type { JsonSchema } from '../../src/values/schema.ts';
 import { requireFilesSent } from './files.ts';
 import { isPlainObject, portableArguments, portableUnder } from './portable-schema.ts';
@@ -55,18 +55,9 @@ function unwrapped(returned: unknown): unknown {
     if (!isRecord(part) || part.type !== 'text' || typeof part.text !== 'string') return part;
     // Cut out of the text, since parsing would round a long number.
     const inner = new RegExp(`^\\s*\\{\\s*"${WRAPPER}"\\s*:(.*)\\}\\s*$`, 's').exec(part.text)?.[1];
-    return inner !== undefined && isJson(inner) ? { ...part, text: inner.trim() } : part;
+    return inner !== undefined && parseJson(inner) !== undefined ? { ...part, text: inner.trim() } : part;
   });
   return { ...returned, content };
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 // Node's fetch gives up after five minutes of silence, whatever `modelTimeout` allows. A provider package calls it with

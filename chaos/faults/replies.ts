@@ -1,7 +1,7 @@
 // A model's raw reply, as a provider package returns it, and the ways in which faults change it.
 import type { FaultContext } from '../../src/define/fault.ts';
 import type { ModelRequest } from '../../src/models/model.ts';
-import { asText, isRecord, type Json, toJson } from '../../src/values/json.ts';
+import { asText, isRecord, type Json, parseJson, toJson } from '../../src/values/json.ts';
 
 export interface Part {
   type: string;
@@ -88,15 +88,6 @@ export function changeData(reply: unknown, context: Context, change: (data: Json
     const changed = typeof data === 'object' ? change(data) : undefined;
     return changed === undefined ? undefined : JSON.stringify(changed);
   });
-}
-
-/** Undefined for text that is not JSON. */
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
 }
 
 export function requestAt({ site }: Pick<Context, 'site'>): ModelRequest {

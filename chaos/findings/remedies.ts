@@ -2,11 +2,10 @@
 import { inspect } from 'node:util';
 import { namesIn } from '../../src/guards/names.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
-import { asText, isRecord, type Json } from '../../src/values/json.ts';
+import { asText, isRecord, type Json, parseJson } from '../../src/values/json.ts';
 import type { Judged } from '../drill/report.ts';
 import { generalize } from '../drill/scenario.ts';
 import { entriesOf } from '../drill/trace.ts';
-import { parseJson } from '../faults/replies.ts';
 import { writesOf } from '../suite/facts.ts';
 import { actionsIn, type Change, changesIn } from './changes.ts';
 import type { Inquiry } from './defences.ts';

@@ -8,8 +8,8 @@ import { type FaultContext, type Proceed, type Site, TARGETS } from '../../src/d
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
 import { draw } from '../../src/values/draw.ts';
-import { asText, type Json } from '../../src/values/json.ts';
-import { callsIn, parseJson } from '../faults/replies.ts';
+import { asText, type Json, parseJson } from '../../src/values/json.ts';
+import { callsIn } from '../faults/replies.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Match, type RunSeed, scheduled } from '../rules/schedule.ts';
 import { isAt, pointOf } from './points.ts';

@@ -1,8 +1,9 @@
 // Turns what a fault or the proxy throws into a provider's error.
+
 import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
-import { parseJson } from '../faults/replies.ts';
+import { parseJson } from '../../src/values/json.ts';
 import { providerError } from '../faults/request.ts';
 import type { Api, Failure } from './api.ts';
 import { newId } from './blocks.ts';

@@ -1,7 +1,6 @@
 // A reply's body as a list of events, and back.
 import { createParser } from 'eventsource-parser';
-import { isRecord } from '../../src/values/json.ts';
-import { parseJson } from '../faults/replies.ts';
+import { isRecord, parseJson } from '../../src/values/json.ts';
 
 /** Ends a stream of chat completions, and is no JSON. */
 export const DONE = '[DONE]';

@@ -1,8 +1,8 @@
 // The pieces from which each API builds the prompt that faults work on. Each remembers what it was made from, so an
 // image or a thinking block is sent on as it came, though a fault adds text beside it.
 import type { AssistantPart, ModelRequest, PromptMessage, ToolResultPart, UserPart } from '../../src/models/model.ts';
-import { fingerprint, isRecord } from '../../src/values/json.ts';
-import { parseJson, textIn } from '../faults/replies.ts';
+import { fingerprint, isRecord, parseJson } from '../../src/values/json.ts';
+import { textIn } from '../faults/replies.ts';
 
 const originals = new WeakMap<object, object[]>();
 

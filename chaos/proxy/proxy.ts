@@ -1,4 +1,5 @@
 // A proxy that injects faults into calls of a model. It holds no key, and logs no request's headers, query or body.
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -6,7 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Matches } from '../../src/api/drills.ts';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { parseJson } from '../faults/replies.ts';
+import { parseJson } from '../../src/values/json.ts';
 import type { Firing } from '../inject/injection.ts';
 import { MatchStore } from '../inject/memory-host.ts';
 import { type FaultRule, usableRules } from '../rules/rule.ts';

@@ -1,7 +1,7 @@
 // Finds the calls in one logged message. What looks like a call and cannot be read is an error: skipping it would hide it.
 import { BelayError } from '../../src/errors/errors.ts';
 import { limits } from '../../src/limits.ts';
-import { asText, isRecord } from '../../src/values/json.ts';
+import { asText, isRecord, parseJson } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
 
 export interface LoggedMessage {
@@ -150,7 +150,7 @@ export function unreadCallIn(
   if (typeof value !== 'object' || value === null || path.length > limits.jsonDepth) return undefined;
   for (const [key, given] of Object.entries(value)) {
     if (isRead(given, key)) continue;
-    const item = typeof given === 'string' ? jsonIn(given) : given;
+    const item = typeof given === 'string' && /^\s*[[{]/.test(given) ? parseJson(given) : given;
     const here = [...path, key];
     if (looksLikeCall(key, item)) return clip(here.join('.'), 200);
     const found = unreadCallIn(item, isRead, here);
@@ -169,14 +169,6 @@ function looksLikeCall(key: string, item: unknown): boolean {
     'toolCallId' in item ||
     (isRecord(item.function) && 'arguments' in item.function)
   );
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function fail(cause: string): never {

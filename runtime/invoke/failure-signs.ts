@@ -6,7 +6,7 @@ import { BelayError } from '../../src/errors/errors.ts';
 import { fieldCalled } from '../../src/guards/field-names.ts';
 import { checkValue } from '../../src/values/conform.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
-import { isRecord } from '../../src/values/json.ts';
+import { isPlainRecord, isRecord, parseJson } from '../../src/values/json.ts';
 
 const ERROR_TEXT = /^\s*(?:error\s*:|<!doctype html|<html)/i;
 
@@ -30,8 +30,10 @@ export interface Asked {
 /** What says that the write failed, to follow "The receipt". Only the top level counts: records hold errors as data. */
 export function signOfFailure(returned: unknown, asked: Asked): string | undefined {
   if (returned instanceof Error) return 'is an Error';
-  if (typeof returned === 'string')
-    return ERROR_TEXT.test(returned) ? 'reads as an error' : signInJson(returned, asked);
+  if (typeof returned === 'string') {
+    if (ERROR_TEXT.test(returned)) return 'reads as an error';
+    return returned.trimStart().startsWith('{') ? signOfFailure(parseJson(returned), asked) : undefined;
+  }
   if (!isRecord(returned)) return undefined;
   const status = ['status', 'statusCode'].find((key) => isErrorStatus(returned[key]));
   if (status) return `has the ${status} ${String(returned[status])}`;
@@ -66,12 +68,15 @@ export async function checkRead(
   return checked.value;
 }
 
-function signInJson(text: string, asked: Asked): string | undefined {
-  try {
-    return text.trimStart().startsWith('{') ? signOfFailure(JSON.parse(text), asked) : undefined;
-  } catch {
-    return undefined;
-  }
+/** The fields in which APIs and database drivers return what a search has found. */
+const MATCHES = ['data', 'items', 'results', 'records', 'rows'];
+
+/** A look-up that hands on the whole answer of a search, or an empty body, has not found the write by that. */
+export function showsNothing(returned: unknown): boolean {
+  const answer = typeof returned === 'string' ? (parseJson(returned) ?? returned.trim()) : returned;
+  const isEmpty = (value: unknown): boolean => !value || [[], {}].some((none) => isDeepStrictEqual(value, none));
+  if (isRecord(answer) && MATCHES.some((key) => isDeepStrictEqual(answer[key], []))) return true;
+  return isPlainRecord(answer) ? Object.values(answer).every(isEmpty) : isEmpty(answer);
 }
 
 function isErrorStatus(status: unknown): boolean {

@@ -13,6 +13,7 @@ import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
+import { showsNothing } from '../invoke/failure-signs.ts';
 import { type Invoked, invoke, siteAt, through } from '../invoke/invoke.ts';
 import { witnessAttempt } from '../restore/testimony.ts';
 import type { AtPoint, InjectionPoint, Runtime } from '../runtime.ts';
@@ -282,6 +283,11 @@ export class Target {
         );
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
+        if (!operation.outputSchema && showsNothing(returned)) {
+          const fix =
+            'Return undefined if there is no such write. If this is a receipt, give the action an outputSchema.';
+          throw new BelayError('result_invalid', 'The look-up returned an empty answer, which is no receipt.', { fix });
+        }
         const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value }, store);
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
         return { result: receipt.result, exactResult: receipt.exactResult };

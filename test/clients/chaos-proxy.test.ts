@@ -1,4 +1,5 @@
 // Real clients judge what the chaos proxy sends them. The provider behind it is a stand-in.
+
 import { rm } from 'node:fs/promises';
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAI } from '@ai-sdk/openai';
@@ -7,10 +8,11 @@ import { generateText, jsonSchema, stepCountIs } from 'ai';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { BUILT_IN_FAULTS } from '../../chaos/faults/built-in.ts';
 import { defineFault } from '../../chaos/faults/define-fault.ts';
-import { callsIn, parseJson, textIn } from '../../chaos/faults/replies.ts';
+import { callsIn, textIn } from '../../chaos/faults/replies.ts';
 import { startProxy } from '../../chaos/proxy/proxy.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { selectorOf } from '../../chaos/rules/rule.ts';
+import { parseJson } from '../../src/values/json.ts';
 import { makeCertificates } from '../app/process/tls-proxy.ts';
 import { project } from '../support/cli.ts';
 import { anthropicAt, apiKey, CLIENTS, functionTools, OFFICIAL, openaiAt, SCHEMA } from './model-clients.ts';

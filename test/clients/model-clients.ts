@@ -1,11 +1,12 @@
 // The real clients of the three APIs. Each asks for the second turn of one conversation, and says what it made of the reply.
+
 import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
 import { MessageStream } from '@anthropic-ai/sdk/lib/MessageStream';
 import OpenAI from 'openai';
 import { expect } from 'vitest';
-import { parseJson } from '../../chaos/faults/replies.ts';
+import { parseJson } from '../../src/values/json.ts';
 
 export const apiKey = 'key-of-the-caller';
 export const openaiAt = (baseURL: string) => new OpenAI({ baseURL, apiKey, maxRetries: 0 });

@@ -1,7 +1,7 @@
 // A reply of Anthropic's Messages API, whole or streamed.
 import { z } from 'zod';
-import { asText, isRecord } from '../../../src/values/json.ts';
-import { type Part, parseJson } from '../../faults/replies.ts';
+import { asText, isRecord, parseJson } from '../../../src/values/json.ts';
+import { type Part } from '../../faults/replies.ts';
 import type { Reading } from '../api.ts';
 import { type Block, type Change, type Merged, merge, newId, partsIn } from '../blocks.ts';
 import { piecesOf } from '../events.ts';

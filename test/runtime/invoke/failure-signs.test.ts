@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { checkRead } from '../../../runtime/invoke/failure-signs.ts';
+import { checkRead, showsNothing } from '../../../runtime/invoke/failure-signs.ts';
 
 const read = (schema, returned) => checkRead(schema, returned, { label: 'The result', name: 'getJob', input: {} });
 const loose = z.object({ id: z.string().optional(), steps: z.array(z.string()).default([]) });
@@ -28,4 +28,24 @@ test.each([
   ['an error with no schema to hide it', undefined, { error: 'No.' }, { error: 'No.' }],
 ])('%s is data', async (_, schema, returned, value) => {
   expect(await read(schema, returned)).toEqual(value);
+});
+
+test.each([
+  ...['', ' ', 0, {}, { found: false }, { count: 0, refund: null }, '[]', '{"status":"ok","data":[]}'].map((answer) => [
+    answer,
+    true,
+  ]),
+  [{ command: 'SELECT', rowCount: 0, rows: [] }, true],
+  ...[
+    're_1',
+    7,
+    true,
+    { id: 're_1', errors: [] },
+    { data: [{ id: 're_1' }] },
+    [{ id: 're_1' }],
+    new Date(1),
+    { at: new Date(1) },
+  ].map((answer) => [answer, false]),
+])('a look-up that returns %j has shown nothing: %s', (answer, isEmpty) => {
+  expect(showsNothing(answer)).toBe(isEmpty);
 });

@@ -173,6 +173,13 @@ test('with no settlesWithin, an empty look-up goes to a person', async () => {
   expect(keys).toHaveLength(1);
 });
 
+test('a look-up that hands on a search with no match neither settles the write nor sends it again', async () => {
+  const ifUnknown = { lookUp: () => ({ object: 'list', data: [], has_more: false }), settlesWithin: 0 };
+  const { keys, id } = await bankRun([neverArrives], () => ({ ifUnknown, attempts: 2 }));
+  expect((await unknownReview(id)).reasons[0].message).toContain('an empty answer');
+  expect(keys).toHaveLength(1);
+});
+
 test('a write that is still absent after settlesWithin is sent again', async () => {
   const { shop, id } = await bankRun([neverArrives, succeeds], (bank) => ({
     ifUnknown: { lookUp: findByKey(bank), settlesWithin: '100ms' },
