@@ -18,6 +18,12 @@ export function isWithin(strand: string, ancestor: string): boolean {
   return `${strand}.`.startsWith(`${ancestor}.`);
 }
 
+/** They work for different items of one `each`, or members of one `parallel`, and so see nothing of each other. */
+export function areSideBySide(strand: string, other: string): boolean {
+  const [[, visit, part], [, otherVisit, otherPart]] = [strand.split('.'), other.split('.')];
+  return part !== undefined && !CALL_PART.test(part) && visit === otherVisit && part !== otherPart;
+}
+
 /** The strand and those above it, from the main one down. */
 export function lineageOf(strand: string): string[] {
   const parts = strand.split('.');

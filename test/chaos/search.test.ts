@@ -69,6 +69,18 @@ describe('a detour', () => {
     expect(detour(1, BASELINE)).toEqual({ added: [], checks: [] });
   });
 
+  test.each([
+    ['another item', 'main.2.0', 'main.2.1', false],
+    ['another member', 'main.2.cover', 'main.2.damage', false],
+    ['an agent that its own item calls', 'main.2.0', 'main.2.0.1.1-0-expert', true],
+    ['the agent that its caller calls next', 'main.2.1-0-expert', 'main.2.2-0-expert', true],
+    ['an item of a later step', 'main.2.0', 'main.3.1', true],
+  ])('has a call of %s (%s, then %s) among its checks: %s', (_, faulted, other, isCheck) => {
+    const lines = [`read getOrder ${faulted}/1/1/0`, `read getStock ${other}/1/1/0`];
+    const baseline = path([...lines, 'route clerk main/4/0/0']);
+    expect(points(detourOf(baseline, path(lines), baseline[0]).checks)).toEqual(isCheck ? [lines[1]] : []);
+  });
+
   test('holds the look-up and the second attempt at a write', () => {
     const added = ['look_up refund main/1/2/0/write', 'write refund main/1/2/0/write'];
     expect(detour(4, BASELINE.toSpliced(5, 0, ...added))).toEqual({ added, checks: [] });
