@@ -44,7 +44,7 @@ function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {
     case 'made_twice':
       return `${write} was asked for twice with the same input, and made twice`;
     case 'unasked':
-      return `the run made ${write} with ${show(harm.write.input)}, which it does not without the fault`;
+      return `the run made ${write} with ${show(harm.write.input)}, which its baseline does not`;
     case 'left_out':
       return `the run left out ${write}, and nothing flagged that`;
     case 'after_stop':

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { loadDeployment } from '../../app/process/load-config.ts';
-import { agent, defineConfig, each, flow, parallel } from '../../src/index.ts';
 import { scriptedModel } from '../../app/testing/scripted-model.ts';
+import { agent, defineConfig, each, flow, parallel } from '../../src/index.ts';
 import { refund, world } from '../support/desk.ts';
 import { agents, compile, problemsOf } from './shop.ts';
 
