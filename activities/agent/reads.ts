@@ -181,7 +181,7 @@ function callTool(strand: Strand, call: Reading): Promise<Read | Pause> {
   }
   async function read(returned: unknown): Promise<Json> {
     const label = `The result of "${name}"`;
-    const output = await checkRead(spec.outputSchema, returned, { label, name, input: call.input });
+    const output = await checkRead(spec.outputSchema, returned, label);
     return toJson(call.uploads.take(output, 'result', 'result'), label);
   }
   const site = (attempt: number, signal: AbortSignal): Site => siteOf(call, attempt, contextWith(signal));

@@ -45,10 +45,18 @@ export function recoveryMsOf(trace: readonly TraceEntry[]): number | undefined {
   return first && recovered && Date.parse(recovered.at) - Date.parse(first.at);
 }
 
-/** How long the run has been told to wait before it asks a model again, whether or not that time has passed. */
+/** How long the run waits before it asks a model again, whether or not that time has passed. Waits that overlap count once. */
 export function backoffMsOf(trace: readonly TraceEntry[]): number {
-  const failures = entriesOf(trace, 'model-failure');
-  return sum(failures.map(({ at, data }) => Math.max(0, Date.parse(data.retryAt ?? at) - Date.parse(at))));
+  const waits = entriesOf(trace, 'model-failure').map(({ at, data }) => ({
+    from: Date.parse(at),
+    until: Date.parse(data.retryAt ?? at),
+  }));
+  let [total, countedUntil] = [0, 0];
+  for (const { from, until } of waits.sort((a, b) => a.from - b.from)) {
+    total += Math.max(0, until - Math.max(from, countedUntil));
+    countedUntil = Math.max(countedUntil, until);
+  }
+  return total;
 }
 
 /** The stages that a fault, or trouble after one, reached. */

@@ -112,7 +112,7 @@ export async function readSnapshot(
     site: (attempt) => ({ ...siteAt(asked, attempt, when), kind: 'snapshot', name, input }),
     code: (signal) => snapshot(value, contextOf(scope.run, { signal })),
     async read(returned) {
-      const state = await checkRead(snapshotSchema, returned, { label, name, input });
+      const state = await checkRead(snapshotSchema, returned, label);
       const { json, exact = null } = keep(state, label);
       return { before: json, exactBefore: exact };
     },

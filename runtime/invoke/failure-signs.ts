@@ -27,8 +27,11 @@ export interface Asked {
   input: unknown;
 }
 
-/** What says that the write failed, to follow "The receipt". Only the top level counts: records hold errors as data. */
-export function signOfFailure(returned: unknown, asked: Asked): string | undefined {
+/**
+ * What says that the call failed, to follow "The receipt". Only the top level counts: records hold errors as data.
+ * A read gives no `asked`, since a state such as "declined" then tells of the record and not of the call.
+ */
+export function signOfFailure(returned: unknown, asked?: Asked): string | undefined {
   if (returned instanceof Error) return 'is an Error';
   if (typeof returned === 'string') {
     if (ERROR_TEXT.test(returned)) return 'reads as an error';
@@ -37,7 +40,7 @@ export function signOfFailure(returned: unknown, asked: Asked): string | undefin
   if (!isRecord(returned)) return undefined;
   const status = ['status', 'statusCode'].find((key) => isErrorStatus(returned[key]));
   if (status) return `has the ${status} ${String(returned[status])}`;
-  const state = ['status', 'state', 'result', 'outcome'].find((key) => isFailedState(returned[key], asked));
+  const state = ['status', 'state', 'result', 'outcome'].find((key) => asked && isFailedState(returned[key], asked));
   if (state) return `has the ${state} ${String(returned[state])}`;
   const flag = ['ok', 'success'].find((key) => returned[key] === false);
   if (flag) return `has "${flag}": false`;
@@ -46,7 +49,7 @@ export function signOfFailure(returned: unknown, asked: Asked): string | undefin
 }
 
 /** A schema whose fields are all optional takes `{ error }` for an empty result, and drops the one field that tells. */
-export async function signMissedBy(schema: z.ZodType, returned: unknown, asked: Asked): Promise<string | undefined> {
+export async function signMissedBy(schema: z.ZodType, returned: unknown, asked?: Asked): Promise<string | undefined> {
   const sign = isRecord(returned) && signOfFailure(returned, asked);
   if (!sign) return undefined;
   const [given, empty] = [await checkValue(schema, returned), await checkValue(schema, {})];
@@ -56,14 +59,10 @@ export async function signMissedBy(schema: z.ZodType, returned: unknown, asked: 
 }
 
 /** What its schema makes of a read's result or a snapshot. Throws `result_invalid` if that is not what was asked for. */
-export async function checkRead(
-  schema: z.ZodType | undefined,
-  returned: unknown,
-  { label, ...asked }: Asked & { label: string },
-): Promise<unknown> {
+export async function checkRead(schema: z.ZodType | undefined, returned: unknown, label: string): Promise<unknown> {
   const checked = await checkValue(schema, returned);
   if (!checked.ok) throw new BelayError('result_invalid', `${label} breaks its schema: ${checked.problem}.`);
-  const sign = schema && (await signMissedBy(schema, returned, asked));
+  const sign = schema && (await signMissedBy(schema, returned));
   if (sign) throw new BelayError('result_invalid', `${label} ${sign}.`);
   return checked.value;
 }
@@ -73,9 +72,10 @@ const MATCHES = ['data', 'items', 'results', 'records', 'rows'];
 
 /** A look-up that hands on the whole answer of a search, or an empty body, has not found the write by that. */
 export function showsNothing(returned: unknown): boolean {
-  const answer = typeof returned === 'string' ? (parseJson(returned) ?? returned.trim()) : returned;
+  const parsed = typeof returned === 'string' ? parseJson(returned.trim() || '""') : undefined;
+  const answer = parsed === undefined ? returned : parsed;
   const isEmpty = (value: unknown): boolean => !value || [[], {}].some((none) => isDeepStrictEqual(value, none));
-  if (isRecord(answer) && MATCHES.some((key) => isDeepStrictEqual(answer[key], []))) return true;
+  if (isRecord(answer) && !answer.id && MATCHES.some((key) => isDeepStrictEqual(answer[key], []))) return true;
   return isPlainRecord(answer) ? Object.values(answer).every(isEmpty) : isEmpty(answer);
 }
 

@@ -283,13 +283,12 @@ export class Target {
         );
         // An empty list is how many APIs say "none", and must not pass for a receipt.
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
-        if (!operation.outputSchema && showsNothing(returned)) {
-          const fix =
-            'Return undefined if there is no such write. If this is a receipt, give the action an outputSchema.';
-          throw new BelayError('result_invalid', 'The look-up returned an empty answer, which is no receipt.', { fix });
-        }
         const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value }, store);
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
+        if (showsNothing(returned) && (!operation.outputSchema || showsNothing(receipt.result))) {
+          const fix = 'Return undefined if there is no such write, and otherwise what identifies it, such as its id.';
+          throw new BelayError('result_invalid', 'The look-up returned an empty answer, which is no receipt.', { fix });
+        }
         return { result: receipt.result, exactResult: receipt.exactResult };
       }
       return undefined;

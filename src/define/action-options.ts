@@ -44,8 +44,8 @@ export interface ActionOptions<
    */
   execute: (input: z.output<Schema>, context: ExecuteContext<Before, Transactional>) => Awaitable<Result>;
   /**
-   * Checks the receipt. If it does not fit, the outcome is unknown. Without a schema, the same goes for a receipt that
-   * looks like an error.
+   * Checks the receipt. If it does not fit, the outcome is unknown. The same goes for a receipt that looks like
+   * an error, unless the schema takes some part of it.
    */
   outputSchema?: Receipt;
   /** How to take the write back, or `'never'` if that is impossible. */

@@ -71,7 +71,7 @@ export function describeError(error: unknown): string {
   } catch {
     // A getter threw, or the value is circular: what was read so far has to do.
   }
-  const distinct = parts.filter((part, index) => !parts.slice(0, index).some((earlier) => earlier.includes(part)));
+  const distinct = parts.filter((part, index) => !parts.slice(0, index).some((earlier) => earlier?.includes(part)));
   return clip(redactText(cleanText(distinct.join(': ') || 'an error with no message')), limits.errorChars);
 }
 

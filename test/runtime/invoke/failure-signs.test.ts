@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { checkRead, showsNothing } from '../../../runtime/invoke/failure-signs.ts';
 
-const read = (schema, returned) => checkRead(schema, returned, { label: 'The result', name: 'getJob', input: {} });
+const read = (schema, returned) => checkRead(schema, returned, 'The result');
 const loose = z.object({ id: z.string().optional(), steps: z.array(z.string()).default([]) });
 
 test.each([
@@ -18,6 +18,7 @@ test.each([
 test.each([
   ['an empty result', loose, { error: null }, { steps: [] }],
   ['a record that holds an error', loose, { id: 'J1', error: 'Disk full.' }, { id: 'J1', steps: [] }],
+  ['a record in a failed state', loose, { name: 'backup', state: 'failed' }, { steps: [] }],
   ['a field that is as its default', z.object({ ok: z.boolean().default(false) }), { ok: false }, { ok: false }],
   [
     'an error that is read',
@@ -31,13 +32,13 @@ test.each([
 });
 
 test.each([
-  ...['', ' ', 0, {}, { found: false }, { count: 0, refund: null }, '[]', '{"status":"ok","data":[]}'].map((answer) => [
-    answer,
-    true,
-  ]),
+  ...['', ' ', 0, {}, { found: false }, { count: 0, refund: null }, '[]', 'null', '{"status":"ok","data":[]}'].map(
+    (answer) => [answer, true],
+  ),
   [{ command: 'SELECT', rowCount: 0, rows: [] }, true],
   ...[
     're_1',
+    { id: 'cart_1', items: [] },
     7,
     true,
     { id: 're_1', errors: [] },

@@ -173,9 +173,12 @@ test('with no settlesWithin, an empty look-up goes to a person', async () => {
   expect(keys).toHaveLength(1);
 });
 
-test('a look-up that hands on a search with no match neither settles the write nor sends it again', async () => {
+test.each([
+  ['no schema', undefined],
+  ['a schema that needs no field', z.object({ refundId: z.string().optional() })],
+])('with %s, a look-up that hands on a search with no match settles nothing', async (_, outputSchema) => {
   const ifUnknown = { lookUp: () => ({ object: 'list', data: [], has_more: false }), settlesWithin: 0 };
-  const { keys, id } = await bankRun([neverArrives], () => ({ ifUnknown, attempts: 2 }));
+  const { keys, id } = await bankRun([neverArrives], () => ({ ifUnknown, outputSchema, attempts: 2 }));
   expect((await unknownReview(id)).reasons[0].message).toContain('an empty answer');
   expect(keys).toHaveLength(1);
 });
