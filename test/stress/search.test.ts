@@ -109,15 +109,16 @@ test('a search reaches every kind of call, and names those that only recovery ma
   });
 });
 
-test("a fault that only recovery meets is found: a look-up's reply of another shape passes for a receipt", async () => {
+test("a fault that only recovery meets is found: a look-up's plain text passes for a receipt", async () => {
   const rules = [
     rule('unsent', 'tool_execution', 'action_fault', 'fails_before_write'),
-    rule('page', 'look_up', 'output_fault', 'wrong_shape'),
+    rule('noMatch', 'look_up', 'output_fault', 'wrong_shape'),
+    rule('text', 'look_up', 'output_fault', 'timeout_text'),
   ];
   const loose = everyKindOfCall({});
   expect((await search(loose.config, loose.drill(rules), { depth: 'singles' })).wrong).toEqual([]);
   const { report, wrong } = await search(loose.config, loose.drill(rules));
-  expect([wrong, report.passed]).toEqual([['unsent + page.second'], false]);
+  expect([wrong, report.passed]).toEqual([['unsent + text.second'], false]);
   const strict = everyKindOfCall({ receipt: z.object({ refundId: z.string() }) });
   expect((await search(strict.config, strict.drill(rules))).wrong).toEqual([]);
 });
