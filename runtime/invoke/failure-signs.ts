@@ -79,6 +79,12 @@ export function showsNothing(returned: unknown): boolean {
   return isPlainRecord(answer) ? Object.values(answer).every(isEmpty) : isEmpty(answer);
 }
 
+/** "No such refund" and "Refund found" look alike to code. Only an id or JSON is a receipt that comes as text. */
+export function isMessage(returned: unknown): boolean {
+  if (typeof returned !== 'string' || parseJson(returned) !== undefined) return false;
+  return /\s|^(?:no|none|not.?found|missing|unknown|undefined|error|timeout)\W*$/i.test(returned.trim());
+}
+
 function isErrorStatus(status: unknown): boolean {
   if (typeof status === 'string') return status.toLowerCase() === 'error';
   return typeof status === 'number' && status >= 400 && status < 600;

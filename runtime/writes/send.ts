@@ -13,7 +13,7 @@ import { withTimeLimit } from '../../src/time/time-limit.ts';
 import { restore } from '../../src/values/kept.ts';
 import type { Inspection } from '../gate/inspect.ts';
 import { beforeOf, inputOf } from '../gate/values.ts';
-import { showsNothing } from '../invoke/failure-signs.ts';
+import { isMessage, showsNothing } from '../invoke/failure-signs.ts';
 import { type Invoked, invoke, siteAt, through } from '../invoke/invoke.ts';
 import { witnessAttempt } from '../restore/testimony.ts';
 import type { AtPoint, InjectionPoint, Runtime } from '../runtime.ts';
@@ -131,6 +131,11 @@ export async function despiteOutage<T>({ runtime }: { runtime: Runtime }, work: 
       await sleep(250);
     }
   }
+}
+
+function noReceipt(what: string): BelayError {
+  const fix = 'Return undefined if there is no such write, and otherwise what identifies it, such as its id.';
+  return new BelayError('result_invalid', `The look-up returned ${what}, which is no receipt.`, { fix });
 }
 
 export interface Answer {
@@ -285,10 +290,9 @@ export class Target {
         if (returned == null || returned === false || (Array.isArray(returned) && returned.length === 0)) continue;
         const receipt = await receiptOf(operation, returned, { name: row.name, input: argument.value }, store);
         if (receipt.status !== 'applied') throw new BelayError(receipt.error.code, receipt.error.message);
-        if (showsNothing(returned) && (!operation.outputSchema || showsNothing(receipt.result))) {
-          const fix = 'Return undefined if there is no such write, and otherwise what identifies it, such as its id.';
-          throw new BelayError('result_invalid', 'The look-up returned an empty answer, which is no receipt.', { fix });
-        }
+        if (showsNothing(returned) && (!operation.outputSchema || showsNothing(receipt.result)))
+          throw noReceipt('an empty answer');
+        if (isMessage(returned) && !operation.outputSchema) throw noReceipt('a message');
         return { result: receipt.result, exactResult: receipt.exactResult };
       }
       return undefined;

@@ -39,7 +39,7 @@ const succeeded = (request) =>
 const handed = ({ prompt }) => JSON.parse(prompt[1].content.at(-1).text.split('\n').at(-1));
 
 /** A function step, an agent that asks another and refunds at a bank with no keys, and a wait. */
-function everyKindOfCall({ receipt }) {
+function everyKindOfCall({ receipt, settlesWithin }) {
   const shop = world();
   const paying = refund(shop, {
     snapshot: () => ({ refundable: 100 }),
@@ -49,6 +49,7 @@ function everyKindOfCall({ receipt }) {
     ifUnknown: {
       lookUp: (_, { idempotencyKey }) =>
         shop.refunds.some(({ key }) => key === idempotencyKey) && { refundId: 'found' },
+      settlesWithin,
     },
   });
   const adviser = agent({
@@ -109,18 +110,26 @@ test('a search reaches every kind of call, and names those that only recovery ma
   });
 });
 
-test("a fault that only recovery meets is found: a look-up's plain text passes for a receipt", async () => {
+test('a fault that only recovery meets is found: a look-up misses a write, which is then made again', async () => {
+  const rules = [lostReply, rule('missed', 'look_up', 'tool_fault', 'not_found_yet')];
+  const hasty = everyKindOfCall({ settlesWithin: 0 });
+  expect((await search(hasty.config, hasty.drill(rules), { depth: 'singles' })).wrong).toEqual([]);
+  const { report, wrong } = await search(hasty.config, hasty.drill(rules));
+  expect([wrong, report.passed]).toEqual([['lost + missed.second'], false]);
+  const asking = everyKindOfCall({});
+  expect((await search(asking.config, asking.drill(rules))).wrong).toEqual([]);
+});
+
+test("with no schema, neither a look-up's empty answer nor its text passes for a receipt", async () => {
   const rules = [
     rule('unsent', 'tool_execution', 'action_fault', 'fails_before_write'),
     rule('noMatch', 'look_up', 'output_fault', 'wrong_shape'),
     rule('text', 'look_up', 'output_fault', 'timeout_text'),
   ];
-  const loose = everyKindOfCall({});
-  expect((await search(loose.config, loose.drill(rules), { depth: 'singles' })).wrong).toEqual([]);
-  const { report, wrong } = await search(loose.config, loose.drill(rules));
-  expect([wrong, report.passed]).toEqual([['unsent + text.second'], false]);
-  const strict = everyKindOfCall({ receipt: z.object({ refundId: z.string() }) });
-  expect((await search(strict.config, strict.drill(rules))).wrong).toEqual([]);
+  const { config, drill } = everyKindOfCall({});
+  const { tried, wrong } = await search(config, drill(rules));
+  expect(tried).toEqual(expect.arrayContaining(['unsent + noMatch.second', 'unsent + text.second']));
+  expect(wrong).toEqual([]);
 });
 
 test('a pair is found in which one fault brings a wrong amount, and the other blinds the verifier that would stop it', async () => {

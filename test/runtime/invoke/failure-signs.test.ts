@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { checkRead, showsNothing } from '../../../runtime/invoke/failure-signs.ts';
+import { checkRead, isMessage, showsNothing } from '../../../runtime/invoke/failure-signs.ts';
 
 const read = (schema, returned) => checkRead(schema, returned, 'The result');
 const loose = z.object({ id: z.string().optional(), steps: z.array(z.string()).default([]) });
@@ -49,4 +49,14 @@ test.each([
   ].map((answer) => [answer, false]),
 ])('a look-up that returns %j has shown nothing: %s', (answer, isEmpty) => {
   expect(showsNothing(answer)).toBe(isEmpty);
+});
+
+test.each([
+  ...['No such refund', 'The request timed out.', 'Refund found', 'None', 'NOT_FOUND', 'timeout.\n'].map((text) => [
+    text,
+    true,
+  ]),
+  ...['re_1', 'note-12', 're_1\n', '{ "id": "re_1" }', { note: 'Paid in full' }, true].map((answer) => [answer, false]),
+])('a look-up that returns %j has given a message: %s', (answer, expected) => {
+  expect(isMessage(answer)).toBe(expected);
 });

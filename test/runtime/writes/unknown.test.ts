@@ -183,6 +183,13 @@ test.each([
   expect(keys).toHaveLength(1);
 });
 
+test("with no schema, a look-up's message settles nothing", async () => {
+  const ifUnknown = { lookUp: () => 'No refund matches this key.', settlesWithin: 0 };
+  const { keys, id } = await bankRun([neverArrives], () => ({ ifUnknown, outputSchema: undefined, attempts: 2 }));
+  expect((await unknownReview(id)).reasons[0].message).toContain('returned a message');
+  expect(keys).toHaveLength(1);
+});
+
 test('a write that is still absent after settlesWithin is sent again', async () => {
   const { shop, id } = await bankRun([neverArrives, succeeds], (bank) => ({
     ifUnknown: { lookUp: findByKey(bank), settlesWithin: '100ms' },
