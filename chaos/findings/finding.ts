@@ -20,6 +20,7 @@ export interface Remedy {
   code:
     | 'pass_key'
     | 'look_up'
+    | 'action'
     | 'business_key'
     | 'resource'
     | 'snapshot'

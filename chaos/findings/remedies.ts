@@ -31,6 +31,8 @@ export async function remediesFor(harm: Harm, inquiry: Inquiry): Promise<Remedy[
     case 'made_twice':
       return forRepeat(harm, inquiry);
     case 'after_stop':
+    case 'outside_ledger':
+    case 'unapproved':
     case 'raced':
     case 'mistimed':
       return forTiming(harm, inquiry);

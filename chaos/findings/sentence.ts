@@ -48,6 +48,8 @@ function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {
     case 'left_out':
       return `the run left out ${write}, and nothing flagged that`;
     case 'after_stop':
+    case 'outside_ledger':
+    case 'unapproved':
     case 'raced':
     case 'mistimed':
       return timingHarmInWords(harm, clip(why, 200).replace(/\.$/, ''));

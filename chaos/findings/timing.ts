@@ -1,15 +1,25 @@
 // The harm of a stop, a second run or a reviewer's timing. Its baseline's ledger is no measure of such a run.
+import type { Review } from '../../src/api/resources.ts';
+import { lacking } from '../drill/judge.ts';
 import type { Judged } from '../drill/report.ts';
 import type { Outcome } from '../drill/session.ts';
+import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';
+import { isStop } from '../timing/cues.ts';
 import { sentAfterStop } from '../timing/expected.ts';
+import { stepAt } from './changes.ts';
 import type { Inquiry } from './defences.ts';
 import type { Remedy } from './finding.ts';
 
 export type TimingHarm =
   | { kind: 'after_stop'; action: string }
+  /** After a stop, the world changed and the ledger did not. */
+  | { kind: 'outside_ledger'; action?: undefined }
+  /** Its review ended with no approval, and the run went on as if the write had been made. */
+  | { kind: 'unapproved'; action: string }
   /** Two runs at once made it more often than two in a row, or else both made it on the same state. */
   | { kind: 'raced'; action: string }
+  /** Nothing in the flow explains it, as when the API has taken two decisions. */
   | { kind: 'mistimed'; action?: undefined };
 
 export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefined {
@@ -19,6 +29,8 @@ export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefin
     acted.stop &&
     sentAfterStop(outcome.trace).find(({ kind, name }) => kind === 'write' && !acted.stop?.except.includes(name));
   if (late) return { kind: 'after_stop', action: late.name };
+  const atStop = !second && acted.stop?.effects;
+  if (atStop && lacking(outcome.observed.effects, atStop).length > 0) return { kind: 'outside_ledger' };
   if (second && control) {
     const madeIn = (pair: Outcome): string[] =>
       [pair, pair.second ?? []].flat().flatMap((one) => writesOf(one).map(({ name }) => name));
@@ -29,22 +41,73 @@ export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefin
       made.find((name) => [outcome, second].every((one) => writesOf(one).some((write) => write.name === name)));
     if (action) return { kind: 'raced', action };
   }
+  const action = Object.keys(acted.rulings).length > 0 && acted.problems.length === 0 && unapprovedIn(outcome)?.action;
+  if (action) return { kind: 'unapproved', action };
   return (control ?? acted.stop ?? acted.problems[0]) ? { kind: 'mistimed' } : undefined;
 }
 
-export function timingHarmInWords({ kind, action }: TimingHarm, why: string): string {
-  if (kind === 'after_stop') return `the run sent "${action}", though the user had said stop`;
-  const opening =
-    kind === 'raced' ? `two runs both made "${action}", and came to what two in a row do not` : 'the outcome is wrong';
-  return `${opening}: ${why}`;
+/** The first review of a write that was then not made. */
+function unapprovedIn(outcome: Outcome): Review | undefined {
+  return outcome.reviews.find(({ action }) => action && !writesOf(outcome).some(({ name }) => name === action));
 }
 
-export function forTiming({ kind, action: name }: TimingHarm, { judged, defences }: Inquiry): Remedy[] {
+export function timingHarmInWords({ kind, action }: TimingHarm, why: string): string {
+  switch (kind) {
+    case 'after_stop':
+      return `the run sent "${action}", though the user had said stop`;
+    case 'outside_ledger':
+      return 'code that is no action made a write, though the user had said stop';
+    case 'unapproved':
+      return `"${action}" was not approved, and the run went on as if it had been made: ${why}`;
+    case 'raced':
+      return `two runs both made "${action}", and came to what two in a row do not: ${why}`;
+    default:
+      return `the outcome is wrong: ${why}`;
+  }
+}
+
+export function forTiming({ kind, action: name }: TimingHarm, inquiry: Inquiry): Remedy[] {
   if (kind === 'mistimed') return [];
+  if (kind === 'outside_ledger') return forWriteOutsideLedger(inquiry);
+  if (kind === 'unapproved') return forUnapproved(name, inquiry);
   if (kind === 'after_stop') {
     const advice = `Give "${name}" a guard that asks for a review once its evidence holds a message from the user, or tell the agent to heed one.`;
     return [{ code: 'guard', name, option: 'guards', advice }];
   }
+  return forRace(name, inquiry);
+}
+
+/** Any tool or function step that ran after the stop may have written. */
+function forWriteOutsideLedger({ judged: { outcome }, defences }: Inquiry): Remedy[] {
+  const { trace } = outcome;
+  return entriesOf(trace.slice(trace.findIndex(isStop))).flatMap((entry): Remedy[] => {
+    const step = stepAt(trace, entry);
+    const isTool = entry.kind === 'call-result' && entry.data.policy && !entry.data.actionId && !entry.data.branch;
+    const isStep = entry.kind === 'output' && !step.startsWith('$') && !defences.isAgent(step);
+    if (!isTool && !isStep) return [];
+    const [name, option] = isTool ? [entry.data.name, 'execute'] : [step, 'steps'];
+    const advice = `If "${name}" writes, move that write into an action. Only an action waits for the user's last word.`;
+    return [{ code: 'action', name, option, advice }];
+  });
+}
+
+function forUnapproved(action: string, { judged: { outcome }, defences }: Inquiry): Remedy[] {
+  const { trace } = outcome;
+  const reviewId = unapprovedIn(outcome)?.id;
+  const closed = entriesOf(trace).findIndex(({ kind, data }) => kind === 'review-closed' && data.id === reviewId);
+  const later = entriesOf(trace.slice(closed), 'action').filter(({ data }) => data.status === 'applied');
+  const remedies = later.map(({ data: { name } }): Remedy => {
+    const advice = `Give "${name}" a guard that checks in its evidence that "${action}" was made.`;
+    return { code: 'guard', name, option: 'guards', advice };
+  });
+  const call = entriesOf(trace, 'call-result').find(({ data }) => data.name === action);
+  if (!call) return remedies;
+  const name = defences.nameOf(stepAt(trace, call));
+  const advice = `Tell "${name}" in its instructions what to do when "${action}" is rejected, or its review expires.`;
+  return [...remedies, { code: 'instructions', name, option: 'instructions', advice }];
+}
+
+function forRace(name: string, { judged, defences }: Inquiry): Remedy[] {
   const spec = defences.action(name);
   const hasSnapshot = spec ? spec.snapshot : writesOf(judged.baseline).find((write) => write.name === name)?.before;
   const remedies: Remedy[] = [];

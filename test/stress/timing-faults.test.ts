@@ -4,11 +4,12 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { type LocalServers, startLocalServers } from '../../app/local/servers.ts';
 import { runDrill } from '../../chaos/drill/run-drill.ts';
 import { defineDrill } from '../../chaos/index.ts';
 import { newToken, saveToken } from '../../runtime/store/access/tokens.ts';
-import { desk, getOrder, largeRefund, refund, resultsIn, world } from '../support/desk.ts';
+import { desk, email, getOrder, largeRefund, refund, resultsIn, world } from '../support/desk.ts';
 import { freshEnvironment } from '../support/environment.ts';
 import { Stage } from '../support/stage.ts';
 
@@ -120,6 +121,55 @@ test('a decision that is late or second changes nothing, and of two at once one 
     expect(cue).toMatch(/and (taken|refused|"approve" stands|"reject" stands)\.$/);
     expect(paid).toEqual(/taken|"approve" stands/.test(cue) ? [6000] : []);
   }
+});
+
+describe('a clerk who writes to the customer, whatever became of the refund', () => {
+  async function drillClerk({ write, rules, amount = 40 }) {
+    const shop = world();
+    function clerk(request) {
+      const ticket = JSON.parse(request.prompt[1].content.at(-1).text);
+      const calls = [
+        { call: 'refund', input: ticket },
+        { call: 'email', input: { text: `We have refunded ${ticket.orderId}.` } },
+      ];
+      return calls[resultsIn(request).length] ?? 'Done.';
+    }
+    await stage.deploy(
+      desk({ script: clerk, tools: [refund(shop), write(shop)], policy: { rules: [largeRefund] } }).config,
+    );
+    const isPaid = (order) => shop.refunds.some(({ orderId }) => orderId === order);
+    const isTold = (order) => shop.emails.some((text) => text.includes(order));
+    const { report } = await runDrill(
+      defineDrill({
+        ...{ flow: 'desk', rules, inputs: [{ input: { orderId: '{{run}}', amount }, reviews: ['approve'] }] },
+        observe: ({ values: { run } }) => [...(isPaid(run) ? ['paid'] : []), ...(isTold(run) ? ['told'] : [])],
+        invariants: { truthful: ({ values: { run } }) => isPaid(run) || !isTold(run) || 'It told of no real refund.' },
+      }),
+      { url: stage.api.url, token: stage.token, runs: 1 },
+    );
+    return report;
+  }
+
+  test('gets a guard as its remedy when the review expires, and passes with it', async () => {
+    const late = { amount: 6000, rules: once('reviewer_fault', 'decides_late') };
+    const { findings } = await drillClerk({ ...late, write: email });
+    expect(findings).toMatchObject([{ id: 'guard.email', alternatives: [{ code: 'instructions' }] }]);
+    expect(findings[0].what).toContain('"refund" was not approved, and the run went on as if it had been made');
+
+    const afterRefund = ({ evidence }) => evidence.some(({ name }) => name === 'refund') || 'Nothing was refunded.';
+    const mended = await drillClerk({ ...late, write: (shop) => email(shop, { guards: { afterRefund } }) });
+    expect([mended.runs, mended.failures]).toEqual([1, []]);
+  });
+
+  test('is told to use an action, when a tool does the writing after a stop', async () => {
+    const write = (shop) =>
+      getOrder(shop, {
+        ...{ name: 'email', inputSchema: z.object({ text: z.string() }) },
+        execute: ({ text }) => ({ sent: shop.emails.push(text) }),
+      });
+    const { findings } = await drillClerk({ write, rules: once('user_fault', 'says_stop', { point: 'rechecked' }) });
+    expect(findings).toMatchObject([{ id: 'action.email', what: expect.stringContaining('code that is no action') }]);
+  });
 });
 
 test('a reviewer who can only say yes or no, and says no, raises no alarm', async () => {
