@@ -177,19 +177,23 @@ export class Search {
     const { seed, random, runs = limits.drillRuns } = this.#options;
     const { leading, rest } = random ? { leading: shuffled(tries, seed), rest: [] } : inOrder(tries, seed);
     this.#tally.listed(stage, tries);
-    const open = tries.filter(({ likeness }) => !this.#answered.has(likeness)).length;
+    // Both waves at once, so that progress and a stopped search do not count as left what an earlier stage has pruned.
+    const waves = [leading, rest].map((wave) => this.#unanswered(stage, wave));
+    const open = waves.flat().length;
     if (open > 0) this.#trials.expect(Math.min(open, runs - this.planned.length), { atMost: this.#prunes });
-    for (const wave of [leading, rest]) {
-      const wanted = wave.filter(({ likeness }) => !this.#answered.has(likeness));
-      this.#tally.answeredFor(
-        stage,
-        wave.filter(({ likeness }) => this.#answered.has(likeness)),
-      );
-      await this.#inTurn(wanted, async (one) => {
+    for (const wave of waves) {
+      await this.#inTurn(this.#unanswered(stage, wave), async (one) => {
         await this.#make(stage, one);
         this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.#bad });
       });
     }
+  }
+
+  /** Counts the others as pruned. */
+  #unanswered(stage: Stage, tries: Try[]): Try[] {
+    const isAnswered = ({ likeness }: Try): boolean => this.#answered.has(likeness);
+    this.#tally.answeredFor(stage, tries.filter(isAnswered));
+    return tries.filter((one) => !isAnswered(one));
   }
 
   /** Faults that hit the runs beside them come last, with few runs beside them or none. */
