@@ -1,5 +1,4 @@
 // The points that a run has passed, and how a fault made that path differ from the baseline's.
-import { areSideBySide } from '../../src/record/branches.ts';
 import { placeKey } from '../../src/record/entries.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
@@ -75,12 +74,9 @@ export function detourOf(baseline: readonly Visit[], path: readonly Visit[], fau
   const surplus = new Bag(others.map(({ sort }) => sort));
   for (const visit of baseline) if (visit !== faulted) surplus.take(visit.sort);
   const added = turn < 0 ? [] : later.slice(turn).filter(({ sort }) => surplus.take(sort));
-  const mayHaveSeen = (visit: Visit): boolean =>
-    visit.kind !== 'worker' && !areSideBySide(strandOf(faulted), strandOf(visit));
-  return { added, checks: checks.filter(mayHaveSeen) };
+  return { added, checks: checks.filter(({ kind }) => kind !== 'worker') };
 }
 
-const strandOf = ({ place }: Visit): string => place.replace(/\/.*/, '');
 const exactly = ({ point, sort }: Visit): string => `${point} ${sort}`;
 
 /** A set that counts repeats. Calls that run side by side come in any order, so paths cannot be compared as lists. */

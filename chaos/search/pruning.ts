@@ -1,8 +1,10 @@
 // Which tries can be left out, since one that has been made answers for them.
+import { areSideBySide } from '../../src/record/branches.ts';
 import type { Judged } from '../drill/report.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import type { Pin } from './faults.ts';
+import type { Visit } from './path.ts';
 
 /** These fail, delay or repeat a call. None hands the run a value. */
 const WITHOUT_DATA = [
@@ -23,6 +25,12 @@ export function canBeFirst({ fault }: FaultRule): boolean {
 
 export function bringsData({ fault }: FaultRule): boolean {
   return !WITHOUT_DATA.includes(fault.type) && !(fault.type === 'tool_fault' && fault.name === 'error');
+}
+
+/** Branches that run side by side pass each other nothing, so a check in one has not seen a fault in another. */
+export function mayHaveSeen(faulted: Visit, check: Visit): boolean {
+  const strandOf = ({ place }: Visit): string => place.replace(/\/.*/, '');
+  return !areSideBySide(strandOf(faulted), strandOf(check));
 }
 
 /**

@@ -16,7 +16,7 @@ import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
 import { callsBeyond, type Detour, detourOf, pathOf, type Visit } from './path.ts';
-import { answersForItsSort, bringsData, canBeFirst, sentBy } from './pruning.ts';
+import { answersForItsSort, bringsData, canBeFirst, mayHaveSeen, sentBy } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
 import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
@@ -83,7 +83,10 @@ export class Search {
         ...this.#lasting(),
         ...(await this.#seconds('recovery', (one, { added }) => this.#unmet(one, added))),
       ],
-      pairs: () => this.#seconds('pairs', (_, { checks }) => checks),
+      pairs: () =>
+        this.#seconds('pairs', ({ pin }, { checks }) =>
+          checks.filter((check) => !this.#prunes || mayHaveSeen(pin.visit, check)),
+        ),
     };
     for (const stage of STAGES.slice(0, STAGES.indexOf(this.#options.depth ?? 'pairs') + 1)) {
       if (this.#isOver) return;

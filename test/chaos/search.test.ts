@@ -10,7 +10,7 @@ import { coverageSentences } from '../../chaos/reports/coverage.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
 import { detourOf, pathOf } from '../../chaos/search/path.ts';
-import { answersForItsSort, sentBy } from '../../chaos/search/pruning.ts';
+import { answersForItsSort, mayHaveSeen, sentBy } from '../../chaos/search/pruning.ts';
 import { Search } from '../../chaos/search/search.ts';
 import { Tally } from '../../chaos/search/tally.ts';
 import { inOrder, triesAt } from '../../chaos/search/tries.ts';
@@ -69,18 +69,6 @@ describe('a detour', () => {
     expect(detour(1, BASELINE)).toEqual({ added: [], checks: [] });
   });
 
-  test.each([
-    ['another item', 'main.2.0', 'main.2.1', false],
-    ['another member', 'main.2.cover', 'main.2.damage', false],
-    ['an agent that its own item calls', 'main.2.0', 'main.2.0.1.1-0-expert', true],
-    ['the agent that its caller calls next', 'main.2.1-0-expert', 'main.2.2-0-expert', true],
-    ['an item of a later step', 'main.2.0', 'main.3.1', true],
-  ])('has a call of %s (%s, then %s) among its checks: %s', (_, faulted, other, isCheck) => {
-    const lines = [`read getOrder ${faulted}/1/1/0`, `read getStock ${other}/1/1/0`];
-    const baseline = path([...lines, 'route clerk main/4/0/0']);
-    expect(points(detourOf(baseline, path(lines), baseline[0]).checks)).toEqual(isCheck ? [lines[1]] : []);
-  });
-
   test('holds the look-up and the second attempt at a write', () => {
     const added = ['look_up refund main/1/2/0/write', 'write refund main/1/2/0/write'];
     expect(detour(4, BASELINE.toSpliced(5, 0, ...added))).toEqual({ added, checks: [] });
@@ -99,6 +87,16 @@ describe('a detour', () => {
   test('is not made by calls that ran side by side in another order', () => {
     expect(detour(1, BASELINE.with(3, BASELINE[4]).with(4, BASELINE[3]))).toEqual({ added: [], checks: [] });
   });
+});
+
+test.each([
+  ['another item', 'main.2.0', 'main.2.1', false],
+  ['another member', 'main.2.cover', 'main.2.damage', false],
+  ['an agent that its own item calls', 'main.2.0', 'main.2.0.1.1-0-expert', true],
+  ['the agent that its caller calls next', 'main.2.1-0-expert', 'main.2.2-0-expert', true],
+  ['an item of a later step', 'main.2.0', 'main.3.1', true],
+])('a call of %s (%s, then %s) may have seen a fault: %s', (_, faulted, other, expected) => {
+  expect(mayHaveSeen(...path([`read getOrder ${faulted}/1/1/0`, `read getStock ${other}/1/1/0`]))).toBe(expected);
 });
 
 test('a pinned rule counts the earlier visits that its fault could act on', () => {
