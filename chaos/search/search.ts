@@ -10,6 +10,7 @@ import type { Planned } from '../drill/plan.ts';
 import { isBad, type Judged, needsLook } from '../drill/report.ts';
 import { type Compiled, KILL_LANES } from '../drill/runner.ts';
 import { RefusedInput } from '../drill/session.ts';
+import { sum } from '../drill/trace.ts';
 import type { Trials } from '../drill/trials.ts';
 import { Workers, whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
@@ -19,7 +20,7 @@ import { callsBeyond, type Detour, detourOf, pathOf, type Visit } from './path.t
 import { answersForItsSort, bringsData, canBeFirst, mayHaveSeen, sentBy } from './pruning.ts';
 import { slim } from './slim.ts';
 import { Tally } from './tally.ts';
-import { inOrder, shuffled, type Try, triesAt } from './tries.ts';
+import { inOrder, shuffled, type Try, takingTurns, triesAt, type Wave } from './tries.ts';
 
 /** A run with one fault that was neither wrong nor stuck. */
 interface Survived extends Try {
@@ -88,10 +89,15 @@ export class Search {
           checks.filter((check) => !this.#prunes || mayHaveSeen(pin.visit, check)),
         ),
     };
+    const repeats: Wave[] = [];
     for (const stage of STAGES.slice(0, STAGES.indexOf(this.#options.depth ?? 'pairs') + 1)) {
       if (this.#isOver) return;
-      await this.#runStage(stage, await listed[stage]());
+      const [leading, rest] = this.#wavesOf(stage, await listed[stage]());
+      // The later stages start from all the singles. Their own repeats wait, or one stage could use up every run.
+      await this.#runWaves(stage === 'singles' ? [leading, rest] : [leading]);
+      if (stage !== 'singles') repeats.push(rest);
     }
+    await this.#runWaves(takingTurns(repeats));
   }
 
   get #fitting(): Planned['points'] {
@@ -176,16 +182,21 @@ export class Search {
     this.#tally.surveyed(path);
   }
 
-  async #runStage(stage: Stage, tries: Try[]): Promise<void> {
-    const { seed, random, runs = limits.drillRuns } = this.#options;
+  #wavesOf(stage: Stage, tries: Try[]): [leading: Wave, rest: Wave] {
+    const { seed, random } = this.#options;
     const { leading, rest } = random ? { leading: shuffled(tries, seed), rest: [] } : inOrder(tries, seed);
     this.#tally.listed(stage, tries);
-    // Both waves at once, so that progress and a stopped search do not count as left what an earlier stage has pruned.
-    const waves = [leading, rest].map((wave) => this.#unanswered(stage, wave));
-    const open = waves.flat().length;
-    if (open > 0) this.#trials.expect(Math.min(open, runs - this.planned.length), { atMost: this.#prunes });
-    for (const wave of waves) {
-      await this.#inTurn(this.#unanswered(stage, wave), async (one) => {
+    // At once, so that progress and a stopped search do not count as left what an earlier stage has pruned.
+    const wave = (some: Try[]): Wave => ({ stage, tries: this.#unanswered(stage, some) });
+    return [wave(leading), wave(rest)];
+  }
+
+  async #runWaves(waves: Wave[]): Promise<void> {
+    const { runs = limits.drillRuns } = this.#options;
+    const open = Math.min(sum(waves.map(({ tries }) => tries.length)), runs - this.planned.length);
+    if (open > 0 && !this.#isOver) this.#trials.expect(open, { atMost: this.#prunes });
+    for (const { stage, tries } of waves) {
+      await this.#inTurn(this.#unanswered(stage, tries), async (one) => {
         await this.#make(stage, one);
         this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.#bad });
       });

@@ -1,6 +1,7 @@
 // Lists the tries of each stage of a search, and puts them in order.
 import { draw } from '../../src/values/draw.ts';
 import type { FaultRule } from '../rules/rule.ts';
+import type { Stage } from './coverage.ts';
 import { type Pin, pinAt, secondId } from './faults.ts';
 import type { Visit } from './path.ts';
 
@@ -12,6 +13,12 @@ export interface Try {
   pin: Pin;
   /** Tries with one likeness put the same fault at visits of the same sort. */
   likeness: string;
+}
+
+/** Tries that are made together. Their results may prune those of later waves. */
+export interface Wave {
+  stage: Stage;
+  tries: Try[];
 }
 
 interface Listing {
@@ -59,9 +66,21 @@ export function inOrder(tries: readonly Try[], seed: number): { leading: Try[]; 
   return { leading: spread(leading), rest: spread(rest) };
 }
 
+/** Large enough that lanes seldom stand idle at the end of a wave. */
+const TRIES_PER_TURN = 500;
+
+/** Cuts the waves up and deals them out, so that a search that ends early has spent as many runs on each. */
+export function takingTurns(waves: readonly Wave[]): Wave[] {
+  const turns = Math.ceil(Math.max(0, ...waves.map(({ tries }) => tries.length)) / TRIES_PER_TURN);
+  return Array.from({ length: turns }, (_, turn) => turn * TRIES_PER_TURN).flatMap((from) =>
+    waves.map(({ stage, tries }) => ({ stage, tries: tries.slice(from, from + TRIES_PER_TURN) })),
+  );
+}
+
 export function shuffled(tries: readonly Try[], seed: number): Try[] {
+  const rulesOf = ({ first, pin }: Try): string => JSON.stringify(first ? [first.rule, pin.rule] : pin.rule);
   return tries
-    .map((one) => ({ one, drawn: draw(seed, one.input, one.pin.visit.point, JSON.stringify(one.pin.rule)) }))
+    .map((one) => ({ one, drawn: draw(seed, one.input, one.pin.visit.point, rulesOf(one)) }))
     .sort((a, b) => a.drawn - b.drawn)
     .map(({ one }) => one);
 }

@@ -13,7 +13,7 @@ import { detourOf, pathOf } from '../../chaos/search/path.ts';
 import { answersForItsSort, mayHaveSeen, sentBy } from '../../chaos/search/pruning.ts';
 import { Search } from '../../chaos/search/search.ts';
 import { Tally } from '../../chaos/search/tally.ts';
-import { inOrder, triesAt } from '../../chaos/search/tries.ts';
+import { inOrder, takingTurns, triesAt } from '../../chaos/search/tries.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 
 const faults = faultsToTry(rulesOf({}));
@@ -194,6 +194,15 @@ test('coverage counts a point only once all of its tries are made or pruned, and
   });
 });
 
+test('stages take turns with their repeats, and lose none', () => {
+  const wave = (stage, length) => ({ stage, tries: Array.from({ length }, (_, index) => index) });
+  const waves = [wave('recovery', 1200), wave('pairs', 600)];
+  const turns = takingTurns(waves).filter(({ tries }) => tries.length > 0);
+  expect(turns.map(({ stage }) => stage)).toEqual(['recovery', 'pairs', 'recovery', 'pairs', 'recovery']);
+  for (const { stage, tries } of waves)
+    expect(turns.flatMap((turn) => (turn.stage === stage ? turn.tries : []))).toEqual(tries);
+});
+
 describe('a whole search, over made-up runs', () => {
   const WRITE = 'write refund main/1/2/0/write';
   const LOOK_UP = 'look_up refund main/1/2/0/write';
@@ -237,6 +246,13 @@ describe('a whole search, over made-up runs', () => {
       passed: rules.length > 0 && fitting.length === 0 ? [WRITE, LOOK_UP] : [WRITE],
     }));
     expect(report.coverage).toMatchObject({ complete: false, stages: { recovery: { tried: 0, not_reached: 1 } } });
+  });
+
+  test('begins its pairs before it repeats a fault at another call of the same sort', async () => {
+    const repeated = [1, 2, 3].map((turn) => `write email main/2/${turn}/0/write`);
+    const play = ({ rules }) => ({ passed: rules.length > 0 ? [WRITE, ...repeated] : [WRITE] });
+    const { stages } = (await search(play, { runs: 3, concurrency: 1 })).report.coverage;
+    expect(stages).toMatchObject({ recovery: { tried: 2, left: 1 }, pairs: { left: 0 } });
   });
 
   test('does not claim a call that the model makes in only some baselines, or say that no run made it', async () => {
