@@ -68,7 +68,7 @@ export type Invoked<Value> = { attempts?: number; throttledMs?: number } & (
   | { ok: false; error: Failure; wasCalled?: true; thrown?: unknown }
 );
 
-/** A plain error is tried again, as often as the kind allows. A refusal or a time-out is final. */
+/** A plain error is tried again, as often as the kind allows. A refusal is final, and so is a time-out but for a guard's first. */
 export function invoke<Returned, Value = Returned>(scope: Scope, call: Call<Returned, Value>): Promise<Invoked<Value>>;
 /** Each attempt takes a slot of the throttle. A long wait for one comes back as a pause. */
 export function invoke<Returned, Value = Returned>(
@@ -117,11 +117,16 @@ async function withRetries<Returned, Value>(
     failures = Math.max(failures, slot.failures);
     const attempt = failures + 1;
     const invoked = await once(call, attempt, signal).finally(() => slot.release());
-    if (invoked.ok || invoked.error.code !== 'call_failed' || attempt >= attempts) {
+    if (invoked.ok || !mayPass(call, invoked.error, attempt) || attempt >= attempts) {
       return { ...invoked, throttledMs, attempts: attempt > 1 ? attempt : undefined };
     }
     await sleep(backoffMs(attempt, 100), undefined, { signal });
   }
+}
+
+/** A guard's time is short, and its denial ends a plan. So one slow answer of what it reads should not decide. */
+function mayPass({ kind }: Pick<Call<unknown, unknown>, 'kind'>, { code }: Failure, attempt: number): boolean {
+  return code === 'call_failed' || (code === 'call_timeout' && kind === 'guard' && attempt === 1);
 }
 
 async function once<Returned, Value>(

@@ -36,6 +36,18 @@ test.each([
   expect(calls).toBe(times);
 });
 
+test.each([
+  ['guard', 1, 2, true],
+  ['guard', 2, 2, 'call_timeout'],
+  ['step', 1, 1, 'call_timeout'],
+  ['write', 1, 1, 'call_timeout'],
+])('a %s whose first %d calls hang is called %d times, and gives %s', async (kind, hangs, times, expected) => {
+  let calls = 0;
+  const code = () => ++calls > hangs || new Promise(() => {});
+  const [, answer] = await callsOf({}, kind, { timeoutMs: 1, code });
+  expect([calls, answer]).toEqual([times, expected]);
+});
+
 test('the time limit covers the check of a result too', async () => {
   expect(await callsOf({}, 'read', { timeoutMs: 1, read: () => new Promise(() => {}) })).toEqual([1, 'call_timeout']);
 });
