@@ -1,5 +1,7 @@
 // What a drill did not try, in sentences. The console shows them too, so this loads nothing of the runner's.
+import { count } from '../../src/values/text.ts';
 import type { Gaps, UnjudgedRun } from '../drill/gaps.ts';
+import type { Coverage } from '../search/coverage.ts';
 
 const RANGES_SHOWN = 12;
 
@@ -18,11 +20,14 @@ export function gapLines({
   left_out: leftOut,
   unjudged = [],
   unjudged_omitted: omitted,
-}: Gaps): string[] {
+  coverage,
+}: Gaps & { coverage?: Coverage }): string[] {
+  const left = Object.values(coverage?.stages ?? {}).reduce((total, stage) => total + stage.left, 0);
   const allSteps = workers.reduce((total, { steps }) => total + steps, 0);
   const lacking = workers.filter(({ why }) => why !== undefined);
   const reasons = [...new Set(unjudged.map(({ reason }) => reason))];
   return [
+    ...(left > 0 ? [`The search ended with ${count(left, 'run')} left in the stages that it had begun.`] : []),
     ...(leftOut ? [`Left out of the default packs: ${namesOf(leftOut.rules)}. ${leftOut.why}`] : []),
     ...lacking.map(
       ({ name, steps_without_faults: steps, why }) =>

@@ -7,6 +7,7 @@ import { failuresOf } from '../../chaos/drill/thresholds.ts';
 import { Trials } from '../../chaos/drill/trials.ts';
 import { isAt, readPoint } from '../../chaos/inject/points.ts';
 import { coverageSentences } from '../../chaos/reports/coverage.ts';
+import { gapLines } from '../../chaos/reports/gaps.ts';
 import { compileRules } from '../../chaos/rules/compile.ts';
 import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
 import { detourOf, pathOf } from '../../chaos/search/path.ts';
@@ -283,6 +284,15 @@ describe('a whole search, over made-up runs', () => {
     const more = [entry('main/1/2/0', 'cue', { text: 'The user said stop.' })];
     const { report } = await search(() => ({ passed: [WRITE], more }));
     expect(report.results[0].followed).toEqual(['The user said stop.']);
+  });
+
+  test('lists the runs that it has left among what was not tried', async () => {
+    const gaps = async (runs) =>
+      gapLines((await search(() => ({ passed: [READ, WRITE] }), { runs, concurrency: 1 })).report);
+    expect([await gaps(1), await gaps(2)]).toEqual([
+      ['The search ended with 1 run left in the stages that it had begun.'],
+      [],
+    ]);
   });
 
   test('asks for more inputs only if it has made its single tries', async () => {
