@@ -67,7 +67,7 @@ export const runLimits = {
   throttleMs: 7 * DAY_MS,
 
   // Writes and reviews
-  /** A guard. It denies. */
+  /** A guard. It is called once more, and then denies. */
   guardTimeoutMs: 10 * SECOND_MS,
   /** The part of a text in which guards look for dates in words. Only ISO dates are found in the rest. */
   proseChars: 20_000,
