@@ -1,5 +1,5 @@
 // Puts a drill's real judging over made-up runs. No server and no language model runs: a seeded draw stands in for both.
-import type { Judged } from '../../chaos/drill/report.ts';
+import type { Judged } from '../../chaos/drill/measured.ts';
 import type { Outcome, Session } from '../../chaos/drill/session.ts';
 import { Trials } from '../../chaos/drill/trials.ts';
 import { drawsFrom } from '../../chaos/inject/injection.ts';

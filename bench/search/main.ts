@@ -14,9 +14,10 @@ const OUT = packageFile('.belay/search');
 
 const command = benchCommand('bench:search', `Searches the examples. Their reports are kept in ${OUT}.`)
   .option('--only <names>', `of ${Object.keys(EXAMPLES).join(', ')}`, (names) => names.split(','))
+  .option('--go-on', 'go on from the checkpoints that an earlier command has left, instead of starting anew')
   .argument('[options...]', 'for "belay drill search", after --')
   .parse();
-const { only, json } = command.opts<{ only?: string[]; json?: boolean }>();
+const { only, json, goOn } = command.opts<{ only?: string[]; json?: boolean; goOn?: boolean }>();
 const unknown = only?.find((name) => !EXAMPLES[name]);
 if (unknown) command.error(`There is no example "${unknown}".`);
 
@@ -27,8 +28,20 @@ function search(name: string, { config, args, copy }: Example): DrillReport {
     rmSync(cwd, { recursive: true, force: true });
     cpSync(packageFile(copy), cwd, { recursive: true });
   }
+  const checkpoint = join(OUT, `${name}.jsonl`);
+  if (!goOn) rmSync(checkpoint, { force: true });
   const outputs = ['--json', '--html', join(OUT, `${name}.html`), '--data-dir', join(OUT, 'data')];
-  const words = ['drill', 'search', '--config', config, ...args, ...outputs, ...command.args];
+  const words = [
+    'drill',
+    'search',
+    '--config',
+    config,
+    ...args,
+    ...outputs,
+    '--checkpoint',
+    checkpoint,
+    ...command.args,
+  ];
   const { stdout } = spawnSync(process.execPath, [packageFile('dist/app/cli/main.js'), ...words], {
     ...{ cwd, encoding: 'utf8', maxBuffer: Infinity },
     stdio: ['ignore', 'pipe', 'inherit'],

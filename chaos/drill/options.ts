@@ -2,6 +2,7 @@ import type { ClientOptions } from '../../src/api/client.ts';
 import type { Fault } from '../../src/define/fault.ts';
 import type { FindingOptions } from '../findings/findings.ts';
 import type { Recording } from '../recording/recording.ts';
+import type { Checkpoint } from '../search/checkpoint.ts';
 import type { Stage } from '../search/coverage.ts';
 import type { OwnServers } from '../timing/outages.ts';
 import type { DrillReport } from './report.ts';
@@ -18,6 +19,8 @@ export interface SearchOptions {
   random?: boolean;
   /** The calls that the flow defines. The report names those that no run made. */
   defined?: readonly string[];
+  /** Keeps each run's result. A run that it holds is not made again. */
+  checkpoint?: Checkpoint;
 }
 
 export interface DrillOptions extends ClientOptions, FindingOptions {

@@ -8,30 +8,16 @@ import {
   type ReplyCounts,
   VERDICTS,
 } from '../../src/api/drills.ts';
-import type { TraceEntry } from '../../src/api/resources.ts';
 import type { Finding } from '../findings/finding.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Coverage } from '../search/coverage.ts';
 import type { Gaps } from './gaps.ts';
-import type { Planned } from './plan.ts';
+import type { Measured, RunResult } from './measured.ts';
 import type { Outcome } from './session.ts';
 import type { Spent } from './spending.ts';
-import { injectedBy, whatFollowed } from './story.ts';
-import { costOf, entriesOf, recoveryMsOf, stagesOf, sum } from './trace.ts';
-import type { Blame } from './variation/blame.ts';
+import { injectedBy } from './story.ts';
+import { type Cost, modelsOf, sum } from './trace.ts';
 import type { Variation } from './variation/summary.ts';
-
-export interface Judged extends Planned, Partial<Blame> {
-  name: string;
-  outcome: Outcome;
-  baseline: Outcome;
-  /** It did not end as the first baseline did, so that one alone would have blamed its fault. */
-  isUnlikeFirst?: boolean;
-  /** What it was judged beside, if a fault of timing or people made its baseline no measure. */
-  control?: Outcome;
-  verdict: DrillVerdict;
-  why?: string;
-}
 
 export interface Figures extends Omit<DrillSummary, 'passed'> {
   /** Exact, at 95%. The rates leave out the runs that are `unaided`, which say nothing of a fault. */
@@ -42,23 +28,6 @@ export interface Figures extends Omit<DrillSummary, 'passed'> {
   retry_amplification: number;
   /** In all, and what the same runs would have used with no fault. */
   tokens: { used: number; baseline: number };
-}
-
-/** A run that did not recover has a `cause`, unless it stopped safely under a model that repeats itself. */
-export interface RunResult extends Partial<Blame> {
-  /** For `--replay`. */
-  number: number;
-  run_id: string;
-  input: string;
-  verdict: DrillVerdict;
-  why?: string;
-  /** `entry` is the fault's id in the run's journal. */
-  faults: { rule: string; target: string; fault: string; detail?: string; entry?: string }[];
-  /** What happened from the first fault on, in sentences. */
-  followed?: string[];
-  duration_ms: number;
-  /** Of a run that is wrong, stuck or unknown. */
-  trace?: TraceEntry[];
 }
 
 export interface DrillReport extends Figures, Gaps {
@@ -109,21 +78,14 @@ export interface DrillReport extends Figures, Gaps {
 }
 
 interface Gathered {
-  judged: Judged[];
+  measured: Measured[];
   rules: FaultRule[];
   skipped: string[];
   coverage?: Coverage;
   shrunk?: RuleSource[];
 }
 
-const faultsOf = ({ outcome }: Judged): RunResult['faults'] =>
-  entriesOf(outcome.trace, 'fault').map(({ id, data: { rule, target, fault, detail } }) => ({
-    rule,
-    target,
-    fault,
-    detail,
-    entry: id,
-  }));
+const faultsOf = ({ result }: Measured): RunResult['faults'] => result.faults;
 
 export function buildReport(
   drill: DrillRecord,
@@ -131,19 +93,18 @@ export function buildReport(
   { rules, skipped, shrunk, coverage, ...gathered }: Gathered,
 ): DrillReport {
   const { id, name, flow, seed, createdAt } = drill;
-  const judged = gathered.judged.toSorted((a, b) => a.number - b.number);
-  const passes = (ruleId: string): boolean => Number.isFinite(rules.find((rule) => rule.id === ruleId)?.times);
-  const isTransient = (run: Judged): boolean =>
-    faultsOf(run).length > 0 && faultsOf(run).every(({ rule }) => passes(rule));
-  const models = baselines.flatMap(({ trace }) => entriesOf(trace, 'model-reply').map(({ data }) => data.model));
+  const judged = gathered.measured.toSorted((a, b) => a.result.number - b.result.number);
+  const passing = new Set(rules.filter(({ times }) => Number.isFinite(times)).map((rule) => rule.id));
+  const isTransient = (run: Measured): boolean =>
+    faultsOf(run).length > 0 && faultsOf(run).every(({ rule }) => passing.has(rule));
   return {
-    ...{ id, name, flow, seed, started_at: createdAt, models: [...new Set(models)], passed: false, failures: [] },
+    ...{ id, name, flow, seed, started_at: createdAt, models: modelsOf(baselines), passed: false, failures: [] },
     ...figuresOf(judged),
     transient: figuresOf(judged.filter(isTransient)),
     rules: Object.fromEntries(rules.flatMap((rule) => ruleFigures(rule, judged))),
     not_applicable: skipped,
     resilience_heatmap: figuresBy(judged, (run) => faultsOf(run).map(({ target }) => target)),
-    packs: figuresBy(judged, ({ packRule }) => packRule?.id.split('/').slice(0, 1) ?? []),
+    packs: figuresBy(judged, ({ pack }) => (pack ? [pack] : [])),
     providers: figuresBy(judged, (run) =>
       faultsOf(run).flatMap(({ target, detail = '' }) =>
         target.startsWith('llm_') ? detail.split('/').slice(0, 1) : [],
@@ -151,22 +112,19 @@ export function buildReport(
     ),
     faults: figuresByFault(judged),
     failure_chains: chainsOf(judged),
-    results: judged.map(resultOf),
+    results: judged.map(({ result }) => result),
     shrunk,
     coverage,
   };
 }
 
-function figuresOf(runs: Judged[]): Figures {
-  const count = (verdict: DrillVerdict): number => runs.filter((run) => run.verdict === verdict).length;
+function figuresOf(runs: Measured[]): Figures {
+  const count = (verdict: DrillVerdict): number => runs.filter(({ result }) => result.verdict === verdict).length;
   const verdicts = Object.fromEntries(VERDICTS.map((verdict) => [verdict, count(verdict)])) as Figures['verdicts'];
-  const total = (of: 'outcome' | 'baseline', what: 'calls' | 'tokens'): number =>
-    sum(runs.map((run) => costOf(run[of].trace)[what]));
+  const total = (of: 'cost' | 'baselineCost', what: keyof Cost): number => sum(runs.map((run) => run[of][what]));
   // A run counts for at least its baseline. Otherwise one that stopped early would hide the retries of another.
-  const calls = sum(runs.map((run) => Math.max(costOf(run.outcome.trace).calls, costOf(run.baseline.trace).calls)));
-  const recoveries = runs.flatMap(({ verdict, outcome }) =>
-    verdict === 'recovered' ? (recoveryMsOf(outcome.trace) ?? []) : [],
-  );
+  const calls = sum(runs.map(({ cost, baselineCost }) => Math.max(cost.calls, baselineCost.calls)));
+  const recoveries = runs.flatMap(({ recoveryMs }) => recoveryMs ?? []);
   const rated = runs.length - count('unaided');
   const safe = verdicts.recovered + verdicts.escalated + verdicts.failed;
   return {
@@ -176,8 +134,8 @@ function figuresOf(runs: Judged[]): Figures {
     intervals: { success_rate: roundedInterval(verdicts.recovered, rated), safe_rate: roundedInterval(safe, rated) },
     verdicts,
     recovery_time_ms: recoveries.length > 0 ? Math.round(sum(recoveries) / recoveries.length) : null,
-    retry_amplification: Number(ratio(calls, total('baseline', 'calls')).toFixed(2)),
-    tokens: { used: total('outcome', 'tokens'), baseline: total('baseline', 'tokens') },
+    retry_amplification: Number(ratio(calls, total('baselineCost', 'calls')).toFixed(2)),
+    tokens: { used: total('cost', 'tokens'), baseline: total('baselineCost', 'tokens') },
   };
 }
 
@@ -190,8 +148,8 @@ function ratio(part: number, whole: number): number {
   return whole === 0 ? 0 : part / whole;
 }
 
-function groups(runs: Judged[], keysOf: (run: Judged) => string[]): [string, Judged[]][] {
-  const byKey = new Map<string, Judged[]>();
+function groups(runs: Measured[], keysOf: (run: Measured) => string[]): [string, Measured[]][] {
+  const byKey = new Map<string, Measured[]>();
   for (const run of runs) {
     for (const key of new Set(keysOf(run))) {
       if (!byKey.has(key)) byKey.set(key, []);
@@ -201,11 +159,11 @@ function groups(runs: Judged[], keysOf: (run: Judged) => string[]): [string, Jud
   return [...byKey].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-function figuresBy(runs: Judged[], keysOf: (run: Judged) => string[]): Record<string, Figures> {
+function figuresBy(runs: Measured[], keysOf: (run: Measured) => string[]): Record<string, Figures> {
   return Object.fromEntries(groups(runs, keysOf).map(([key, members]) => [key, figuresOf(members)]));
 }
 
-function figuresByFault(judged: Judged[]): DrillReport['faults'] {
+function figuresByFault(judged: Measured[]): DrillReport['faults'] {
   return Object.fromEntries(
     groups(judged, (run) => faultsOf(run).map(({ target }) => target)).map(([at, runs]) => [
       at,
@@ -214,22 +172,19 @@ function figuresByFault(judged: Judged[]): DrillReport['faults'] {
   );
 }
 
-function ruleFigures(rule: FaultRule, judged: Judged[]): [string, DrillReport['rules'][string]][] {
+function ruleFigures(rule: FaultRule, judged: Measured[]): [string, DrillReport['rules'][string]][] {
   const { id, target, fault } = rule;
-  const given = judged.filter(({ rules }) => rules.some((own) => own.id === id));
-  const total = (what: keyof Matches[string]): number =>
-    sum(given.map(({ outcome }) => outcome.matches[id]?.[what] ?? 0));
-  const { runs, verdicts } = figuresOf(given.filter(({ outcome }) => outcome.matches[id]?.fired));
+  const given = judged.filter(({ rules }) => rules.includes(id));
+  const total = (what: keyof Matches[string]): number => sum(given.map(({ matches }) => matches[id]?.[what] ?? 0));
+  const { runs, verdicts } = figuresOf(given.filter(({ matches }) => matches[id]?.fired));
   const counts = { fired: total('fired'), matched: total('matched'), missing_variable: total('missing_variable') };
   return given.length > 0
     ? [[id, { ...counts, target, fault: fault.name, injects: injectedBy(rule), runs, verdicts }]]
     : [];
 }
 
-function chainsOf(judged: Judged[]): DrillReport['failure_chains'] {
-  const chains = groups(judged, ({ outcome }) => [stagesOf(outcome.trace).join(' ')]).filter(([stages]) =>
-    stages.includes(' '),
-  );
+function chainsOf(judged: Measured[]): DrillReport['failure_chains'] {
+  const chains = groups(judged, ({ stages }) => [stages.join(' ')]).filter(([stages]) => stages.includes(' '));
   return chains
     .map(([path, runs]) => {
       const stages = path.split(' ');
@@ -246,31 +201,4 @@ function chainsOf(judged: Judged[]): DrillReport['failure_chains'] {
       };
     })
     .sort((a, b) => b.occurrence - a.occurrence);
-}
-
-export function isBad({ verdict }: { verdict: DrillVerdict }): boolean {
-  return verdict === 'silently_wrong' || verdict === 'stuck';
-}
-
-/** A run that is `unknown` is no pass, though no fault is blamed for it. */
-export function needsLook(run: { verdict: DrillVerdict }): boolean {
-  return isBad(run) || run.verdict === 'unknown';
-}
-
-function resultOf(judged: Judged): RunResult {
-  const { number, name: input, verdict, why, cause, evidence, outcome } = judged;
-  const trace = needsLook(judged) ? outcome.trace : undefined;
-  return {
-    number,
-    run_id: outcome.run.id,
-    input,
-    verdict,
-    why,
-    cause,
-    evidence,
-    faults: faultsOf(judged),
-    followed: whatFollowed(outcome.trace),
-    duration_ms: outcome.durationMs,
-    trace,
-  };
 }

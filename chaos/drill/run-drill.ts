@@ -17,13 +17,13 @@ import type { Drill } from './definition.ts';
 import { problemOf } from './effects.ts';
 import type { DrillOptions } from './options.ts';
 import { buildReport, type DrillReport } from './report.ts';
-import { type Compiled, Runner } from './runner.ts';
+import { type Compiled, type Results, Runner } from './runner.ts';
 import { Session } from './session.ts';
 import { storedForm } from './stored-form.ts';
 import { compileThresholds, failuresOf } from './thresholds.ts';
 import { checkDeployment } from './token.ts';
 import { Trials } from './trials.ts';
-import { doubtsAbout, unjudgedOf } from './unjudged.ts';
+import { doubtsAbout } from './unjudged.ts';
 import { fitPacks } from './workers.ts';
 
 export function rulesOf(drill: Drill, faults: readonly Fault[] = []): Compiled {
@@ -68,11 +68,12 @@ export async function runDrill(
   const given = { ...options, seed, signal: over.signal };
   const trials = new Trials(drill, session, given);
   const runner = new (options.search ? Search : Runner)(trials, { ...rules, packed }, given);
-  if (!options.ownWorkers) session.onServed = (served, trial) => runner.workers.count(served, trial);
+  const results: Results = runner instanceof Search ? runner.runs : runner;
+  if (!options.ownWorkers) session.onServed = (served, trial) => results.workers.count(served, trial);
   let findings: DrillReport['findings'];
   try {
     await runner.run();
-    findings = await findingsOfDrill(drill, trials, runner.judged, given);
+    findings = await findingsOfDrill(drill, trials, results.bad, given);
     await abort(await check());
   } catch (error) {
     const isEnd =
@@ -85,32 +86,30 @@ export async function runDrill(
     await watching;
   }
 
+  const runs = results.measured;
   const measured = {
-    ...buildReport(session.record, trials.baselines, runner),
-    ...trials.summary(runner.judged),
-    ...{
-      unjudged: unjudgedOf(runner, options.search ? { aborted } : { ...options, aborted }),
-      workers: runner.workers.shares,
-      left_out: leftOut,
-    },
+    ...buildReport(session.record, trials.baselines, { measured: runs, rules: results.rules, ...runner.summary }),
+    ...trials.summary(runs),
+    ...{ unjudged: results.unjudged(aborted), workers: results.workers.shares, left_out: leftOut },
   };
   const failures = failuresOf(measured, {
     thresholds,
     aborted,
     baseline: options.baseline,
-    rules: runner.rules,
-    doubts: doubtsAbout(measured, runner.workers.isSurveyPartial),
+    rules: results.rules,
+    doubts: doubtsAbout(measured, results.workers.isSurveyPartial),
     isReplay: options.replay !== undefined,
   });
+  failures.push(...(results.earlierFailures ?? []));
   // A miss while a finding is being confirmed does not end the drill.
   if (!aborted && options.recording?.counts.missing) failures.push(STALE);
   const report = {
     ...measured,
-    findings: findings ?? (await findingsOfDrill(drill, trials, runner.judged, given)),
+    findings: findings ?? (await findingsOfDrill(drill, trials, results.bad, given)),
     passed: failures.length === 0,
     failures,
     ...(options.recording && { replies: options.recording.counts }),
-    outage_notice: session.outages.notice(runner.rules),
+    outage_notice: session.outages.notice(results.rules),
     ...(unenforced && { watch_notice: trialNotice(unenforced) }),
   };
   // One run that was picked for being bad is no point of a trend.

@@ -3,13 +3,13 @@ import { prerequisiteOf } from '../rules/packs.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { UnjudgedRun } from './gaps.ts';
 import { inLanes } from './in-lanes.ts';
+import { isBad, type Judged, type Measured, measure } from './measured.ts';
 import type { DrillOptions } from './options.ts';
 import { type Planned, planRuns } from './plan.ts';
-import { isBad, type Judged } from './report.ts';
 import { RefusedInput } from './session.ts';
 import { shrink } from './shrink.ts';
 import { type Trials, trialOf } from './trials.ts';
-import { numberOfTry, plannedNumberOf } from './unjudged.ts';
+import { numberOfTry, plannedNumberOf, unjudgedOf } from './unjudged.ts';
 import { Workers, whySpared } from './workers.ts';
 
 export interface Compiled {
@@ -24,19 +24,30 @@ const CHANCES_TO_FIRE = 30;
 /** A kill also hits the runs beside it. */
 export const KILL_LANES = 2;
 
-/** Keeps its results in fields, so that an aborted drill can still report them. */
-export class Runner {
+/** What a drill has come to so far. It can be read at any time, so that an aborted drill can still report it. */
+export interface Results {
+  readonly rules: FaultRule[];
+  readonly workers: Workers;
+  readonly measured: Measured[];
+  /** The runs that are wrong or stuck. */
+  readonly bad: Judged[];
+  /** What fails the drill, and is not in any run of this command. */
+  readonly earlierFailures?: string[];
+  unjudged(aborted?: string): UnjudgedRun[];
+}
+
+export class Runner implements Results {
   readonly judged: Judged[] = [];
   /** Runs that have ended without a verdict. */
   readonly dropped: UnjudgedRun[] = [];
   readonly workers: Workers;
   planned?: Planned[];
-  skipped: string[] = [];
-  shrunk?: RuleSource[];
   readonly rules: FaultRule[];
   readonly #trials: Trials;
   readonly #compiled: Compiled;
   readonly #options: DrillOptions & { seed: number };
+  #skipped: string[] = [];
+  #shrunk?: RuleSource[];
 
   constructor(trials: Trials, compiled: Compiled, options: DrillOptions & { seed: number }) {
     this.#trials = trials;
@@ -44,6 +55,22 @@ export class Runner {
     this.#options = options;
     this.rules = [...compiled.own, ...compiled.packed];
     this.workers = new Workers(this.rules);
+  }
+
+  get measured(): Measured[] {
+    return this.judged.map(measure);
+  }
+
+  get bad(): Judged[] {
+    return this.judged.filter(isBad);
+  }
+
+  get summary(): { skipped: string[]; shrunk?: RuleSource[] } {
+    return { skipped: this.#skipped, shrunk: this.#shrunk };
+  }
+
+  unjudged(aborted?: string): UnjudgedRun[] {
+    return unjudgedOf(this, { ...this.#options, aborted });
   }
 
   async run(): Promise<void> {
@@ -56,7 +83,7 @@ export class Runner {
       ...this.#compiled,
       surveys: this.#trials.baselines.map(({ matches }) => matches),
     });
-    this.skipped = skipped;
+    this.#skipped = skipped;
     this.planned = planned;
     if (replay !== undefined) return this.#replay(planned, replay);
     this.#trials.expect(planned.length);
@@ -73,8 +100,7 @@ export class Runner {
         if (!(error instanceof RefusedInput)) throw error;
         this.dropped.push({ number: next.number, reason: 'refused_input', why: error.message });
       }
-      const bad = this.judged.filter(isBad).length;
-      this.#options.onProgress?.({ phase: 'faults', done: ++done, total: planned.length, bad });
+      this.#options.onProgress?.({ phase: 'faults', done: ++done, total: planned.length, bad: this.bad.length });
     };
     await inLanes(
       planned.filter((next) => !kills(next) && !hitsAll(next)),
@@ -93,7 +119,7 @@ export class Runner {
     const barred = judged.outcome.acted?.barred;
     if (barred && !isBad(judged)) return drop('no_role', barred);
     const idle = this.#options.replay === undefined ? unreached(judged) : undefined;
-    if (idle && !this.skipped.includes(idle)) this.skipped.push(idle);
+    if (idle && !this.#skipped.includes(idle)) this.#skipped.push(idle);
     // A run whose rule was never reached is dropped, unless the prerequisite's fault broke it.
     if (idle && !isBad(judged))
       return drop(
@@ -128,7 +154,7 @@ export class Runner {
     this.#keep(number, judged);
     if (!this.#options.shrink || judged.verdict === 'recovered') return;
     let done = 0;
-    this.shrunk = await shrink(judged, async (rules) => {
+    this.#shrunk = await shrink(judged, async (rules) => {
       const { verdict } = await this.#trials.try({ ...planned, number, rules });
       this.#options.onProgress?.({ phase: 'shrink', done: ++done, total: done, bad: 0 });
       return verdict === judged.verdict;

@@ -1,5 +1,5 @@
 import type { RuleSource } from '../rules/rule.ts';
-import type { Judged } from './report.ts';
+import type { Judged } from './measured.ts';
 import { entriesOf } from './trace.ts';
 
 /**

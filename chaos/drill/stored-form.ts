@@ -3,7 +3,8 @@ import { type DrillRecord, VERDICTS } from '../../src/api/drills.ts';
 import { limits } from '../../src/limits.ts';
 import type { Json } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
-import type { DrillReport, RunResult } from './report.ts';
+import type { RunResult } from './measured.ts';
+import type { DrillReport } from './report.ts';
 
 const RESULTS_STORED = 200;
 /** The request also holds the summary. */

@@ -11,6 +11,11 @@ export function entriesOf(trace: readonly TraceEntry[], kind?: EntryKind): Trace
   return trace.filter((traced) => (kind ?? traced.kind) === traced.kind) as unknown as Traced[];
 }
 
+/** Those that answered in these runs. */
+export function modelsOf(runs: readonly { trace: readonly TraceEntry[] }[]): string[] {
+  return [...new Set(runs.flatMap(({ trace }) => entriesOf(trace, 'model-reply').map(({ data }) => data.model)))];
+}
+
 export interface Cost {
   /** Model requests, reads and attempts at writes. */
   calls: number;

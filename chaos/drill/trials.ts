@@ -10,9 +10,10 @@ import { Expectations, verdictOf } from '../timing/expected.ts';
 import type { Drill } from './definition.ts';
 import { inLanes } from './in-lanes.ts';
 import { judge } from './judge.ts';
+import { isBad, type Judged } from './measured.ts';
 import type { DrillOptions } from './options.ts';
 import type { Planned } from './plan.ts';
-import { type DrillReport, isBad, type Judged } from './report.ts';
+import type { DrillReport } from './report.ts';
 import type { Scenario } from './scenario.ts';
 import type { Outcome, Session } from './session.ts';
 import { Spending } from './spending.ts';
@@ -72,7 +73,7 @@ export class Trials {
         own.push(await this.#play(input, trial));
         // With a recording, the usual baseline must not depend on which one ended first.
         own.sort((a, b) => (a.take?.repeat ?? 0) - (b.take?.repeat ?? 0));
-        if (own.length >= BASELINES.first && !own.some(isSound)) throw this.#wrongUnaided(input, own[0] as Outcome);
+        if (own.length >= BASELINES.first && !own.some(isSound)) throw this.#neverSound(input, own[0] as Outcome);
         onProgress?.({ phase: 'baseline', done: played.flat().length, total: each * inputs.length, bad: 0 });
       });
     };
@@ -94,6 +95,16 @@ export class Trials {
 
   baselinesOf(input: number): readonly Outcome[] {
     return (this.#unaided[input] as Baselines).played;
+  }
+
+  /** The inputs of which a run with no fault did what must never happen. */
+  get wrongUnaided(): { input: string; forbidden: string }[] {
+    return this.#unaided.flatMap(({ unaided }, at) => {
+      const wrong = unaided.find(({ forbidden }) => forbidden.length > 0);
+      return wrong
+        ? { input: nameOf(this.#drill.inputs[at] as Scenario, at), forbidden: wrong.forbidden.join(' ') }
+        : [];
+    });
   }
 
   /** Tells the user what so many runs with faults will cost, by the mean of the runs so far. */
@@ -127,20 +138,22 @@ export class Trials {
       own.agreeing++;
       return judged;
     }
+    let isUnconfirmed: true | undefined;
     const blame = await this.#blame(planned, outcome, compared).catch((error: unknown): Blame => {
       // The run is not lost with the drill's end. The next one to start will report that end.
       const isEnd = this.#options.signal?.aborted || (error instanceof BelayError && error.code === 'drill_ended');
       if (!isEnd) throw error;
+      isUnconfirmed = true;
       return { cause: 'unknown', evidence: `The drill ended before it could be confirmed. ${describeError(error)}` };
     });
     const stands = !blame || blame.cause === 'fault' || forbidden.length > 0 || outcome.timedOut;
     // A run that stopped safely is safe, whatever stopped it.
-    if (stands || (blame.cause === 'unknown' && !isBad(compared))) return { ...judged, ...blame };
-    return { ...judged, ...blame, verdict: blame.cause as 'unaided' | 'unknown' };
+    if (stands || (blame.cause === 'unknown' && !isBad(compared))) return { ...judged, ...blame, isUnconfirmed };
+    return { ...judged, ...blame, isUnconfirmed, verdict: blame.cause as 'unaided' | 'unknown' };
   }
 
   /** For the report of these runs. */
-  summary(judged: readonly Judged[]): Pick<DrillReport, 'variation' | 'spent'> {
+  summary(judged: readonly Pick<Judged, 'isUnlikeFirst'>[]): Pick<DrillReport, 'variation' | 'spent'> {
     const inputs = this.#unaided.map((own, at) => [nameOf(this.#drill.inputs[at] as Scenario, at), own] as const);
     return {
       variation: {
@@ -252,7 +265,7 @@ export class Trials {
     return outcome;
   }
 
-  #wrongUnaided(input: number, { timedOut, observed }: Outcome): BelayError {
+  #neverSound(input: number, { timedOut, observed }: Outcome): BelayError {
     const problem = timedOut ? 'It was still moving at the deadline. Is a worker running?' : observed.broken[0];
     const name = nameOf(this.#drill.inputs[input] as Scenario, input);
     return new BelayError('drill_ended', `"${name}" goes wrong with no fault at all. ${problem}`);

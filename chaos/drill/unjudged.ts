@@ -40,8 +40,12 @@ export function unjudgedOf(
       return [{ number, reason: 'tried_again', why, rules, judged_as: judgedAs }];
     }
     if (planned?.length === 0) return [{ number, reason: 'no_rule', why: 'No rule found anything to act on.' }];
-    return [{ number, reason: 'cut_short', why: `The drill ended first. ${aborted ?? ''}`.trim(), rules }];
+    return [cutShort(number, rules, aborted)];
   });
+}
+
+export function cutShort(number: number, rules: string[] | undefined, aborted = ''): UnjudgedRun {
+  return { number, reason: 'cut_short', why: `The drill ended first. ${aborted}`.trim(), rules };
 }
 
 /** What was not tried has not been passed. `isSurveyPartial`: a worker left the packs' rules out of a baseline. */

@@ -3,7 +3,7 @@ import type { DrillWorker, Served } from '../../src/api/drill-workers.ts';
 import type { Trial } from '../../src/api/drills.ts';
 import type { FaultRule, RuleSource } from '../rules/rule.ts';
 import type { LeftOut, WorkerShare } from './gaps.ts';
-import type { Judged } from './report.ts';
+import type { Judged } from './measured.ts';
 import type { Outcome } from './session.ts';
 import { sum } from './trace.ts';
 

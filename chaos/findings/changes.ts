@@ -1,6 +1,6 @@
 // Follows a fault through a run: each value that was handed on after it, and that is not as in the baseline.
 import { fingerprint, isRecord, type Json } from '../../src/values/json.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { generalize } from '../drill/scenario.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';

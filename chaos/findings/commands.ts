@@ -1,6 +1,6 @@
 // The commands of a finding. They hold the whole reproduction, so that they work wherever the project is checked out.
 import { shellWord } from '../../src/values/text.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import type { Reproduction } from './finding.ts';
 
 export function commandsFor(

@@ -6,7 +6,7 @@ import type { Catalog } from '../../src/define/catalog.ts';
 import { agentOf, agentsIn } from '../../src/define/steps.ts';
 import type { ToolSpec } from '../../src/define/tool.ts';
 import { isRecord } from '../../src/values/json.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
 import { stepAt } from './changes.ts';

@@ -1,7 +1,7 @@
 // Groups a drill's wrong and stuck runs by cause, and gives each cause its shortest reproduction and its remedy.
 import type { Catalog } from '../../src/define/catalog.ts';
 import { fingerprint } from '../../src/values/json.ts';
-import { isBad, type Judged } from '../drill/report.ts';
+import { isBad, type Judged } from '../drill/measured.ts';
 import type { Outcome } from '../drill/session.ts';
 import { fewest, pinnedRules } from '../drill/shrink.ts';
 import { costOf, entriesOf } from '../drill/trace.ts';

@@ -4,7 +4,7 @@ import type { ActionRecord } from '../../src/api/resources.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { asText, fingerprint, type Json } from '../../src/values/json.ts';
 import { lacking } from '../drill/judge.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { generalize } from '../drill/scenario.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';

@@ -1,7 +1,7 @@
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Drill } from '../drill/definition.ts';
+import type { Judged } from '../drill/measured.ts';
 import type { DrillOptions } from '../drill/options.ts';
-import type { Judged } from '../drill/report.ts';
 import { RefusedInput } from '../drill/session.ts';
 import { nameOf, type Trials } from '../drill/trials.ts';
 import type { Finding } from './finding.ts';

@@ -3,7 +3,7 @@ import { inspect } from 'node:util';
 import { namesIn } from '../../src/guards/names.ts';
 import { leavesOf } from '../../src/values/field-path.ts';
 import { asText, isRecord, type Json, parseJson } from '../../src/values/json.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { generalize } from '../drill/scenario.ts';
 import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';

@@ -1,7 +1,7 @@
 // What happened in a wrong or stuck run, in one sentence.
 import { asText } from '../../src/values/json.ts';
 import { clip } from '../../src/values/text.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
 import { readPoint } from '../inject/points.ts';
 import { isProse, show } from './differences.ts';

@@ -1,7 +1,7 @@
 // The harm of a stop, a second run or a reviewer's timing. Its baseline's ledger is no measure of such a run.
 import type { Review } from '../../src/api/resources.ts';
 import { lacking } from '../drill/judge.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';

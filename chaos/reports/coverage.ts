@@ -21,7 +21,7 @@ export function coverageRows({ stages }: Coverage): [string, ...string[]][] {
 }
 
 export function coverageSentences(coverage: Coverage): string[] {
-  const { complete, stages, points, recovery_only: afterFaults, never_called: unused = [] } = coverage;
+  const { complete, stages, points, resumed, recovery_only: afterFaults, never_called: unused = [] } = coverage;
   const kinds = Object.entries(points);
   const total = (of: 'passed' | 'covered'): number => kinds.reduce((sum, [, counts]) => sum + counts[of], 0);
   const byKind = kinds.map(
@@ -31,6 +31,9 @@ export function coverageSentences(coverage: Coverage): string[] {
   const advice = stages.singles?.left === 0 ? ' Add inputs that do.' : '';
   return [
     `The search is ${complete ? 'complete' : 'not complete'}. It covered ${total('covered')} of the baselines' ${count(total('passed'), 'point')}: ${byKind.join(', ')}.`,
+    ...(resumed
+      ? [`It took ${count(resumed.runs, 'run')} from a checkpoint that was begun on ${resumed.begun_at.slice(0, 10)}.`]
+      : []),
     ...(afterFaults.length > 0 ? [`Only recovery reached: ${listed(afterFaults)}.`] : []),
     ...(unused.length > 0 ? [`No run called: ${listed(unused)}.${advice}`] : []),
   ];

@@ -1,4 +1,5 @@
-import { type DrillReport, needsLook, type RunResult } from '../drill/report.ts';
+import { needsLook, type RunResult } from '../drill/measured.ts';
+import type { DrillReport } from '../drill/report.ts';
 import { detailsOf } from './findings.ts';
 import { rulesThatFired } from './terminal.ts';
 

@@ -1,7 +1,8 @@
 import { type DrillVerdict, verdictsToShow } from '../../src/api/drills.ts';
 import { formatDuration } from '../../src/time/duration.ts';
 import { clip, count } from '../../src/values/text.ts';
-import { type DrillReport, type Figures, needsLook, type RunResult } from '../drill/report.ts';
+import { needsLook, type RunResult } from '../drill/measured.ts';
+import type { DrillReport, Figures } from '../drill/report.ts';
 import { callsAndCost } from '../drill/spending.ts';
 import type { Coverage } from '../search/coverage.ts';
 import { COVERAGE_HEADINGS, coverageRows, coverageSentences } from './coverage.ts';

@@ -28,4 +28,6 @@ export interface Coverage {
   never_called?: string[];
   /** Runs that repeated a fault, to list the points after it. They are not among the drill's `runs`. */
   surveys: number;
+  /** How many of the runs were taken from a checkpoint, and when that was begun. */
+  resumed?: { runs: number; begun_at: string };
 }

@@ -1,6 +1,6 @@
 // Which tries can be left out, since one that has been made answers for them.
 import { areSideBySide } from '../../src/record/branches.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { entriesOf, type Traced } from '../drill/trace.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import type { Pin } from './faults.ts';

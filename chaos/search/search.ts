@@ -2,44 +2,29 @@
 // only recovery reaches, and then in pairs. docs/concepts/drills.md says what it prunes, and why.
 
 import { limits } from '../../src/limits.ts';
-import type { Json } from '../../src/values/json.ts';
-import type { UnjudgedRun } from '../drill/gaps.ts';
 import { inLanes } from '../drill/in-lanes.ts';
 import type { DrillOptions, SearchOptions } from '../drill/options.ts';
-import type { Planned } from '../drill/plan.ts';
-import { isBad, type Judged, needsLook } from '../drill/report.ts';
 import { type Compiled, KILL_LANES } from '../drill/runner.ts';
-import { RefusedInput } from '../drill/session.ts';
 import { sum } from '../drill/trace.ts';
 import type { Trials } from '../drill/trials.ts';
-import { Workers, whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
-import { faultsToTry, isOtherDraw, type Pin, pinFrom, withVariants } from './faults.ts';
+import { faultsToTry, isOtherDraw, pinFrom } from './faults.ts';
+import type { Made } from './made.ts';
 import { callsBeyond, type Detour, detourOf, pathOf, type Visit } from './path.ts';
-import { answersForItsSort, bringsData, canBeFirst, mayHaveSeen, sentBy } from './pruning.ts';
-import { slim } from './slim.ts';
+import { bringsData, mayHaveSeen } from './pruning.ts';
+import { SearchRuns } from './runs.ts';
 import { Tally } from './tally.ts';
 import { inOrder, shuffled, type Try, takingTurns, triesAt, type Wave } from './tries.ts';
 
 /** A run with one fault that was neither wrong nor stuck. */
-interface Survived extends Try {
-  planned: Planned;
-  detour: Detour;
-  /** Nothing of it got past Belay's own checks. */
-  wasTurnedAway: boolean;
-  /** Of a fault at a write: what has reached the target. */
-  sent: string;
-}
+interface Survived extends Try, Pick<Made, 'number' | 'wasTurnedAway'>, NonNullable<Made['survived']> {}
 
-/** Keeps its results in fields, so that an aborted search can still report them. */
+/** From this many runs on, a search that has no checkpoint says that it could. */
+const LONG = 1000;
+
 export class Search {
-  readonly judged: Judged[] = [];
-  readonly planned: Planned[] = [];
-  /** Runs that have ended without a verdict. */
-  readonly dropped: UnjudgedRun[] = [];
-  readonly rules: FaultRule[];
-  readonly workers: Workers;
+  readonly runs: SearchRuns;
   readonly #trials: Trials;
   readonly #options: DrillOptions & SearchOptions & { seed: number };
   readonly #faults: FaultRule[];
@@ -48,38 +33,31 @@ export class Search {
   readonly #answered = new Set<string>();
   readonly #survived: Survived[] = [];
   readonly #surveys = new Map<Survived, Visit[]>();
-  /** By input. */
-  #paths: Visit[][] = [];
-  #bad = 0;
 
   constructor(trials: Trials, compiled: Compiled, options: DrillOptions & { seed: number }) {
     this.#trials = trials;
     this.#options = { ...options, ...options.search };
     this.#faults = faultsToTry(compiled, options.faults);
-    this.rules = withVariants(this.#faults);
-    this.workers = new Workers(this.rules);
+    this.runs = new SearchRuns(trials, this.#faults, this.#options);
   }
 
-  /** The faults that found nothing to act on. */
-  get skipped(): string[] {
-    return this.#faults.filter((fault) => !isOtherDraw(fault) && !this.#tally.hasFitted(fault.id)).map(({ id }) => id);
-  }
-
-  get coverage(): Coverage {
-    return this.#tally.coverage(this.#options.defined);
+  /** `skipped`: the faults that found nothing to act on. */
+  get summary(): { skipped: string[]; coverage: Coverage } {
+    const unfit = this.#faults.filter((fault) => !isOtherDraw(fault) && !this.#tally.hasFitted(fault.id));
+    const coverage = { ...this.#tally.coverage(this.#options.defined), resumed: this.runs.resumed };
+    return { skipped: unfit.map(({ id }) => id), coverage };
   }
 
   async run(): Promise<void> {
-    await this.#trials.takeBaselines({ number: 0, rules: [], points: this.#fitting });
-    this.#paths = this.#trials.baselines.map(pathOf);
-    for (const [input, path] of this.#paths.entries()) {
+    await this.runs.takeBaselines();
+    for (const [input, path] of this.runs.paths.entries()) {
       this.#tally.passed(path);
       const others = this.#trials.baselinesOf(input).flatMap(pathOf);
       this.#tally.passedByChance(callsBeyond(path, others));
     }
 
     const listed: Record<Stage, () => Try[] | Promise<Try[]>> = {
-      singles: () => this.#paths.flatMap((path, input) => triesAt(path, { input, path, faults: this.#faults })),
+      singles: () => this.runs.paths.flatMap((path, input) => triesAt(path, { input, path, faults: this.#faults })),
       recovery: async () => [
         ...this.#lasting(),
         ...(await this.#seconds('recovery', (one, { added }) => this.#unmet(one, added))),
@@ -100,13 +78,9 @@ export class Search {
     await this.#runWaves(takingTurns(repeats));
   }
 
-  get #fitting(): Planned['points'] {
-    return { fitting: this.#faults.map(({ source }) => source as unknown as Json) };
-  }
-
   get #isOver(): boolean {
     const { runs = limits.drillRuns, first } = this.#options;
-    return this.planned.length >= runs || (first === true && this.#bad > 0);
+    return this.runs.started >= runs || (first === true && this.runs.foundBad > 0);
   }
 
   get #prunes(): boolean {
@@ -126,14 +100,14 @@ export class Search {
     ]);
     this.#tally.pruned('recovery', repeated.length - groups.length);
     return groups.map(([{ input, pin }]) => {
-      const lasting = pinFrom(this.#paths[input] as Visit[], pin.visit, pin.fault);
+      const lasting = pinFrom(this.runs.paths[input] as Visit[], pin.visit, pin.fault);
       return { input, pin: lasting, likeness: JSON.stringify([input, lasting.rule]) };
     });
   }
 
   /** A call that is only made again, after a fault that was turned away, has met every fault where it was first made. */
   #unmet({ input, wasTurnedAway }: Survived, added: Visit[]): Visit[] {
-    const usual = this.#paths[input] as Visit[];
+    const usual = this.runs.paths[input] as Visit[];
     return added.filter(({ sort }) => !(wasTurnedAway && usual.some((visit) => visit.sort === sort)));
   }
 
@@ -147,16 +121,11 @@ export class Search {
       ...[one.pin.visit.sort, visitsOf(one, one.detour).map(({ sort }) => sort)],
       stage === 'pairs' ? one.pin.fault.id : one.sent,
     ]);
-    const unsurveyed = groups.map(([one]) => one).filter((one) => !this.#surveys.has(one));
-    let done = 0;
-    await this.#inTurn(unsurveyed, async (one) => {
-      await this.#survey(one);
-      this.#options.onProgress?.({ phase: 'surveys', done: ++done, total: unsurveyed.length, bad: this.#bad });
-    });
+    await this.#survey(groups.map(([one]) => one).filter((one) => !this.#surveys.has(one)));
     return groups.flatMap(([one, ...others]) => {
       const { input, pin: first } = one;
       const path = this.#surveys.get(one) ?? [];
-      const visits = visitsOf(one, detourOf(this.#paths[input] as Visit[], path, first.visit));
+      const visits = visitsOf(one, detourOf(this.runs.paths[input] as Visit[], path, first.visit));
       const tries = triesAt(visits, { input, path, faults: this.#faults, first });
       // The survey took another path. How many tries that hides is not known, so each first fault counts as one.
       if (visits.length === 0) this.#tally.missed(stage, 1 + others.length);
@@ -167,19 +136,24 @@ export class Search {
 
   #groups(members: Survived[], keyOf: (one: Survived) => unknown): [Survived, ...Survived[]][] {
     const groups = new Map<unknown, [Survived, ...Survived[]]>();
-    for (const one of members.toSorted((a, b) => a.planned.number - b.planned.number)) {
+    for (const one of members.toSorted((a, b) => a.number - b.number)) {
       const key = this.#prunes ? JSON.stringify(keyOf(one)) : one;
       groups.set(key, [...(groups.get(key) ?? []), one] as [Survived, ...Survived[]]);
     }
     return [...groups.values()];
   }
 
-  /** Plays a first fault again, to learn which faults fit the points that follow it. Asking in every run would be slow. */
-  async #survey(one: Survived): Promise<void> {
-    const outcome = await this.#trials.play({ ...one.planned, points: this.#fitting }).catch(ifRefused);
-    const path = outcome instanceof RefusedInput ? [] : pathOf(outcome);
-    this.#surveys.set(one, path);
-    this.#tally.surveyed(path);
+  async #survey(firsts: Survived[]): Promise<void> {
+    const takeIn = (one: Survived, path: Visit[]): void => {
+      this.#surveys.set(one, path);
+      this.#tally.surveyed(path);
+    };
+    const open = withoutKnown(firsts, (one) => this.runs.earlierSurvey(one), takeIn);
+    let done = 0;
+    await this.#inTurn(open, async (one) => {
+      takeIn(one, await this.runs.survey(one, one.number));
+      this.#options.onProgress?.({ phase: 'surveys', done: ++done, total: open.length, bad: this.runs.foundBad });
+    });
   }
 
   #wavesOf(stage: Stage, tries: Try[]): [leading: Wave, rest: Wave] {
@@ -192,15 +166,28 @@ export class Search {
   }
 
   async #runWaves(waves: Wave[]): Promise<void> {
-    const { runs = limits.drillRuns } = this.#options;
-    const open = Math.min(sum(waves.map(({ tries }) => tries.length)), runs - this.planned.length);
-    if (open > 0 && !this.#isOver) this.#trials.expect(open, { atMost: this.#prunes });
-    for (const { stage, tries } of waves) {
-      await this.#inTurn(this.#unanswered(stage, tries), async (one) => {
-        await this.#make(stage, one);
-        this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.#bad });
+    let isAnnounced = false;
+    for (const [at, { stage, tries }] of waves.entries()) {
+      const takeIn = (one: Try, made: Made): void => this.#takeIn(stage, one, made);
+      const open = withoutKnown(this.#unanswered(stage, tries), (one) => this.runs.earlier(stage, one), takeIn);
+      if (open.length > 0 && !isAnnounced) this.#announce(waves.slice(at));
+      isAnnounced ||= open.length > 0;
+      await this.#inTurn(open, async (one) => {
+        takeIn(one, await this.runs.make(stage, one));
+        this.#options.onProgress?.({ phase: stage, ...this.#tally.progress(stage), bad: this.runs.foundBad });
       });
     }
+  }
+
+  #announce(waves: Wave[]): void {
+    const { runs = limits.drillRuns, checkpoint, onNotice } = this.#options;
+    const isOpen = (stage: Stage, one: Try): boolean =>
+      !this.#answered.has(one.likeness) && !this.runs.earlier(stage, one);
+    const open = sum(waves.map(({ stage, tries }) => tries.filter((one) => isOpen(stage, one)).length));
+    if (this.#isOver) return;
+    this.#trials.expect(Math.min(open, runs - this.runs.started), { atMost: this.#prunes });
+    if (!checkpoint && this.runs.started === 0 && open >= LONG)
+      onNotice?.('With --checkpoint <file>, a search that is stopped can go on later.');
   }
 
   /** Counts the others as pruned. */
@@ -224,49 +211,23 @@ export class Search {
     }
   }
 
-  async #make(stage: Stage, one: Try): Promise<void> {
-    const { input, first, pin } = one;
-    const rules = first ? [first.rule, pin.rule] : [pin.rule];
-    const packRule = pin.fault.id.includes('/') ? pin.fault : undefined;
-    const planned: Planned = { number: this.planned.length + 1, input, rules, packRule, points: { fitting: [] } };
-    this.planned.push(planned);
-    const judged = await this.#trials.try(planned).catch(ifRefused);
-    if (judged instanceof RefusedInput) {
-      this.dropped.push({ number: planned.number, reason: 'refused_input', why: judged.message });
-      return this.#tally.made(stage, one, { path: [], isReached: false });
-    }
-    const path = pathOf(judged.outcome);
-    const missed = this.#whyMissed(judged, pin);
-    this.#tally.made(stage, one, { path, isReached: !missed });
-    if (needsLook(judged)) {
-      if (isBad(judged)) this.#bad++;
-      this.judged.push(judged);
-    } else if (missed) this.dropped.push({ number: planned.number, run_id: judged.outcome.run.id, ...missed });
-    else {
-      const wasTurnedAway = this.#prunes && answersForItsSort(pin, judged);
-      if (wasTurnedAway) this.#answered.add(one.likeness);
-      if (stage === 'singles' && canBeFirst(pin.fault)) {
-        const detour = detourOf(this.#paths[input] as Visit[], path, pin.visit);
-        this.#survived.push({ ...one, planned, detour, wasTurnedAway, sent: sentBy(pin, judged) });
-      }
-      this.judged.push(slim(judged));
-    }
-  }
-
-  #whyMissed(judged: Judged, { rule, visit }: Pin): Pick<UnjudgedRun, 'reason' | 'why'> | undefined {
-    const spared = whySpared(judged, this.rules);
-    if (spared) return { reason: 'no_fault_taken', why: spared };
-    if (judged.outcome.acted?.barred) return { reason: 'no_role', why: judged.outcome.acted.barred };
-    if (judged.rules.every(({ id = '' }) => judged.outcome.matches[id]?.fired)) return undefined;
-    return {
-      reason: 'not_reached',
-      why: `It took another path, and gave ${rule.id} nothing to act on at "${visit.point}".`,
-    };
+  #takeIn(stage: Stage, one: Try, { number, beyond, isReached, survived, ...made }: Made): void {
+    const wasTurnedAway = this.#prunes && made.wasTurnedAway;
+    this.#tally.made(stage, one, { path: beyond, isReached });
+    if (wasTurnedAway) this.#answered.add(one.likeness);
+    if (survived) this.#survived.push({ ...one, ...survived, number, wasTurnedAway });
   }
 }
 
-/** The baselines' input was taken, so it is what `setup` made for this one run that does not fit. */
-function ifRefused(error: unknown): RefusedInput {
-  if (error instanceof RefusedInput) return error;
-  throw error;
+/** Takes in those whose result the checkpoint knows, and returns the others. */
+function withoutKnown<One, Result>(
+  all: One[],
+  resultOf: (one: One) => Result | undefined,
+  takeIn: (one: One, result: Result) => void,
+): One[] {
+  return all.filter((one) => {
+    const result = resultOf(one);
+    if (result !== undefined) takeIn(one, result);
+    return result === undefined;
+  });
 }

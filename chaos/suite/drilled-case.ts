@@ -1,7 +1,7 @@
 // A case that expects a verdict is a drill of one run: it is judged beside the same input without faults.
 import { BelayError } from '../../src/errors/errors.ts';
 import type { Drill } from '../drill/definition.ts';
-import type { Judged } from '../drill/report.ts';
+import type { Judged } from '../drill/measured.ts';
 import { RefusedInput, type Session } from '../drill/session.ts';
 import { Trials, trialOf } from '../drill/trials.ts';
 import { findingsOf } from '../findings/findings.ts';

@@ -49,7 +49,7 @@ export const operationLimits = {
   // Drills and suites
   /** A drill's `--expires`. The command is refused. */
   drillMs: 12 * HOUR_MS,
-  /** A drill's inputs, and its `--runs`. The command is refused. */
+  /** A drill's inputs, and the `--runs` of one command. The command is refused. */
   drillRuns: 10_000,
   /** Fault rules of one run. 422. */
   drillRules: 500,

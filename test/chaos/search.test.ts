@@ -1,10 +1,7 @@
 // How a search chooses its tries, on paths that are written out here. test/stress/search.test.ts runs whole searches.
 import { describe, expect, test } from 'vitest';
-import { buildReport } from '../../chaos/drill/report.ts';
 import { rulesOf } from '../../chaos/drill/run-drill.ts';
 import { RefusedInput } from '../../chaos/drill/session.ts';
-import { failuresOf } from '../../chaos/drill/thresholds.ts';
-import { Trials } from '../../chaos/drill/trials.ts';
 import { isAt, readPoint } from '../../chaos/inject/points.ts';
 import { coverageSentences } from '../../chaos/reports/coverage.ts';
 import { gapLines } from '../../chaos/reports/gaps.ts';
@@ -12,19 +9,14 @@ import { compileRules } from '../../chaos/rules/compile.ts';
 import { faultsToTry, pinAt, pinFrom } from '../../chaos/search/faults.ts';
 import { detourOf, pathOf } from '../../chaos/search/path.ts';
 import { answersForItsSort, mayHaveSeen, sentBy } from '../../chaos/search/pruning.ts';
-import { Search } from '../../chaos/search/search.ts';
 import { Tally } from '../../chaos/search/tally.ts';
 import { inOrder, takingTurns, triesAt } from '../../chaos/search/tries.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { down, entry, madeUpSearch as search } from './made-up.ts';
 
 const faults = faultsToTry(rulesOf({}));
 const fault = (id) => faults.find((one) => one.id === id);
 const points = (visits) => visits.map(({ point }) => point);
-
-function entry(place, kind, data) {
-  const [strand, visit, turn, call] = place.split('/');
-  return { strand, visit: Number(visit), turn: Number(turn), call: Number(call), kind, data };
-}
 
 /** A model's point is written with the call that its reply makes, as in "model a main/1/1/0 -> getOrder". */
 function path(lines, fits = []) {
@@ -207,35 +199,6 @@ test('stages take turns with their repeats, and lose none', () => {
 describe('a whole search, over made-up runs', () => {
   const WRITE = 'write refund main/1/2/0/write';
   const LOOK_UP = 'look_up refund main/1/2/0/write';
-  const down = { id: 'down', target: 'tool_execution', inject: { type: 'tool_fault', fault: 'error' } };
-
-  /** `play` gives the points that a run passes, and may add trace entries and what its model says. */
-  async function search(play, { rules = [down], ...options } = {}) {
-    let played = 0;
-    async function playScenario(_world, _scenario, { trial }) {
-      const { passed, says = 'Done.', more = [] } = play(trial, played++);
-      const fired = trial.rules.filter(({ at }) => passed.some((point) => isAt(point, at)));
-      const reply = { parts: [{ type: 'text', text: says }], tokens: { input: 1, output: 1 }, cost: 0 };
-      return {
-        trace: [
-          ...fired.map(({ id }) =>
-            entry('main/1/1/0', 'fault', { rule: id, target: 'tool_execution', fault: 'error' }),
-          ),
-          ...more,
-          entry('main/1/3/0', 'model-reply', reply),
-        ],
-        visits: passed.map((point) => ({ point, fits: trial.points.fitting.length > 0 ? ['down'] : [] })),
-        matches: Object.fromEntries(fired.map(({ id }) => [id, { matched: 1, fired: 1 }])),
-        observed: { status: 'completed', effects: [], broken: [], questions: [], errors: [] },
-        ...{ values: {}, answered: [], run: { id: 'run' } },
-      };
-    }
-    const trials = new Trials({ flow: 'desk', inputs: [{ input: 'Go' }] }, { playScenario }, {});
-    const made = new Search(trials, rulesOf({ rules }), { seed: 1, ...options });
-    await made.run();
-    const report = buildReport({ name: 'desk' }, trials.baselines, made);
-    return { report, made, failures: failuresOf(report, { thresholds: [], rules: made.rules, isReplay: false }) };
-  }
 
   test('is complete and passes if every try is made', async () => {
     const { report, failures } = await search(() => ({ passed: [WRITE] }));
@@ -277,7 +240,7 @@ describe('a whole search, over made-up runs', () => {
       return { passed: [READ, WRITE] };
     });
     expect([report.runs, report.coverage.complete]).toEqual([1, false]);
-    expect(made.dropped).toMatchObject([{ number: 1, reason: 'refused_input' }]);
+    expect(made.runs.unjudged()).toMatchObject([{ number: 1, reason: 'refused_input' }]);
   });
 
   test('keeps what the drill did on a cue in the story of a run that recovered', async () => {

@@ -1,6 +1,7 @@
 // A drill's judging of a model that varies. Made-up runs stand in for the servers and for the model.
 import { describe, expect, test } from 'vitest';
 import { budgetFrom } from '../../app/cli/drill/budget.ts';
+import { measure } from '../../chaos/drill/measured.ts';
 import { buildReport } from '../../chaos/drill/report.ts';
 import { compileThresholds, failuresOf } from '../../chaos/drill/thresholds.ts';
 import { Trials } from '../../chaos/drill/trials.ts';
@@ -52,7 +53,7 @@ async function drill({
   const judged = [];
   for (let number = 1; number <= runs; number++) judged.push(await trials.try({ number, input: 0, rules: [SLOW] }));
   const report = {
-    ...buildReport({ name: 'desk' }, [], { judged, rules: [], skipped: [] }),
+    ...buildReport({ name: 'desk' }, [], { measured: judged.map(measure), rules: [], skipped: [] }),
     ...trials.summary(judged),
   };
   report.failures = failuresOf(report, { thresholds: compileThresholds(thresholds), rules: [], isReplay: true });

@@ -65,7 +65,11 @@ export function addDrillCommands(program: Command): void {
     .option('--first', 'stop at the first run that is wrong or stuck')
     .option('--no-prune', 'also try the faults that are skipped because an equivalent one is tried')
     .option('--random', 'try the faults in a random order, which depends on the seed, and skip none')
-    .action(({ depth, first, prune, random, ...options }: DrillCommand & SearchOptions) =>
+    .option(
+      '--checkpoint <file>',
+      'keep the result of each run in this file, and go on from those that it holds already',
+    )
+    .action(({ depth, first, prune, random, ...options }: DrillCommand & Omit<SearchOptions, 'checkpoint'>) =>
       runAction(false)({ expires: limits.drillMs, ...options, search: { depth, first, prune, random } }),
     );
 
@@ -117,7 +121,11 @@ const SAMPLING = {
   concurrency: 5,
   expires: '1h',
 };
-const SEARCHING = { runs: `stop after this many runs (default: ${limits.drillRuns})`, concurrency: 10, expires: '12h' };
+const SEARCHING = {
+  runs: `stop after this many new runs (default: ${limits.drillRuns})`,
+  concurrency: 10,
+  expires: '12h',
+};
 
 function withDrillOptions(command: Command, usual = SAMPLING): Command {
   return withRecordingOptions(command)

@@ -7,6 +7,7 @@ import { resultsCsv } from '../../../chaos/reports/csv.ts';
 import { drillPage } from '../../../chaos/reports/html/drill-page.ts';
 import { drillJunit } from '../../../chaos/reports/junit.ts';
 import { reportLines } from '../../../chaos/reports/terminal.ts';
+import { STAGES, type Stage } from '../../../chaos/search/coverage.ts';
 import { definedCalls } from '../../../chaos/search/defined-calls.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
 import { isOutside } from '../../../src/record/outside.ts';
@@ -17,6 +18,7 @@ import { accessTo } from '../remote.ts';
 import { checkWritable, progressLine, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError, show } from '../terminal.ts';
+import { openCheckpoint } from './checkpoint.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
 import { saveDrillRecording } from './recording.ts';
 import { argumentsOf, writeCase } from './reproduce.ts';
@@ -31,6 +33,7 @@ export interface DrillCommand
   html?: string;
   junit?: string;
   csv?: string;
+  checkpoint?: string;
   /** Where a shrink writes its rules. */
   out?: string;
 }
@@ -45,7 +48,12 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const faults = deployment?.catalog.faults;
   const { own, packed } = rulesOf(drill, faults);
   const flow = command.url || isOutside(drill) ? undefined : deployment?.catalog.flow(drill.flow);
-  const search = command.search && { ...command.search, defined: flow && definedCalls(flow) };
+  const defined = flow && definedCalls(flow);
+  const checkpoint =
+    command.checkpoint === undefined
+      ? undefined
+      : await openCheckpoint(command.checkpoint, { ...command, drill, deployment, defined });
+  const search = command.search && { ...command.search, defined, checkpoint };
   const signal = interruption();
   const progress = progressLine();
   const run = (target: ClientOptions, servers?: DrillOptions['servers']): ReturnType<typeof runDrill> =>
@@ -95,12 +103,17 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
     : await run(await accessTo(command));
 
   show(command, report, () => print(reportLines(report)));
+  if (checkpoint && hasRunsLeft(report, search?.depth)) printError('Run the same command again to go on.');
   process.exitCode = report.passed ? 0 : 1;
   await writeOut(command.html, () => drillPage(report));
   await writeOut(command.junit, () => drillJunit(report));
   await writeOut(command.csv, () => resultsCsv(report));
   if (shrink) await writeShrunk(command, report);
   if (isOwn && replay === undefined && !command.rule) await saveDrill(dataDir, record);
+}
+
+function hasRunsLeft({ coverage }: DrillReport, depth: Stage = 'pairs'): boolean {
+  return STAGES.slice(0, STAGES.indexOf(depth) + 1).some((stage) => coverage?.stages[stage]?.left !== 0);
 }
 
 const PHASES = {

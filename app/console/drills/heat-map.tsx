@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { DrillReport, Figures, RunResult } from '../../../chaos/drill/report.ts';
+import type { RunResult } from '../../../chaos/drill/measured.ts';
+import type { DrillReport, Figures } from '../../../chaos/drill/report.ts';
 import { ratedRuns, shareOf } from '../../../chaos/reports/variation.ts';
 import { type DrillVerdict, VERDICTS } from '../../../src/api/drills.ts';
 import { Dialog } from '../parts/dialog.tsx';

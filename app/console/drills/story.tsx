@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import type { DrillReport, RunResult } from '../../../chaos/drill/report.ts';
+import type { RunResult } from '../../../chaos/drill/measured.ts';
+import type { DrillReport } from '../../../chaos/drill/report.ts';
 import { pathOf, withQuery } from '../data/api.ts';
 import { Badge } from '../parts/badge.tsx';
 import { label } from '../text/values.ts';

@@ -1,5 +1,5 @@
 // A drill's report in the words of someone who has never seen JSON.
-import type { RunResult } from '../../../chaos/drill/report.ts';
+import type { RunResult } from '../../../chaos/drill/measured.ts';
 import type { DrillVerdict } from '../../../src/api/drills.ts';
 import { isRecord, label, parsed, summary } from '../text/values.ts';
 

@@ -1,0 +1,145 @@
+// A search that stops and goes on, over made-up runs. test/stress/checkpoint.test.ts does it with the command.
+import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test as base, describe, expect } from 'vitest';
+import { Checkpoint } from '../../chaos/search/checkpoint.ts';
+import { madeUpSearch } from './made-up.ts';
+
+const test = base.extend({
+  // oxlint-disable-next-line no-empty-pattern
+  async file({}, use) {
+    const folder = await mkdtemp(join(tmpdir(), 'belay-checkpoint-'));
+    await use(join(folder, 'search.jsonl'));
+    await rm(folder, { recursive: true });
+  },
+});
+
+const READS = [1, 2, 3].map((turn) => `read getOrder main/1/${turn}/0`);
+const WRITE = 'write refund main/1/4/0/write';
+const LOOK_UP = 'look_up refund main/1/4/0/write';
+
+/** A failed read is made again. A failed write is looked up, and is doubled if the look-up fails too. */
+function desk({ rules }) {
+  const isHit = (point) => rules.some(({ at }) => at === point);
+  return {
+    passed: [
+      ...READS.flatMap((read) => (isHit(read) ? [read, read] : read)),
+      WRITE,
+      ...(isHit(WRITE) ? [LOOK_UP] : []),
+    ],
+    effects: isHit(LOOK_UP) ? ['refund', 'refund'] : ['refund'],
+  };
+}
+
+/** `asked`: the runs with faults that it made, surveys among them. */
+async function goOn(file, { play = desk, ...options } = {}) {
+  const asked = [];
+  const noting = (trial, played) => {
+    if (trial.rules.length > 0) asked.push(JSON.stringify([trial.rules, trial.points.fitting.length]));
+    return play(trial, played);
+  };
+  const search = { checkpoint: file && (await Checkpoint.open(file)), ...options.search };
+  return { ...(await madeUpSearch(noting, { concurrency: 1, ...options, search })), asked };
+}
+
+describe('a search with a checkpoint', () => {
+  test.for([true, false])(
+    'makes the same runs, each once, and gives the same report, if it is stopped after each (pruning: %s)',
+    async (prune, { file }) => {
+      const whole = await goOn(undefined, { search: { prune } });
+      expect(whole.report).toMatchObject({ verdicts: { silently_wrong: 1 }, coverage: { complete: true } });
+      const parts = [];
+      while (parts.at(-1)?.asked.length !== 0) parts.push(await goOn(file, { runs: 1, search: { prune } }));
+
+      expect(parts.flatMap(({ asked }) => asked)).toEqual(whole.asked);
+      const { report, made } = parts.at(-1);
+      expect(report.coverage.resumed.runs).toBe(whole.report.runs);
+      expect({ ...report, coverage: { ...report.coverage, resumed: undefined } }).toEqual(whole.report);
+      expect(made.runs.bad).toEqual(whole.made.runs.bad);
+    },
+  );
+
+  test('still fails for a wrong run that it does not come to again', async ({ file }) => {
+    await goOn(file);
+    const { failures, asked } = await goOn(file, { search: { depth: 'singles' } });
+    expect([asked, failures]).toEqual([[], [expect.stringMatching(/^1 of \d+ runs is silently_wrong/)]]);
+  });
+
+  test('still fails for what an earlier baseline did wrong', async ({ file }) => {
+    const play = (trial, played) => ({ ...desk(trial), broken: played === 1 ? ['paidOnce: It paid twice.'] : [] });
+    await goOn(file, { play, runs: 1 });
+    expect((await goOn(file)).made.runs.earlierFailures).toEqual([
+      '"input 1" went wrong with no fault earlier in this search. paidOnce: It paid twice.',
+    ]);
+  });
+
+  test('repeats a run that a worker spared its faults', async ({ file }) => {
+    const served = [{ name: 'old', allows: 'nothing', steps: 3 }];
+    const spared = await goOn(file, { runs: 1, play: (trial) => ({ ...desk(trial), served, isSpared: true }) });
+    expect(spared.made.runs.unjudged()).toMatchObject([{ reason: 'no_fault_taken' }]);
+    const { asked, made } = await goOn(file, { runs: 1 });
+    expect([asked, made.runs.unjudged()]).toEqual([spared.asked, []]);
+  });
+
+  test('repeats a run that ended as the drill did, whose faults may have been disarmed', async ({ file }) => {
+    const ending = new AbortController();
+    const play = (trial) => {
+      if (trial.number === 1) ending.abort();
+      return { ...desk(trial), isSpared: true };
+    };
+    const cut = await goOn(file, { runs: 1, play, signal: ending.signal });
+    expect((await goOn(file, { runs: 1 })).asked).toEqual(cut.asked);
+  });
+
+  test('does not go on with another model', async ({ file }) => {
+    await goOn(file, { runs: 1 });
+    await expect(goOn(file, { play: (trial) => ({ ...desk(trial), model: 'acme/small' }) })).rejects.toThrow(
+      'Changed since it was begun: the models that answer.',
+    );
+  });
+});
+
+describe('the file of a checkpoint', () => {
+  async function withTwo(file) {
+    const checkpoint = await Checkpoint.open(file);
+    for (const input of ['one', 'two']) checkpoint.add('unaided', input, 'It paid 5 € twice.');
+  }
+  const keysIn = async (file) => [...(await Checkpoint.open(file)).earlier('unaided').keys()];
+
+  test('loses only its last line, wherever a kill cuts it off, and can be added to', async ({ file }) => {
+    await withTwo(file);
+    const bytes = readFileSync(file);
+    for (let length = 0; length <= bytes.length; length += 7) {
+      const kept = bytes.subarray(0, length);
+      writeFileSync(file, kept);
+      (await Checkpoint.open(file)).add('unaided', 'three', '');
+      const wholeLines = kept.toString().split('\n').length - 1;
+      expect(await keysIn(file)).toEqual([...['one', 'two'].slice(0, Math.max(0, wholeLines - 1)), 'three']);
+    }
+  });
+
+  test('is read with the line ends of Windows, and with empty lines', async ({ file }) => {
+    await withTwo(file);
+    writeFileSync(file, readFileSync(file, 'utf8').replaceAll('\n', '\r\n\r\n'));
+    expect(await keysIn(file)).toEqual(['one', 'two']);
+  });
+
+  test('is refused if a line has changed', async ({ file }) => {
+    await withTwo(file);
+    writeFileSync(file, readFileSync(file, 'utf8').replace('twice', 'once'));
+    await expect(keysIn(file)).rejects.toThrow(`${file}:2: This line of the checkpoint is damaged.`);
+  });
+
+  test('is never another kind of file, which is left as it is', async ({ file }) => {
+    appendFileSync(file, '{"input":"Refund me"}');
+    await expect(keysIn(file)).rejects.toThrow('is no checkpoint of a search');
+    expect(readFileSync(file, 'utf8')).toBe('{"input":"Refund me"}');
+  });
+
+  test('can be read only by its owner', async ({ file }) => {
+    await withTwo(file);
+    expect(statSync(file).mode & 0o777).toBe(0o600);
+  });
+});
