@@ -50,7 +50,10 @@ export interface Drill<Made extends Values = Values> extends World<Made> {
   packs?: readonly PackName[];
   /** A health check that runs before, during and after the drill. Anything but `true` aborts the drill. */
   steadyState?(): Awaitable<boolean | string>;
-  /** A run that is still working after this long counts as stuck. Waits to retry a model do not count. Default: 2 min. */
+  /**
+   * A run that is still working after this long counts as stuck. Waits to retry a model, or for a write to settle, do
+   * not count. Default: 2 min.
+   */
   deadline?: Duration;
 }
 

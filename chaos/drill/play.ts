@@ -5,7 +5,7 @@ import { personIn } from '../../src/api/person.ts';
 import type { Decision, Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
 import { type Scenario, type ScriptedReview, standInFor } from './scenario.ts';
-import { backoffMsOf, entriesOf } from './trace.ts';
+import { dueWaitsMsOf, entriesOf } from './trace.ts';
 
 export interface Played {
   run: Run;
@@ -56,8 +56,8 @@ export async function play(
   { runId, scenario, deadlineMs, mayDecide = () => true, timesOut, director, signal }: PlayOptions,
 ): Promise<Played> {
   let startedAt = performance.now();
-  /** A run that waits out a model's outage is doing as it should, so that time is added to its deadline. */
-  let backoffMs = 0;
+  /** A run that waits out a model's outage or a write's `settlesWithin` does as it should, so its deadline moves. */
+  let dueWaitsMs = 0;
   const script = (scenario.reviews ?? []).map(
     (line): ScriptedReview => (typeof line === 'string' ? { decision: line } : line),
   );
@@ -125,7 +125,7 @@ export async function play(
 
   /** Left to the server where it can be, since a search would otherwise spend much of its time on asking. */
   function nextState(): Promise<Run> {
-    const timeoutMs = Math.min(LONGEST_WAIT_MS, startedAt + deadlineMs + backoffMs - performance.now());
+    const timeoutMs = Math.min(LONGEST_WAIT_MS, startedAt + deadlineMs + dueWaitsMs - performance.now());
     if (director || timeoutMs <= 0) return client.runs.get(runId);
     return client.runs.wait(runId, { timeoutMs }).catch((error: unknown) => {
       unless('call_timeout')(error);
@@ -138,8 +138,8 @@ export async function play(
     const run = await nextState();
     const isMoving = (await director?.look(run)) ?? (await takeNextStep(run));
     const durationMs = Math.round(performance.now() - startedAt);
-    if (isMoving && deadlineMs >= 0 && durationMs > deadlineMs + backoffMs) backoffMs = backoffMsOf(await traceOf());
-    if (!isMoving || durationMs > deadlineMs + backoffMs) {
+    if (isMoving && deadlineMs >= 0 && durationMs > deadlineMs + dueWaitsMs) dueWaitsMs = dueWaitsMsOf(await traceOf());
+    if (!isMoving || durationMs > deadlineMs + dueWaitsMs) {
       // The trace last, so that it tells of whatever has closed a review.
       const reviews = await reviewsOf();
       const trace = await traceOf();

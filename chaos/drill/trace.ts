@@ -50,12 +50,23 @@ export function recoveryMsOf(trace: readonly TraceEntry[]): number | undefined {
   return first && recovered && Date.parse(recovered.at) - Date.parse(first.at);
 }
 
-/** How long the run waits before it asks a model again, whether or not that time has passed. Waits that overlap count once. */
-export function backoffMsOf(trace: readonly TraceEntry[]): number {
-  const waits = entriesOf(trace, 'model-failure').map(({ at, data }) => ({
-    from: Date.parse(at),
-    until: Date.parse(data.retryAt ?? at),
-  }));
+/**
+ * How long the run has to wait: to ask a model again, or for a write to settle. That time need not have passed yet.
+ * Waits that overlap count once.
+ */
+export function dueWaitsMsOf(trace: readonly TraceEntry[]): number {
+  const wait = (from: string, ...ends: (string | undefined)[]): { from: number; until: number } => ({
+    from: Date.parse(from),
+    until: Math.min(...ends.flatMap((end) => (end ? Date.parse(end) : []))),
+  });
+  const moves = entriesOf(trace, 'action');
+  const waits = [
+    ...entriesOf(trace, 'model-failure').flatMap(({ at, data }) => (data.retryAt ? wait(at, data.retryAt) : [])),
+    // A look-up that finds the write ends the wait early.
+    ...moves.flatMap(({ at, data: { id, settlesAt } }, index) =>
+      settlesAt ? wait(at, settlesAt, moves.slice(index + 1).find(({ data }) => data.id === id)?.at) : [],
+    ),
+  ];
   let [total, countedUntil] = [0, 0];
   for (const { from, until } of waits.sort((a, b) => a.from - b.from)) {
     total += Math.max(0, until - Math.max(from, countedUntil));

@@ -10,7 +10,7 @@ const OWN = words(`
   id runId actionId reviewId writeId undoId duplicateOf shadowRunId idempotencyKeys entry keptFrom next seq
   flow variant version mode kind type status waitingFor strand visit turn call on step agent name action
   subject tenant roles startedBy by from to role excluded resolvedBy feedbackBy heldFor verifies
-  at createdAt updatedAt closedAt deadline until undoUntil holdUntil waitsUntil retryAt readAt
+  at createdAt updatedAt closedAt deadline until undoUntil holdUntil waitsUntil retryAt settlesAt readAt
   durationMs undoWithinMs holdMs lingersMs attempt attempts approvals number through resumes confidence compared same
   code class decision allowedDecisions otherwise verdict policy fired causes clears when source origin monitor
   model askedFor prompt finishReason handling maxTokens without doubted rule target fault detail receipt

@@ -20,7 +20,7 @@ import {
   saveTransition,
 } from '../store/writes/ledger.ts';
 import type { Effect, Terms, WriteEvent } from './events.ts';
-import { keysIfSeveral } from './recovery.ts';
+import { keysIfSeveral, settlesAt } from './recovery.ts';
 import { transition } from './table.ts';
 
 /** One run's part of the ledger, under its lock. It is no `Runtime`, so users' code cannot be invoked with it. */
@@ -41,7 +41,8 @@ export async function apply(ledger: Ledger, row: ActionRow, event: WriteEvent): 
   const next = transition(row, event, { now: tx.now, run, terms });
   if (!next)
     throw new BelayError('internal_error', `"${event.is}" cannot happen to action ${row.id}, which is ${row.status}.`);
-  let moved = await saveTransition(tx, row, next.change, event.note);
+  const settles = next.change.status === 'unknown' ? settlesAt({ ...row, ...next.change }, terms, tx.now) : undefined;
+  let moved = await saveTransition(tx, row, next.change, { ...event.note, settlesAt: settles?.toISOString() });
   for (const effect of next.effects) moved = (await carryOut(ledger, effect, moved, row)) ?? moved;
   return moved;
 }

@@ -47,19 +47,29 @@ interface LookUp {
   now: Date;
 }
 
-export function eventOfLookUp(row: Doubt, { recovery, attempts }: Terms, { found, lookedAt, now }: LookUp): WriteEvent {
+/** From when a look-up that finds nothing rules the attempt out. Undefined if it never does. */
+export function settlesAt(
+  { attemptEndsAt }: Pick<Doubt, 'attemptEndsAt'>,
+  { recovery }: Terms,
+  now: Date,
+): Date | undefined {
+  if (recovery.by !== 'looking-up' || recovery.settlesWithinMs === undefined) return undefined;
+  return after(attemptEndsAt ?? now, recovery.settlesWithinMs);
+}
+
+export function eventOfLookUp(row: Doubt, terms: Terms, { found, lookedAt, now }: LookUp): WriteEvent {
   if (!found.ok)
     return { is: 'look-again', error: found.error, checks: row.checks + 1, dueAt: retryAt(row.checks + 1, now) };
   if (found.value) return { is: 'found', ...found.value };
-  if (recovery.by !== 'looking-up' || recovery.settlesWithinMs === undefined) {
+  const settledAt = settlesAt(row, terms, lookedAt);
+  if (!settledAt) {
     return {
       is: 'cannot-tell',
       why: 'The look-up found nothing, but with no settlesWithin the write could still land.',
     };
   }
-  const settledAt = after(row.attemptEndsAt ?? lookedAt, recovery.settlesWithinMs);
   if (lookedAt < settledAt) return { is: 'look-again', dueAt: settledAt };
-  if (row.attempts >= attempts && !row.refusal)
+  if (row.attempts >= terms.attempts && !row.refusal)
     return { is: 'cannot-tell', why: `It was sent ${row.attempts} times, and none landed.` };
   return { is: 'ruled-out', dueAt: retryAt(row.attempts, now) };
 }

@@ -188,6 +188,8 @@ export interface EntryData {
     heldFor?: string;
     by?: string;
     durationMs?: number;
+    /** Of an unknown outcome: until when the write may still appear, by its `settlesWithin`. */
+    settlesAt?: string;
   };
   /** What an attempt reported after it had been given up. */
   'late-outcome': { id: string; name: string; attempt: number; result?: Json; error?: Failure };

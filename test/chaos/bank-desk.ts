@@ -13,7 +13,7 @@ function clerk(request) {
   return request.tools.some(({ name }) => name === 'finish') ? { call: 'finish', input: { output: 'Done.' } } : 'Done.';
 }
 
-export function bankDesk({ careful = true, policy = {}, ...options } = {}) {
+export function bankDesk({ careful = true, policy = {}, ifUnknown = 'retry', ...options } = {}) {
   const shop = world();
   const execute = (input, { idempotencyKey: key }) => {
     const isKnown = careful && shop.refunds.some((made) => made.key === key);
@@ -21,7 +21,7 @@ export function bankDesk({ careful = true, policy = {}, ...options } = {}) {
     return { refundId: shop.refunds.findLastIndex((made) => made.key === key) };
   };
   const guards = careful ? { asked: grounded({ ids: ['orderId'], amounts: ['amount'], from: ['user'] }) } : undefined;
-  const tools = [getOrder(shop), refund(shop, { execute, guards, ifUnknown: 'retry' })];
+  const tools = [getOrder(shop), refund(shop, { execute, guards, ifUnknown })];
   const { config, model } = desk({
     script: clerk,
     tools,

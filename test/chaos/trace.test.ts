@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { backoffMsOf } from '../../chaos/drill/trace.ts';
+import { dueWaitsMsOf } from '../../chaos/drill/trace.ts';
 
 const second = (number) => number && new Date(number * 1000).toISOString();
 
@@ -28,5 +28,15 @@ test.each([
     at: second(at),
     data: { retryAt: second(until) },
   }));
-  expect(backoffMsOf(trace)).toBe(seconds * 1000);
+  expect(dueWaitsMsOf(trace)).toBe(seconds * 1000);
+});
+
+test.each([
+  ['that is still under way counts to its end', [], 60],
+  ['ends when that write is found', [['refund', 5]], 4],
+  ['does not end with another write', [['email', 5]], 60],
+  ['is no longer for a look-up that came late', [['refund', 90]], 60],
+])('a wait for a write to settle %s', (_, later, seconds) => {
+  const move = (id, at, settlesAt) => ({ kind: 'action', at: second(at), data: { id, settlesAt: second(settlesAt) } });
+  expect(dueWaitsMsOf([move('refund', 1, 61), ...later.map(([id, at]) => move(id, at))])).toBe(seconds * 1000);
 });

@@ -19,7 +19,7 @@ import { underItsKey } from './keys.ts';
 
 export type ActionDraft = ActionOrigin & { title: string; input: Json };
 type Change = Partial<ActionState>;
-type Note = Pick<EntryData['action'], 'policy' | 'fired' | 'watched' | 'heldFor' | 'by' | 'durationMs'>;
+type Note = Pick<EntryData['action'], 'policy' | 'fired' | 'watched' | 'heldFor' | 'by' | 'durationMs' | 'settlesAt'>;
 
 const JSON_COLUMNS = new Set([
   'input',
