@@ -4,6 +4,7 @@ import type { Client } from '../../src/api/client.ts';
 import { personIn } from '../../src/api/person.ts';
 import type { Decision, Page, Review, Run, TraceEntry } from '../../src/api/resources.ts';
 import { BelayError } from '../../src/errors/errors.ts';
+import { limits } from '../../src/limits.ts';
 import { type Scenario, type ScriptedReview, standInFor } from './scenario.ts';
 import { dueWaitsMsOf, entriesOf } from './trace.ts';
 
@@ -138,7 +139,8 @@ export async function play(
     const run = await nextState();
     const isMoving = (await director?.look(run)) ?? (await takeNextStep(run));
     const durationMs = Math.round(performance.now() - startedAt);
-    if (isMoving && deadlineMs >= 0 && durationMs > deadlineMs + dueWaitsMs) dueWaitsMs = dueWaitsMsOf(await traceOf());
+    if (isMoving && deadlineMs >= 0 && durationMs > deadlineMs + dueWaitsMs)
+      dueWaitsMs = dueWaitsMsOf(await traceOf(), limits.drillSettlingDeadlines * deadlineMs);
     if (!isMoving || durationMs > deadlineMs + dueWaitsMs) {
       // The trace last, so that it tells of whatever has closed a review.
       const reviews = await reviewsOf();

@@ -16,7 +16,7 @@ import type { Measured, RunResult } from './measured.ts';
 import type { Outcome } from './session.ts';
 import type { Spent } from './spending.ts';
 import { injectedBy } from './story.ts';
-import { type Cost, modelsOf, sum } from './trace.ts';
+import { type Cost, entriesOf, sum } from './trace.ts';
 import type { Variation } from './variation/summary.ts';
 
 export interface Figures extends Omit<DrillSummary, 'passed'> {
@@ -97,8 +97,9 @@ export function buildReport(
   const passing = new Set(rules.filter(({ times }) => Number.isFinite(times)).map((rule) => rule.id));
   const isTransient = (run: Measured): boolean =>
     faultsOf(run).length > 0 && faultsOf(run).every(({ rule }) => passing.has(rule));
+  const models = baselines.flatMap(({ trace }) => entriesOf(trace, 'model-reply').map(({ data }) => data.model));
   return {
-    ...{ id, name, flow, seed, started_at: createdAt, models: modelsOf(baselines), passed: false, failures: [] },
+    ...{ id, name, flow, seed, started_at: createdAt, models: [...new Set(models)], passed: false, failures: [] },
     ...figuresOf(judged),
     transient: figuresOf(judged.filter(isTransient)),
     rules: Object.fromEntries(rules.flatMap((rule) => ruleFigures(rule, judged))),

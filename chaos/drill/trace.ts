@@ -11,11 +11,6 @@ export function entriesOf(trace: readonly TraceEntry[], kind?: EntryKind): Trace
   return trace.filter((traced) => (kind ?? traced.kind) === traced.kind) as unknown as Traced[];
 }
 
-/** Those that answered in these runs. */
-export function modelsOf(runs: readonly { trace: readonly TraceEntry[] }[]): string[] {
-  return [...new Set(runs.flatMap(({ trace }) => entriesOf(trace, 'model-reply').map(({ data }) => data.model)))];
-}
-
 export interface Cost {
   /** Model requests, reads and attempts at writes. */
   calls: number;
@@ -50,25 +45,35 @@ export function recoveryMsOf(trace: readonly TraceEntry[]): number | undefined {
   return first && recovered && Date.parse(recovered.at) - Date.parse(first.at);
 }
 
+interface Wait {
+  from: number;
+  until: number;
+}
+
 /**
  * How long the run has to wait: to ask a model again, or for a write to settle. That time need not have passed yet.
- * Waits that overlap count once.
+ * Settling may take days, so it counts for nothing once it comes to more than `mostSettlingMs`.
  */
-export function dueWaitsMsOf(trace: readonly TraceEntry[]): number {
-  const wait = (from: string, ...ends: (string | undefined)[]): { from: number; until: number } => ({
+export function dueWaitsMsOf(trace: readonly TraceEntry[], mostSettlingMs: number): number {
+  const wait = (from: string, ...ends: (string | undefined)[]): Wait => ({
     from: Date.parse(from),
     until: Math.min(...ends.flatMap((end) => (end ? Date.parse(end) : []))),
   });
+  const retries = entriesOf(trace, 'model-failure').flatMap(({ at, data }) =>
+    data.retryAt ? wait(at, data.retryAt) : [],
+  );
   const moves = entriesOf(trace, 'action');
-  const waits = [
-    ...entriesOf(trace, 'model-failure').flatMap(({ at, data }) => (data.retryAt ? wait(at, data.retryAt) : [])),
-    // A look-up that finds the write ends the wait early.
-    ...moves.flatMap(({ at, data: { id, settlesAt } }, index) =>
-      settlesAt ? wait(at, settlesAt, moves.slice(index + 1).find(({ data }) => data.id === id)?.at) : [],
-    ),
-  ];
+  // A look-up that finds the write ends the wait early.
+  const settling = moves.flatMap(({ at, data: { id, settlesAt } }, index) =>
+    settlesAt ? wait(at, settlesAt, moves.slice(index + 1).find(({ data }) => data.id === id)?.at) : [],
+  );
+  return lengthOf(lengthOf(settling) > mostSettlingMs ? retries : [...retries, ...settling]);
+}
+
+/** Waits that overlap count once. */
+function lengthOf(waits: readonly Wait[]): number {
   let [total, countedUntil] = [0, 0];
-  for (const { from, until } of waits.sort((a, b) => a.from - b.from)) {
+  for (const { from, until } of waits.toSorted((a, b) => a.from - b.from)) {
     total += Math.max(0, until - Math.max(from, countedUntil));
     countedUntil = Math.max(countedUntil, until);
   }

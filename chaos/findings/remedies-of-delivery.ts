@@ -1,4 +1,5 @@
 // Remedies where no value was wrong: a write was made too often or not at all, or the run did not end.
+import { formatDuration } from '../../src/time/duration.ts';
 import { costOf, entriesOf } from '../drill/trace.ts';
 import { readPoint } from '../inject/points.ts';
 import { stepAt } from './changes.ts';
@@ -58,6 +59,13 @@ export function forStuck({ judged: { outcome, baseline }, defences }: Inquiry): 
   if (reply && reply.turn > 1 && costOf(outcome.trace).calls >= LOOPING * costOf(baseline.trace).calls) {
     const name = defences.nameOf(stepAt(outcome.trace, reply));
     if (reply.turn >= LOOPING) return limit(name, 'limits.turns', `it was in turn ${reply.turn} at the deadline.`);
+  }
+  const settling = entriesOf(outcome.trace, 'action').at(-1);
+  const settlingMs = Date.parse(settling?.data.settlesAt ?? '') - Date.parse(settling?.at ?? '');
+  if (settling && settlingMs > outcome.durationMs) {
+    const { name } = settling.data;
+    const advice = `Raise the drill's deadline: "${name}" was waiting out its settlesWithin of ${formatDuration(settlingMs)}.`;
+    return [{ code: 'limit', name, option: 'ifUnknown.settlesWithin', advice }];
   }
   const write = outcome.run.actions.find(
     ({ status, attempts }) => ['executing', 'unknown'].includes(status) && attempts > 1,

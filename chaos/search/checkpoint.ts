@@ -34,21 +34,25 @@ export class Checkpoint {
   /** As they were when the file was opened, by kind and then by key. */
   readonly #earlier = new Map<string, Map<string, unknown>>();
 
+  readonly #added = new Map<string, number>();
+
   private constructor(file: string, lines: Line[]) {
     this.file = file;
     for (const { kind, key, value } of lines)
       this.#earlier.set(kind, (this.#earlier.get(kind) ?? new Map<string, unknown>()).set(key, value));
   }
 
-  /** Begins the file if there is none. */
+  /** Begins the file if there is none, or if it holds no run yet. */
   static async open(file: string): Promise<Checkpoint> {
     const bytes = existsSync(file) ? await readFile(file) : Buffer.alloc(0);
     if (!START.startsWith(bytes.subarray(0, START.length).toString()))
       throw new BelayError('invalid_file', `${file} is no checkpoint of a search.`, { fix: 'Name another file.' });
     const whole = bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1);
-    const checkpoint = new Checkpoint(file, linesIn(file, whole.toString()));
-    if (whole.length < bytes.length) await truncate(file, whole.length);
-    if (whole.length === 0) checkpoint.add('begun', '', new Date().toISOString());
+    const lines = linesIn(file, whole.toString());
+    const hasRuns = lines.some(({ kind }) => kind === 'run');
+    if (bytes.length > 0) await truncate(file, hasRuns ? whole.length : 0);
+    const checkpoint = new Checkpoint(file, hasRuns ? lines : []);
+    if (!hasRuns) checkpoint.add('begun', '', new Date().toISOString());
     return checkpoint;
   }
 
@@ -57,12 +61,18 @@ export class Checkpoint {
     return (this.#earlier.get(kind) ?? new Map()) as Map<string, Entries[Kind]>;
   }
 
+  /** How many entries this command has added. */
+  added(kind: keyof Entries): number {
+    return this.#added.get(kind) ?? 0;
+  }
+
   /** Synchronous, so that the lines of runs that end together cannot mix. */
   add<Kind extends keyof Entries>(kind: Kind, key: string, value: Entries[Kind]): void {
     const line = JSON.stringify({ kind, key, value, hash: hashOf({ kind, key, value }) });
     try {
       // It holds the traces of wrong runs.
       appendFileSync(this.file, `${line}\n`, { mode: 0o600 });
+      this.#added.set(kind, this.added(kind) + 1);
     } catch (error) {
       throw new BelayError('drill_ended', `${this.file} cannot be written: ${describeError(error)}.`);
     }

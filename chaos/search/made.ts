@@ -1,6 +1,8 @@
 // What a search learns from one run. It is plain JSON, so that a checkpoint can keep it.
+import { redact } from '../../src/values/secrets.ts';
 import type { UnjudgedRun } from '../drill/gaps.ts';
 import { isBad, type Judged, type Measured, measure, needsLook } from '../drill/measured.ts';
+import type { Outcome } from '../drill/session.ts';
 import { whySpared } from '../drill/workers.ts';
 import type { FaultRule } from '../rules/rule.ts';
 import type { Pin } from './faults.ts';
@@ -46,6 +48,17 @@ export function madeFrom({ pin }: Try, judged: Judged, { usual, rules, isSingle 
     measured: measure(judged),
     wasTurnedAway: answersForItsSort(pin, judged),
     survived: isFirst ? { detour: detourOf(usual, path, pin.visit), sent: sentBy(pin, judged) } : undefined,
+  };
+}
+
+/** For a file, since a drill's `setup` may return a password. */
+export function withoutSecrets({ bad, ...made }: Made): Made {
+  if (!bad) return made;
+  const clean = (outcome: Outcome): Outcome => ({ ...outcome, values: redact(outcome.values) });
+  const { outcome, baseline, control } = bad;
+  return {
+    ...made,
+    bad: { ...bad, outcome: clean(outcome), baseline: clean(baseline), control: control && clean(control) },
   };
 }
 

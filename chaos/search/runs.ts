@@ -1,10 +1,11 @@
 // Makes the runs that a search asks for, or finds them in its checkpoint, and keeps them for the report.
+import { placeKey } from '../../src/record/entries.ts';
 import { fingerprint, type Json } from '../../src/values/json.ts';
 import type { UnjudgedRun } from '../drill/gaps.ts';
-import { isBad, type Judged, type Measured } from '../drill/measured.ts';
+import type { Judged, Measured } from '../drill/measured.ts';
 import type { Planned } from '../drill/plan.ts';
-import { RefusedInput } from '../drill/session.ts';
-import { modelsOf } from '../drill/trace.ts';
+import { type Outcome, RefusedInput } from '../drill/session.ts';
+import { entriesOf } from '../drill/trace.ts';
 import type { Trials } from '../drill/trials.ts';
 import { cutShort } from '../drill/unjudged.ts';
 import { Workers } from '../drill/workers.ts';
@@ -12,7 +13,7 @@ import type { FaultRule } from '../rules/rule.ts';
 import type { Checkpoint } from './checkpoint.ts';
 import type { Coverage, Stage } from './coverage.ts';
 import { withVariants } from './faults.ts';
-import { idsOf, type Made, madeFrom } from './made.ts';
+import { idsOf, type Made, madeFrom, withoutSecrets } from './made.ts';
 import { pathOf, type Visit } from './path.ts';
 import type { Try } from './tries.ts';
 
@@ -71,7 +72,7 @@ export class SearchRuns {
   /** Anew each time, since they are what later runs are judged beside. */
   async takeBaselines(): Promise<void> {
     await this.#trials.takeBaselines({ number: 0, rules: [], points: this.#fitting });
-    this.#checkpoint?.dependOn({ 'the models that answer': modelsOf(this.#trials.baselines).sort() });
+    this.#checkpoint?.dependOn(modelsByAgent(this.#trials.baselines));
     this.paths = this.#trials.baselines.map(pathOf);
     this.#keepWrongUnaided();
   }
@@ -90,8 +91,8 @@ export class SearchRuns {
     this.#underWay.delete(planned);
     this.#made.push(made);
     if (made.bad) this.foundBad++;
-    if (!(judged instanceof RefusedInput) && this.#stands(judged, made))
-      this.#checkpoint?.add('run', keyOf(stage, one), made);
+    if (!(judged instanceof RefusedInput) && this.#isFinal(judged, made))
+      this.#checkpoint?.add('run', keyOf(stage, one), withoutSecrets(made));
     this.#keepWrongUnaided();
     return made;
   }
@@ -111,10 +112,13 @@ export class SearchRuns {
     return path;
   }
 
-  /** The next command repeats a run that a worker spared its faults, or that the drill's end may have disturbed. */
-  #stands(judged: Judged, { unjudged }: Made): boolean {
-    if (this.#signal?.aborted || unjudged?.reason === 'no_fault_taken') return false;
-    return isBad(judged) || !judged.isUnconfirmed;
+  /** False for a run that the next command should make again. */
+  #isFinal({ verdict, isUnconfirmed }: Judged, { unjudged }: Made): boolean {
+    // It may go wrong only now and then, and may be the very reason that the drill has ended.
+    if (verdict === 'silently_wrong') return true;
+    // The drill's end disarms its faults. Workers and the token's roles can be put right.
+    if (this.#signal?.aborted || (unjudged && unjudged.reason !== 'not_reached')) return false;
+    return verdict === 'stuck' || !isUnconfirmed;
   }
 
   /** It fails the search, and the next command's baselines may not happen to show it. */
@@ -139,8 +143,24 @@ function rulesOf({ first, pin }: Try): Planned['rules'] {
   return first ? [first.rule, pin.rule] : [pin.rule];
 }
 
+/** With its likeness, since a model that varies may do something else at the same point in the next baselines. */
 function keyOf(stage: Stage, one: Try): string {
-  return fingerprint([stage, one.input, rulesOf(one)]);
+  return fingerprint([stage, one.input, rulesOf(one), one.likeness]);
+}
+
+/** By agent, so that one that is not always called changes nothing. A run that fell back to another model is left out. */
+function modelsByAgent(baselines: readonly Outcome[]): Record<string, string[]> {
+  const models: Record<string, string[]> = {};
+  for (const baseline of baselines.filter(({ trace }) => entriesOf(trace, 'model-switch').length === 0)) {
+    const agents = new Map(
+      pathOf(baseline).flatMap(({ kind, name, place }) => (kind === 'model' ? [[place, name]] : [])),
+    );
+    for (const reply of entriesOf(baseline.trace, 'model-reply')) {
+      const subject = `the model of "${agents.get(placeKey(reply)) ?? reply.strand}"`;
+      models[subject] = [...new Set([...(models[subject] ?? []), reply.data.model])].sort();
+    }
+  }
+  return models;
 }
 
 function plannedFor(one: Try, number: number): Planned {

@@ -61,14 +61,14 @@ export function eventOfLookUp(row: Doubt, terms: Terms, { found, lookedAt, now }
   if (!found.ok)
     return { is: 'look-again', error: found.error, checks: row.checks + 1, dueAt: retryAt(row.checks + 1, now) };
   if (found.value) return { is: 'found', ...found.value };
-  const settledAt = settlesAt(row, terms, lookedAt);
-  if (!settledAt) {
+  const dueAt = settlesAt(row, terms, lookedAt);
+  if (!dueAt) {
     return {
       is: 'cannot-tell',
       why: 'The look-up found nothing, but with no settlesWithin the write could still land.',
     };
   }
-  if (lookedAt < settledAt) return { is: 'look-again', dueAt: settledAt };
+  if (lookedAt < dueAt) return { is: 'look-again', dueAt };
   if (row.attempts >= terms.attempts && !row.refusal)
     return { is: 'cannot-tell', why: `It was sent ${row.attempts} times, and none landed.` };
   return { is: 'ruled-out', dueAt: retryAt(row.attempts, now) };

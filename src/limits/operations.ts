@@ -51,6 +51,8 @@ export const operationLimits = {
   drillMs: 12 * HOUR_MS,
   /** A drill's inputs, and the `--runs` of one command. The command is refused. */
   drillRuns: 10_000,
+  /** A run's waits for writes to settle, in multiples of its deadline. They count as its own time, so it is stuck. */
+  drillSettlingDeadlines: 10,
   /** Fault rules of one run. 422. */
   drillRules: 500,
   /** How long a drill outlives the command that runs it. It expires, and injects no more faults. */

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test as base, describe, expect } from 'vitest';
 import { Checkpoint } from '../../chaos/search/checkpoint.ts';
-import { madeUpSearch } from './made-up.ts';
+import { entry, madeUpSearch } from './made-up.ts';
 
 const test = base.extend({
   // oxlint-disable-next-line no-empty-pattern
@@ -93,20 +93,39 @@ describe('a search with a checkpoint', () => {
     expect((await goOn(file, { runs: 1 })).asked).toEqual(cut.asked);
   });
 
-  test('does not go on with another model', async ({ file }) => {
-    await goOn(file, { runs: 1 });
-    await expect(goOn(file, { play: (trial) => ({ ...desk(trial), model: 'acme/small' }) })).rejects.toThrow(
-      'Changed since it was begun: the models that answer.',
+  test('keeps a wrong run that ended as the drill did', async ({ file }) => {
+    const ending = new AbortController();
+    const play = (trial) => {
+      if (trial.number === 1) ending.abort();
+      return { ...desk(trial), ...(trial.number === 1 && { effects: ['refund', 'refund'] }) };
+    };
+    await goOn(file, { runs: 1, play, signal: ending.signal });
+    expect((await goOn(file, { search: { depth: 'singles' } })).report.verdicts.silently_wrong).toBe(1);
+  });
+
+  test('keeps no secret that a set-up has returned', async ({ file }) => {
+    await goOn(file, { play: (trial) => ({ ...desk(trial), values: { order: 'A-1', password: 'hunter2-hunter2' } }) });
+    const kept = readFileSync(file, 'utf8');
+    expect([kept.includes('A-1'), kept.includes('hunter2')]).toEqual([true, false]);
+  });
+
+  test('does not go on with another model, unless a run has only fallen back to it', async ({ file }) => {
+    const asking = (rest) => (trial) => ({ ...rest, passed: ['model clerk main/1/3/0', ...desk(trial).passed] });
+    await goOn(file, { runs: 1, play: asking({}) });
+    await expect(goOn(file, { play: asking({ model: 'acme/small' }) })).rejects.toThrow(
+      'Changed since it was begun: the model of "clerk".',
     );
+    const more = [entry('main/1/3/0', 'model-switch', { to: 'acme/small' })];
+    expect((await goOn(file, { runs: 1, play: asking({ model: 'acme/small', more }) })).report.runs).toBe(2);
   });
 });
 
 describe('the file of a checkpoint', () => {
   async function withTwo(file) {
     const checkpoint = await Checkpoint.open(file);
-    for (const input of ['one', 'two']) checkpoint.add('unaided', input, 'It paid 5 € twice.');
+    for (const key of ['one', 'two']) checkpoint.add('run', key, { why: 'It paid 5 € twice.' });
   }
-  const keysIn = async (file) => [...(await Checkpoint.open(file)).earlier('unaided').keys()];
+  const keysIn = async (file) => [...(await Checkpoint.open(file)).earlier('run').keys()];
 
   test('loses only its last line, wherever a kill cuts it off, and can be added to', async ({ file }) => {
     await withTwo(file);
@@ -114,10 +133,19 @@ describe('the file of a checkpoint', () => {
     for (let length = 0; length <= bytes.length; length += 7) {
       const kept = bytes.subarray(0, length);
       writeFileSync(file, kept);
-      (await Checkpoint.open(file)).add('unaided', 'three', '');
+      (await Checkpoint.open(file)).add('run', 'three', {});
       const wholeLines = kept.toString().split('\n').length - 1;
       expect(await keysIn(file)).toEqual([...['one', 'two'].slice(0, Math.max(0, wholeLines - 1)), 'three']);
     }
+  });
+
+  test('is begun anew if it holds no run, so that a search that never started can be put right', async ({ file }) => {
+    (await Checkpoint.open(file)).dependOn({ '--seed': 1 });
+    const second = await Checkpoint.open(file);
+    second.dependOn({ '--seed': 2 });
+    second.add('run', 'one', {});
+    const third = await Checkpoint.open(file);
+    expect(() => third.dependOn({ '--seed': 1 })).toThrow('Changed since it was begun: --seed.');
   });
 
   test('is read with the line ends of Windows, and with empty lines', async ({ file }) => {

@@ -42,7 +42,16 @@ export const down = { id: 'down', target: 'tool_execution', inject: { type: 'too
 export async function madeUpSearch(play, { rules = [down], ...options } = {}) {
   let played = 0;
   async function playScenario(_world, _scenario, { trial }) {
-    const { passed, says = 'Done.', model = REPLY.model, more = [], isSpared, served, ...did } = play(trial, played++);
+    const {
+      passed,
+      says = 'Done.',
+      model = REPLY.model,
+      more = [],
+      isSpared,
+      served,
+      values = {},
+      ...did
+    } = play(trial, played++);
     const fired = trial.rules.filter(({ at }) => !isSpared && passed.some((point) => isAt(point, at)));
     const reply = { ...REPLY, model, parts: [{ type: 'text', text: says }], cost: 0 };
     return {
@@ -54,7 +63,7 @@ export async function madeUpSearch(play, { rules = [down], ...options } = {}) {
       visits: passed.map((point) => ({ point, fits: trial.points.fitting.length > 0 ? ['down'] : [] })),
       matches: Object.fromEntries(fired.map(({ id }) => [id, { matched: 1, fired: 1 }])),
       observed: { status: 'completed', effects: [], broken: [], questions: [], errors: [], ...did },
-      ...{ values: {}, answered: [], served, run: { id: 'run' } },
+      ...{ values, answered: [], served, run: { id: 'run' } },
     };
   }
   const trials = new Trials({ flow: 'desk', inputs: [{ input: 'Go' }] }, { playScenario }, {});

@@ -28,7 +28,7 @@ test.each([
     at: second(at),
     data: { retryAt: second(until) },
   }));
-  expect(dueWaitsMsOf(trace)).toBe(seconds * 1000);
+  expect(dueWaitsMsOf(trace, 0)).toBe(seconds * 1000);
 });
 
 test.each([
@@ -38,5 +38,5 @@ test.each([
   ['is no longer for a look-up that came late', [['refund', 90]], 60],
 ])('a wait for a write to settle %s', (_, later, seconds) => {
   const move = (id, at, settlesAt) => ({ kind: 'action', at: second(at), data: { id, settlesAt: second(settlesAt) } });
-  expect(dueWaitsMsOf([move('refund', 1, 61), ...later.map(([id, at]) => move(id, at))])).toBe(seconds * 1000);
+  expect(dueWaitsMsOf([move('refund', 1, 61), ...later.map(([id, at]) => move(id, at))], 60_000)).toBe(seconds * 1000);
 });

@@ -71,4 +71,14 @@ describe('a checkpoint is refused, and kept as it is, after a change to', () => 
   });
 
   test('the seed', () => expectRefused('--seed', '--seed', '2'));
+
+  test('the config that is named, though it defines the same calls', async () => {
+    await site.write('other.config.ts', await site.read('belay.config.ts'));
+    await expectRefused('--config', '--config', 'other.config.ts');
+  });
+
+  test('the drill file that is named', async () => {
+    await site.write('drill.ts', 'export default { invariants: { holds: () => true } };');
+    await expectRefused('--drill', '--drill', 'drill.ts');
+  });
 });

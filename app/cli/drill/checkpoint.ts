@@ -2,11 +2,14 @@
 import { readFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import type { Drill } from '../../../chaos/drill/definition.ts';
+import type { DrillReport } from '../../../chaos/drill/report.ts';
 import { Checkpoint } from '../../../chaos/search/checkpoint.ts';
+import { STAGES, type Stage } from '../../../chaos/search/coverage.ts';
 import type { Deployment } from '../../../runtime/runtime.ts';
 import { BelayError } from '../../../src/errors/errors.ts';
 import { packageInfo } from '../../../src/files/package.ts';
 import { fingerprint } from '../../../src/values/json.ts';
+import { makeDataDir } from '../../local/data-dir.ts';
 import { tryLock } from '../../local/lock.ts';
 import { sourcesOf } from '../../process/sources.ts';
 import { checkWritable } from '../report-output.ts';
@@ -14,6 +17,7 @@ import { checkWritable } from '../report-output.ts';
 interface Searched {
   drill: Drill;
   config: string;
+  drillFile?: string;
   deployment?: Deployment;
   /** The calls that the flow defines. */
   defined?: readonly string[];
@@ -23,7 +27,9 @@ interface Searched {
 }
 
 export async function openCheckpoint(file: string, searched: Searched): Promise<Checkpoint> {
-  const { drill, config, deployment, defined, seed, url, dataDir } = searched;
+  const { drill, config, drillFile, deployment, defined, seed, url, dataDir } = searched;
+  // It keeps itself out of git, and with it a checkpoint that is put there.
+  makeDataDir(dataDir);
   await checkWritable(file);
   // It lapses when this process ends.
   const lock = await tryLock(join(dataDir, 'checkpoint-locks', fingerprint(resolve(file))));
@@ -38,6 +44,8 @@ export async function openCheckpoint(file: string, searched: Searched): Promise<
     'the inputs': drill.inputs,
     'the packs or rules': [drill.packs, drill.rules],
     'the deadline': drill.deadline,
+    '--config': relative('.', config),
+    '--drill': drillFile && relative('.', drillFile),
     '--seed': seed,
     '--url': url,
   });
@@ -51,6 +59,14 @@ export async function openCheckpoint(file: string, searched: Searched): Promise<
   if (begunWith) checkpoint.refuseIfChanged(files.filter((path) => hashes[path] !== begunWith[path]));
   else checkpoint.add('files', '', hashes);
   return checkpoint;
+}
+
+/** Whether the same command would get further. It would not if this one got nowhere, as with too small a budget. */
+export function canGoOn(checkpoint: Checkpoint, report: DrillReport, depth: Stage = 'pairs'): boolean {
+  const { runs, unjudged = [], coverage } = report;
+  const hasUntried = STAGES.slice(0, STAGES.indexOf(depth) + 1).some((stage) => coverage?.stages[stage]?.left !== 0);
+  const hasUnsaved = runs + unjudged.length > checkpoint.earlier('run').size + checkpoint.added('run');
+  return checkpoint.added('run') + checkpoint.added('survey') > 0 && (hasUntried || hasUnsaved);
 }
 
 function hashOf(path: string): Promise<string> {

@@ -65,9 +65,12 @@ export function addDrillCommands(program: Command): void {
     .option('--first', 'stop at the first run that is wrong or stuck')
     .option('--no-prune', 'also try the faults that are skipped because an equivalent one is tried')
     .option('--random', 'try the faults in a random order, which depends on the seed, and skip none')
-    .option(
-      '--checkpoint <file>',
-      'keep the result of each run in this file, and go on from those that it holds already',
+    .addOption(
+      // Each command would drop the replies of the runs that it did not make itself.
+      new Option(
+        '--checkpoint <file>',
+        'keep the result of each run in this file, and go on from those that it holds already',
+      ).conflicts('recordAnew'),
     )
     .action(({ depth, first, prune, random, ...options }: DrillCommand & Omit<SearchOptions, 'checkpoint'>) =>
       runAction(false)({ expires: limits.drillMs, ...options, search: { depth, first, prune, random } }),

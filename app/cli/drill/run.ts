@@ -7,7 +7,6 @@ import { resultsCsv } from '../../../chaos/reports/csv.ts';
 import { drillPage } from '../../../chaos/reports/html/drill-page.ts';
 import { drillJunit } from '../../../chaos/reports/junit.ts';
 import { reportLines } from '../../../chaos/reports/terminal.ts';
-import { STAGES, type Stage } from '../../../chaos/search/coverage.ts';
 import { definedCalls } from '../../../chaos/search/defined-calls.ts';
 import type { ClientOptions } from '../../../src/api/client.ts';
 import { isOutside } from '../../../src/record/outside.ts';
@@ -18,7 +17,7 @@ import { accessTo } from '../remote.ts';
 import { checkWritable, progressLine, writeOut } from '../report-output.ts';
 import { interruption } from '../signals.ts';
 import { print, printError, show } from '../terminal.ts';
-import { openCheckpoint } from './checkpoint.ts';
+import { canGoOn, openCheckpoint } from './checkpoint.ts';
 import { type DrillChoices, prepareDrill } from './prepare.ts';
 import { saveDrillRecording } from './recording.ts';
 import { argumentsOf, writeCase } from './reproduce.ts';
@@ -52,7 +51,7 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
   const checkpoint =
     command.checkpoint === undefined
       ? undefined
-      : await openCheckpoint(command.checkpoint, { ...command, drill, deployment, defined });
+      : await openCheckpoint(command.checkpoint, { ...command, drill, drillFile: command.drill, deployment, defined });
   const search = command.search && { ...command.search, defined, checkpoint };
   const signal = interruption();
   const progress = progressLine();
@@ -103,17 +102,13 @@ export async function runDrillCommand(command: DrillCommand, { shrink }: { shrin
     : await run(await accessTo(command));
 
   show(command, report, () => print(reportLines(report)));
-  if (checkpoint && hasRunsLeft(report, search?.depth)) printError('Run the same command again to go on.');
+  if (checkpoint && canGoOn(checkpoint, report, search?.depth)) printError('Run the same command again to go on.');
   process.exitCode = report.passed ? 0 : 1;
   await writeOut(command.html, () => drillPage(report));
   await writeOut(command.junit, () => drillJunit(report));
   await writeOut(command.csv, () => resultsCsv(report));
   if (shrink) await writeShrunk(command, report);
   if (isOwn && replay === undefined && !command.rule) await saveDrill(dataDir, record);
-}
-
-function hasRunsLeft({ coverage }: DrillReport, depth: Stage = 'pairs'): boolean {
-  return STAGES.slice(0, STAGES.indexOf(depth) + 1).some((stage) => coverage?.stages[stage]?.left !== 0);
 }
 
 const PHASES = {
