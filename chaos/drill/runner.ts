@@ -1,6 +1,6 @@
 import { BelayError } from '../../src/errors/errors.ts';
 import { prerequisiteOf } from '../rules/packs.ts';
-import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { Compiled, FaultRule, RuleSource } from '../rules/rule.ts';
 import type { UnjudgedRun } from './gaps.ts';
 import { inLanes } from './in-lanes.ts';
 import { isBad, type Judged, type Measured, measure } from './measured.ts';
@@ -11,11 +11,6 @@ import { shrink } from './shrink.ts';
 import { type Trials, trialOf } from './trials.ts';
 import { numberOfTry, plannedNumberOf, unjudgedOf } from './unjudged.ts';
 import { Workers, whySpared } from './workers.ts';
-
-export interface Compiled {
-  own: FaultRule[];
-  packed: FaultRule[];
-}
 
 /** A run may land on a worker that injects nothing. */
 const CHANCES_TO_MATCH = 5;

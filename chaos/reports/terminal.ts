@@ -32,7 +32,7 @@ export function reportLines(report: DrillReport): string[] {
   const unrecovered = report.results.filter(({ verdict, number }) => verdict !== 'recovered' && !grouped.has(number));
   const shown = unrecovered.some(needsLook) ? unrecovered.filter(needsLook) : runs === 1 ? unrecovered : [];
   return [
-    `Drill "${name}", seed ${seed}, ${runs} runs. Models: ${models.join(', ') || 'none'}.`,
+    `Drill "${name}", seed ${seed}, ${count(runs, 'run')}. Models: ${models.join(', ') || 'none'}.`,
     '',
     ...table([
       [byPack ? 'PACK' : 'TARGET', 'RUNS', ...verdicts.map((verdict) => verdict.toUpperCase()), 'RECOVERY', 'CALLS'],

@@ -55,3 +55,9 @@ export function usableRules(
     throw new BelayError('invalid_usage', `None of the rules can fire here. ${hint}`, { fix: 'Add such a rule.' });
   return { usable, unused: rules.filter((rule) => !usable.includes(rule)).map(({ id }) => id) };
 }
+
+/** A drill's rules: those that its user wrote, and those of the packs. */
+export interface Compiled {
+  own: FaultRule[];
+  packed: FaultRule[];
+}

@@ -1,9 +1,8 @@
 // The faults that a search tries, and the rules that pin one of them to a point.
 
 import type { Fault } from '../../src/define/fault.ts';
-import type { Compiled } from '../drill/runner.ts';
 import { compileRules } from '../rules/compile.ts';
-import type { FaultRule, RuleSource } from '../rules/rule.ts';
+import type { Compiled, FaultRule, RuleSource } from '../rules/rule.ts';
 import type { Visit } from './path.ts';
 
 /** More calls than any limit on attempts or turns lets a run make. */

@@ -4,10 +4,10 @@
 import { limits } from '../../src/limits.ts';
 import { inLanes } from '../drill/in-lanes.ts';
 import type { DrillOptions, SearchOptions } from '../drill/options.ts';
-import { type Compiled, KILL_LANES } from '../drill/runner.ts';
+import { KILL_LANES } from '../drill/runner.ts';
 import { sum } from '../drill/trace.ts';
 import type { Trials } from '../drill/trials.ts';
-import type { FaultRule } from '../rules/rule.ts';
+import type { Compiled, FaultRule } from '../rules/rule.ts';
 import { type Coverage, STAGES, type Stage } from './coverage.ts';
 import { faultsToTry, isOtherDraw, pinFrom } from './faults.ts';
 import type { Made } from './made.ts';

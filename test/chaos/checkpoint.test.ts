@@ -3,17 +3,15 @@ import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { test as base, describe, expect } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { Checkpoint } from '../../chaos/search/checkpoint.ts';
 import { entry, madeUpSearch } from './made-up.ts';
 
-const test = base.extend({
-  // oxlint-disable-next-line no-empty-pattern
-  async file({}, use) {
-    const folder = await mkdtemp(join(tmpdir(), 'belay-checkpoint-'));
-    await use(join(folder, 'search.jsonl'));
-    await rm(folder, { recursive: true });
-  },
+let file: string;
+beforeEach(async () => {
+  const folder = await mkdtemp(join(tmpdir(), 'belay-checkpoint-'));
+  file = join(folder, 'search.jsonl');
+  return () => rm(folder, { recursive: true });
 });
 
 const READS = [1, 2, 3].map((turn) => `read getOrder main/1/${turn}/0`);
@@ -34,24 +32,24 @@ function desk({ rules }) {
 }
 
 /** `asked`: the runs with faults that it made, surveys among them. */
-async function goOn(file, { play = desk, ...options } = {}) {
+async function goOn({ play = desk, hasCheckpoint = true, ...options } = {}) {
   const asked = [];
   const noting = (trial, played) => {
     if (trial.rules.length > 0) asked.push(JSON.stringify([trial.rules, trial.points.fitting.length]));
     return play(trial, played);
   };
-  const search = { checkpoint: file && (await Checkpoint.open(file)), ...options.search };
+  const search = { checkpoint: hasCheckpoint ? await Checkpoint.open(file) : undefined, ...options.search };
   return { ...(await madeUpSearch(noting, { concurrency: 1, ...options, search })), asked };
 }
 
 describe('a search with a checkpoint', () => {
-  test.for([true, false])(
+  test.each([true, false])(
     'makes the same runs, each once, and gives the same report, if it is stopped after each (pruning: %s)',
-    async (prune, { file }) => {
-      const whole = await goOn(undefined, { search: { prune } });
+    async (prune) => {
+      const whole = await goOn({ hasCheckpoint: false, search: { prune } });
       expect(whole.report).toMatchObject({ verdicts: { silently_wrong: 1 }, coverage: { complete: true } });
       const parts = [];
-      while (parts.at(-1)?.asked.length !== 0) parts.push(await goOn(file, { runs: 1, search: { prune } }));
+      while (parts.at(-1)?.asked.length !== 0) parts.push(await goOn({ runs: 1, search: { prune } }));
 
       expect(parts.flatMap(({ asked }) => asked)).toEqual(whole.asked);
       const { report, made } = parts.at(-1);
@@ -61,85 +59,85 @@ describe('a search with a checkpoint', () => {
     },
   );
 
-  test('still fails for a wrong run that it does not come to again', async ({ file }) => {
-    await goOn(file);
-    const { failures, asked } = await goOn(file, { search: { depth: 'singles' } });
+  test('still fails for a wrong run that it does not come to again', async () => {
+    await goOn();
+    const { failures, asked } = await goOn({ search: { depth: 'singles' } });
     expect([asked, failures]).toEqual([[], [expect.stringMatching(/^1 of \d+ runs is silently_wrong/)]]);
   });
 
-  test('still fails for what an earlier baseline did wrong', async ({ file }) => {
+  test('still fails for what an earlier baseline did wrong', async () => {
     const play = (trial, played) => ({ ...desk(trial), broken: played === 1 ? ['paidOnce: It paid twice.'] : [] });
-    await goOn(file, { play, runs: 1 });
-    expect((await goOn(file)).made.runs.earlierFailures).toEqual([
+    await goOn({ play, runs: 1 });
+    expect((await goOn()).made.runs.earlierFailures).toEqual([
       '"input 1" went wrong with no fault earlier in this search. paidOnce: It paid twice.',
     ]);
   });
 
-  test('repeats a run that a worker spared its faults', async ({ file }) => {
+  test('repeats a run that a worker spared its faults', async () => {
     const served = [{ name: 'old', allows: 'nothing', steps: 3 }];
-    const spared = await goOn(file, { runs: 1, play: (trial) => ({ ...desk(trial), served, isSpared: true }) });
+    const spared = await goOn({ runs: 1, play: (trial) => ({ ...desk(trial), served, isSpared: true }) });
     expect(spared.made.runs.unjudged()).toMatchObject([{ reason: 'no_fault_taken' }]);
-    const { asked, made } = await goOn(file, { runs: 1 });
+    const { asked, made } = await goOn({ runs: 1 });
     expect([asked, made.runs.unjudged()]).toEqual([spared.asked, []]);
   });
 
-  test('repeats a run that ended as the drill did, whose faults may have been disarmed', async ({ file }) => {
+  test('repeats a run that ended as the drill did, whose faults may have been disarmed', async () => {
     const ending = new AbortController();
     const play = (trial) => {
       if (trial.number === 1) ending.abort();
       return { ...desk(trial), isSpared: true };
     };
-    const cut = await goOn(file, { runs: 1, play, signal: ending.signal });
-    expect((await goOn(file, { runs: 1 })).asked).toEqual(cut.asked);
+    const cut = await goOn({ runs: 1, play, signal: ending.signal });
+    expect((await goOn({ runs: 1 })).asked).toEqual(cut.asked);
   });
 
-  test('keeps a wrong run that ended as the drill did', async ({ file }) => {
+  test('keeps a wrong run that ended as the drill did', async () => {
     const ending = new AbortController();
     const play = (trial) => {
       if (trial.number === 1) ending.abort();
       return { ...desk(trial), ...(trial.number === 1 && { effects: ['refund', 'refund'] }) };
     };
-    await goOn(file, { runs: 1, play, signal: ending.signal });
-    expect((await goOn(file, { search: { depth: 'singles' } })).report.verdicts.silently_wrong).toBe(1);
+    await goOn({ runs: 1, play, signal: ending.signal });
+    expect((await goOn({ search: { depth: 'singles' } })).report.verdicts.silently_wrong).toBe(1);
   });
 
-  test('keeps no secret that a set-up has returned', async ({ file }) => {
-    await goOn(file, { play: (trial) => ({ ...desk(trial), values: { order: 'A-1', password: 'hunter2-hunter2' } }) });
+  test('keeps no secret that a set-up has returned', async () => {
+    await goOn({ play: (trial) => ({ ...desk(trial), values: { order: 'A-1', password: 'hunter2-hunter2' } }) });
     const kept = readFileSync(file, 'utf8');
     expect([kept.includes('A-1'), kept.includes('hunter2')]).toEqual([true, false]);
   });
 
-  test('does not go on with another model, unless a run has only fallen back to it', async ({ file }) => {
+  test('does not go on with another model, unless a run has only fallen back to it', async () => {
     const asking = (rest) => (trial) => ({ ...rest, passed: ['model clerk main/1/3/0', ...desk(trial).passed] });
-    await goOn(file, { runs: 1, play: asking({}) });
-    await expect(goOn(file, { play: asking({ model: 'acme/small' }) })).rejects.toThrow(
+    await goOn({ runs: 1, play: asking({}) });
+    await expect(goOn({ play: asking({ model: 'acme/small' }) })).rejects.toThrow(
       'Changed since it was begun: the model of "clerk".',
     );
     const more = [entry('main/1/3/0', 'model-switch', { to: 'acme/small' })];
-    expect((await goOn(file, { runs: 1, play: asking({ model: 'acme/small', more }) })).report.runs).toBe(2);
+    expect((await goOn({ runs: 1, play: asking({ model: 'acme/small', more }) })).report.runs).toBe(2);
   });
 });
 
 describe('the file of a checkpoint', () => {
-  async function withTwo(file) {
+  async function withTwo() {
     const checkpoint = await Checkpoint.open(file);
     for (const key of ['one', 'two']) checkpoint.add('run', key, { why: 'It paid 5 € twice.' });
   }
-  const keysIn = async (file) => [...(await Checkpoint.open(file)).earlier('run').keys()];
+  const keysIn = async () => [...(await Checkpoint.open(file)).earlier('run').keys()];
 
-  test('loses only its last line, wherever a kill cuts it off, and can be added to', async ({ file }) => {
-    await withTwo(file);
+  test('loses only its last line, wherever a kill cuts it off, and can be added to', async () => {
+    await withTwo();
     const bytes = readFileSync(file);
     for (let length = 0; length <= bytes.length; length += 7) {
       const kept = bytes.subarray(0, length);
       writeFileSync(file, kept);
       (await Checkpoint.open(file)).add('run', 'three', {});
       const wholeLines = kept.toString().split('\n').length - 1;
-      expect(await keysIn(file)).toEqual([...['one', 'two'].slice(0, Math.max(0, wholeLines - 1)), 'three']);
+      expect(await keysIn()).toEqual([...['one', 'two'].slice(0, Math.max(0, wholeLines - 1)), 'three']);
     }
   });
 
-  test('is begun anew if it holds no run, so that a search that never started can be put right', async ({ file }) => {
+  test('is begun anew if it holds no run, so that a search that never started can be put right', async () => {
     (await Checkpoint.open(file)).dependOn({ '--seed': 1 });
     const second = await Checkpoint.open(file);
     second.dependOn({ '--seed': 2 });
@@ -148,26 +146,26 @@ describe('the file of a checkpoint', () => {
     expect(() => third.dependOn({ '--seed': 1 })).toThrow('Changed since it was begun: --seed.');
   });
 
-  test('is read with the line ends of Windows, and with empty lines', async ({ file }) => {
-    await withTwo(file);
+  test('is read with the line ends of Windows, and with empty lines', async () => {
+    await withTwo();
     writeFileSync(file, readFileSync(file, 'utf8').replaceAll('\n', '\r\n\r\n'));
-    expect(await keysIn(file)).toEqual(['one', 'two']);
+    expect(await keysIn()).toEqual(['one', 'two']);
   });
 
-  test('is refused if a line has changed', async ({ file }) => {
-    await withTwo(file);
+  test('is refused if a line has changed', async () => {
+    await withTwo();
     writeFileSync(file, readFileSync(file, 'utf8').replace('twice', 'once'));
-    await expect(keysIn(file)).rejects.toThrow(`${file}:2: This line of the checkpoint is damaged.`);
+    await expect(keysIn()).rejects.toThrow(`${file}:2: This line of the checkpoint is damaged.`);
   });
 
-  test('is never another kind of file, which is left as it is', async ({ file }) => {
+  test('is never another kind of file, which is left as it is', async () => {
     appendFileSync(file, '{"input":"Refund me"}');
-    await expect(keysIn(file)).rejects.toThrow('is no checkpoint of a search');
+    await expect(keysIn()).rejects.toThrow('is no checkpoint of a search');
     expect(readFileSync(file, 'utf8')).toBe('{"input":"Refund me"}');
   });
 
-  test('can be read only by its owner', async ({ file }) => {
-    await withTwo(file);
+  test('can be read only by its owner', async () => {
+    await withTwo();
     expect(statSync(file).mode & 0o777).toBe(0o600);
   });
 });

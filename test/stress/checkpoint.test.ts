@@ -51,11 +51,12 @@ test('a search that leaves runs says how to go on, and nobody else can use its f
 describe('a checkpoint is refused, and kept as it is, after a change to', () => {
   beforeAll(() => start('--runs', '1').ended);
 
-  async function expectRefused(named: string, ...args: string[]) {
+  /** What the refusal names. */
+  async function refusalOf(...args: string[]) {
     const kept = await site.read('search.jsonl');
     const { code, stderr } = await start(...args).ended;
-    expect([code === 0, stderr]).toEqual([false, expect.stringContaining(`Changed since it was begun: ${named}.`)]);
-    expect(await site.read('search.jsonl')).toBe(kept);
+    expect([code === 0, await site.read('search.jsonl')]).toEqual([false, kept]);
+    return /Changed since it was begun: (.*)\./.exec(stderr)?.[1];
   }
 
   test.each([
@@ -67,18 +68,20 @@ describe('a checkpoint is refused, and kept as it is, after a change to', () => 
   ])('%s', async (file, added, named) => {
     const was = await site.read(file);
     await site.write(file, `${was}\n${added}`);
-    await expectRefused(named).finally(() => site.write(file, was));
+    expect(await refusalOf().finally(() => site.write(file, was))).toBe(named);
   });
 
-  test('the seed', () => expectRefused('--seed', '--seed', '2'));
+  test('the seed', async () => {
+    expect(await refusalOf('--seed', '2')).toBe('--seed');
+  });
 
   test('the config that is named, though it defines the same calls', async () => {
     await site.write('other.config.ts', await site.read('belay.config.ts'));
-    await expectRefused('--config', '--config', 'other.config.ts');
+    expect(await refusalOf('--config', 'other.config.ts')).toBe('--config');
   });
 
   test('the drill file that is named', async () => {
     await site.write('drill.ts', 'export default { invariants: { holds: () => true } };');
-    await expectRefused('--drill', '--drill', 'drill.ts');
+    expect(await refusalOf('--drill', 'drill.ts')).toBe('--drill');
   });
 });
