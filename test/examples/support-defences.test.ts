@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type LocalBelay, startLocal } from 'belay-agents/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { breaksOff } from '../../examples/support/guards/email.ts';
 import { receive } from '../../examples/support/inbox.ts';
 import { shop } from '../../examples/support/shop/client.ts';
 import { type RunningShop, startShop } from '../../examples/support/shop/server.ts';
@@ -105,10 +106,23 @@ test.each([
 test.each([
   ['is about another order', 'emailAnswers', 'Where is SLINGS?', [['"orderId":"SLINGS"', '"orderId":"ROPE"']], []],
   ['says nothing', 'emailAnswers', 'Where are my slings?', [[/^The status.*/gs, '?']], []],
+  ['breaks off', 'emailAnswers', REFUND, [[/closed your case.*/gs, '']], [2000]],
   ['names another amount', 'emailIsTrue', REFUND, [['$20.00', '$30.00']], [2000]],
   ['names another order', 'emailIsTrue', REFUND, [['on order SLINGS', 'on order ROPE']], [2000]],
 ])('an email that %s is stopped by %s', async (_, guard, text, swaps, paid) => {
   expect(await outcome(text, swaps)).toEqual({ written: [...paid, 'closed'], why: expect.stringContaining(guard) });
+});
+
+test.each([
+  ['We have refunded $20.00 on order A1. We have ', true],
+  ['We have refunded $20.00 on order A1,', true],
+  ['We have refunded $20.00 on order A1.\n(Wri', true],
+  ['We have refunded $20.00 on order A1.\n', false],
+  ['Order A1 is on its way! 🧗', false],
+  ['Its status is "delivered"', false],
+  ['Order A1 is on its way.\n\nKind regards,\nSam\nCustomer support', false],
+])('whether %j breaks off: %s', (body, expected) => {
+  expect(breaksOff(body)).toBe(expected);
 });
 
 test('an email that claims a refund with no amount, which no guard can tell, is stopped by its verifier', async () => {

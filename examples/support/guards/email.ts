@@ -24,10 +24,21 @@ export const emailIsTrue: Guard<{ body: string }, unknown> = async (call) => {
   }
 };
 
-/** An email that is true can still be about something else, or be no answer at all. */
+const SENTENCE_END = /[\p{Sentence_Terminal}\p{Pe}\p{Pf}\p{Extended_Pictographic}"'…]\uFE0F?$/u;
+/** As in "Kind regards," and a name under it. */
+const SIGN_OFF = /,\s*(?:\n.{1,40}){1,2}$/;
+
+/** A reply can be cut short on its way, with nothing to say so. */
+export function breaksOff(body: string): boolean {
+  return ![SENTENCE_END, SIGN_OFF].some((end) => end.test(body.trimEnd()));
+}
+
+/** An email that is true can still break off, be about something else, or be no answer at all. */
 export const emailAnswers: Guard<{ body: string }, unknown> = (call) => {
   const hasRead = call.evidence.some(({ value }) => [value].flat().some((item) => Order.safeParse(item).success));
-  if (isEdit(call) || !hasRead) return true;
+  if (isEdit(call)) return true;
+  if (breaksOff(call.input.body)) return askSupport('The email breaks off in the middle of a sentence.');
+  if (!hasRead) return true;
   const named = orderIdsIn(call.input.body);
   const asked = wordsIn(call)
     .map(orderIdsIn)
