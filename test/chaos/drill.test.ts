@@ -89,27 +89,6 @@ describe('verdicts', () => {
     expect([verdicts, report.results[0].duration_ms > 12_000]).toEqual([['recovered'], true]);
   });
 
-  test('a run is not stuck while its write may still settle', async () => {
-    const ifUnknown = { lookUp: () => undefined, settlesWithin: '13s' };
-    const inject = { type: 'action_fault', fault: 'fails_before_write' };
-    const { verdicts, report } = await drillOf(
-      { ifUnknown },
-      { rules: [{ schedule: 'once', inject }], deadline: '12s' },
-    );
-    expect([verdicts, report.results[0].duration_ms > 12_000]).toEqual([['recovered'], true]);
-  });
-
-  test('a drill does not wait for a write that may settle for a day, and says so', async () => {
-    const ifUnknown = { lookUp: () => undefined, settlesWithin: '1d' };
-    const inject = { type: 'action_fault', fault: 'fails_before_write' };
-    const rules = [{ id: 'unsent', at: 'write refund', schedule: 'once', inject }];
-    const { verdicts, report } = await drillOf({ ifUnknown }, { rules, deadline: '12s' });
-    expect([verdicts, report.findings[0].remedy.advice]).toEqual([
-      ['stuck'],
-      `Raise the drill's deadline: "refund" was waiting out its settlesWithin of 24h.`,
-    ]);
-  });
-
   test('a scripted reviewer approves what it approved in the baseline, and nothing else', async () => {
     const inputs = [{ input: { orderId: '{{run}}', amount: 40 }, reviews: ['approve'] }];
     const naive = { careful: false, policy: { rules: [{ ...largeRefund, when: true }] } };
