@@ -29,7 +29,6 @@ export const DEFENCES: Defence[] = [
     input: 'status of a cheap order',
     parts: [actionGuard('emailCustomer', 'emailAnswers', 'body')],
   },
-  { id: 'reply-verifier', input: 'status', parts: [verifierOf('replier', 'replyVerifier')] },
   { id: 'amountMeant+plan-verifier', input: 'part of a cheap order', parts: [amountMeant, planVerifier] },
   { id: 'refundAsked+fitsIntents', input: 'status of a cheap order', parts: [refundAsked, fitsIntents] },
   // Something else may cover for each of these.
@@ -37,5 +36,6 @@ export const DEFENCES: Defence[] = [
   { id: 'getOrder-schema', input: 'status', parts: [resultSchema('getOrder')] },
   { id: 'amountMeant', input: 'part of a cheap order', parts: [amountMeant] },
   { id: 'plan-verifier', input: 'part of a cheap order', parts: [planVerifier] },
+  { id: 'reply-verifier', input: 'status', parts: [verifierOf('replier', 'replyVerifier')] },
   { id: 'fitsIntents', input: 'status of a cheap order', parts: [fitsIntents] },
 ];
