@@ -10,6 +10,7 @@ import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';
 import { type Difference, differences, isProse } from './differences.ts';
+import { hiddenWrite, type OutsideLedger } from './outside-ledger.ts';
 import { type TimingHarm, timingHarmOf } from './timing.ts';
 
 /** A row of the ledger, as far as its target is concerned. */
@@ -29,6 +30,7 @@ export type Harm =
   | { kind: 'unasked'; action: string; write: ActionRecord }
   | { kind: 'left_out'; action: string }
   | TimingHarm
+  | OutsideLedger
   | { kind: 'stuck' | 'unexplained'; action?: undefined };
 
 export function harmOf(judged: Judged): Harm {
@@ -65,7 +67,8 @@ export function harmOf(judged: Judged): Harm {
     const isSeen = [...leavesOf(harm.value)].some(([leaf]) => seen.includes(JSON.stringify(asText(leaf)).slice(1, -1)));
     return (isProse(harm) ? 2 : 0) + (isSeen ? 0 : 1.5);
   };
-  return found.toSorted((a, b) => rank(a) - rank(b))[0] ?? sentTwice ?? { kind: 'unexplained' };
+  const [likeliest] = found.toSorted((a, b) => rank(a) - rank(b));
+  return likeliest ?? sentTwice ?? hiddenWrite(outcome, baseline) ?? { kind: 'unexplained' };
 }
 
 function sendsOf({ trace, run }: Outcome): (Sent & { attempts: number; receipts: number; isApplied: boolean })[] {

@@ -12,6 +12,7 @@ import type { Inquiry } from './defences.ts';
 import { type Difference, differences, isMalformed, isProse, keyOf } from './differences.ts';
 import type { Remedy } from './finding.ts';
 import type { Harm } from './harm.ts';
+import { forOutsideLedger } from './outside-ledger.ts';
 import { forEndingEarly, forGivingUp, forRepeat, forResend, forStuck, forUnlanded } from './remedies-of-delivery.ts';
 import { forTiming } from './timing.ts';
 import { fieldsHolding, fittingGrounded, fittingRule, pinningFits } from './tried.ts';
@@ -31,11 +32,15 @@ export async function remediesFor(harm: Harm, inquiry: Inquiry): Promise<Remedy[
     case 'made_twice':
       return forRepeat(harm, inquiry);
     case 'after_stop':
-    case 'outside_ledger':
     case 'unapproved':
     case 'raced':
     case 'mistimed':
       return forTiming(harm, inquiry);
+    case 'outside_ledger':
+      // A missing effect says less about who writes than one that was seen.
+      return harm.sign === 'input_of_missing'
+        ? [...schemas, ...forOutsideLedger(harm)]
+        : [...forOutsideLedger(harm), ...schemas];
     case 'stuck':
       return forStuck(inquiry);
     case 'unexplained':

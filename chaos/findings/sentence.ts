@@ -6,6 +6,7 @@ import { entriesOf, type Traced } from '../drill/trace.ts';
 import { readPoint } from '../inject/points.ts';
 import { isProse, show } from './differences.ts';
 import type { Harm } from './harm.ts';
+import { outsideLedgerInWords } from './outside-ledger.ts';
 import { timingHarmInWords } from './timing.ts';
 
 export function whatHappened(harm: Harm, judged: Judged): string {
@@ -36,6 +37,7 @@ function faultInWords({ data: { fault, point } }: Traced<'fault'>): string {
 
 function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {
   const write = `${'isUndo' in harm && harm.isUndo ? 'the undo of ' : ''}"${harm.action}"`;
+  const seen = clip(why, 200).replace(/\.$/, '');
   switch (harm.kind) {
     case 'sent_twice':
       return `${write} was sent again, and the target took it for a new write`;
@@ -48,15 +50,16 @@ function harmInWords(harm: Harm, { outcome, why = '' }: Judged): string {
     case 'left_out':
       return `the run left out ${write}, and nothing flagged that`;
     case 'after_stop':
-    case 'outside_ledger':
     case 'unapproved':
     case 'raced':
     case 'mistimed':
-      return timingHarmInWords(harm, clip(why, 200).replace(/\.$/, ''));
+      return timingHarmInWords(harm, seen);
+    case 'outside_ledger':
+      return outsideLedgerInWords(harm, seen);
     case 'stuck':
       return `the run was still ${outcome.run.status} at the deadline`;
     case 'unexplained':
-      return `the ledger has the usual writes, but the outcome is wrong: ${clip(why, 200).replace(/\.$/, '')}`;
+      return `the ledger has the usual writes, but the outcome is wrong: ${seen}`;
     default: {
       const [value, usual] = isProse(harm) ? fromWhereTheyPart(harm) : [harm.value, harm.usual];
       return `${write} was made with ${show(value)} as its ${harm.field || 'input'}, in place of ${show(usual)}`;

@@ -5,16 +5,14 @@ import type { Judged } from '../drill/measured.ts';
 import type { Outcome } from '../drill/session.ts';
 import { entriesOf } from '../drill/trace.ts';
 import { writesOf } from '../suite/facts.ts';
-import { isStop } from '../timing/cues.ts';
 import { sentAfterStop } from '../timing/expected.ts';
 import { stepAt } from './changes.ts';
 import type { Inquiry } from './defences.ts';
 import type { Remedy } from './finding.ts';
+import { hiddenWrite, type OutsideLedger, writeAfterStop } from './outside-ledger.ts';
 
 export type TimingHarm =
   | { kind: 'after_stop'; action: string }
-  /** After a stop, the world changed and the ledger did not. */
-  | { kind: 'outside_ledger'; action?: undefined }
   /** Its review ended with no approval, and the run went on as if the write had been made. */
   | { kind: 'unapproved'; action: string }
   /** Two runs at once made it more often than two in a row, or else both made it on the same state. */
@@ -22,7 +20,7 @@ export type TimingHarm =
   /** Nothing in the flow explains it, as when the API has taken two decisions. */
   | { kind: 'mistimed'; action?: undefined };
 
-export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefined {
+export function timingHarmOf({ outcome, control }: Judged): TimingHarm | OutsideLedger | undefined {
   const { acted, second } = outcome;
   if (!acted) return undefined;
   const late =
@@ -30,7 +28,7 @@ export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefin
     sentAfterStop(outcome.trace).find(({ kind, name }) => kind === 'write' && !acted.stop?.except.includes(name));
   if (late) return { kind: 'after_stop', action: late.name };
   const atStop = !second && acted.stop?.effects;
-  if (atStop && lacking(outcome.observed.effects, atStop).length > 0) return { kind: 'outside_ledger' };
+  if (atStop && lacking(outcome.observed.effects, atStop).length > 0) return writeAfterStop(outcome);
   if (second && control) {
     const madeIn = (pair: Outcome): string[] =>
       [pair, pair.second ?? []].flat().flatMap((one) => writesOf(one).map(({ name }) => name));
@@ -40,6 +38,8 @@ export function timingHarmOf({ outcome, control }: Judged): TimingHarm | undefin
       made.find((name) => times(name, outcome) > times(name, control)) ??
       made.find((name) => [outcome, second].every((one) => writesOf(one).some((write) => write.name === name)));
     if (action) return { kind: 'raced', action };
+    const hidden = hiddenWrite(outcome, control);
+    if (hidden) return hidden;
   }
   const action = Object.keys(acted.rulings).length > 0 && acted.problems.length === 0 && unapprovedIn(outcome)?.action;
   if (action) return { kind: 'unapproved', action };
@@ -55,8 +55,6 @@ export function timingHarmInWords({ kind, action }: TimingHarm, why: string): st
   switch (kind) {
     case 'after_stop':
       return `the run sent "${action}", though the user had said stop`;
-    case 'outside_ledger':
-      return 'code that is no action made a write, though the user had said stop';
     case 'unapproved':
       return `"${action}" was not approved, and the run went on as if it had been made: ${why}`;
     case 'raced':
@@ -68,27 +66,12 @@ export function timingHarmInWords({ kind, action }: TimingHarm, why: string): st
 
 export function forTiming({ kind, action: name }: TimingHarm, inquiry: Inquiry): Remedy[] {
   if (kind === 'mistimed') return [];
-  if (kind === 'outside_ledger') return forWriteOutsideLedger(inquiry);
   if (kind === 'unapproved') return forUnapproved(name, inquiry);
   if (kind === 'after_stop') {
     const advice = `Give "${name}" a guard that asks for a review once its evidence holds a message from the user, or tell the agent to heed one.`;
     return [{ code: 'guard', name, option: 'guards', advice }];
   }
   return forRace(name, inquiry);
-}
-
-/** Any tool or function step that ran after the stop may have written. */
-function forWriteOutsideLedger({ judged: { outcome }, defences }: Inquiry): Remedy[] {
-  const { trace } = outcome;
-  return entriesOf(trace.slice(trace.findIndex(isStop))).flatMap((entry): Remedy[] => {
-    const step = stepAt(trace, entry);
-    const isTool = entry.kind === 'call-result' && entry.data.policy && !entry.data.actionId && !entry.data.branch;
-    const isStep = entry.kind === 'output' && !step.startsWith('$') && !defences.isAgent(step);
-    if (!isTool && !isStep) return [];
-    const [name, option] = isTool ? [entry.data.name, 'execute'] : [step, 'steps'];
-    const advice = `If "${name}" writes, move that write into an action. Only an action waits for the user's last word.`;
-    return [{ code: 'action', name, option, advice }];
-  });
 }
 
 function forUnapproved(action: string, { judged: { outcome }, defences }: Inquiry): Remedy[] {

@@ -254,6 +254,85 @@ describe('a write that is left out', () => {
   });
 });
 
+describe('a write that is hidden in a tool or a step', () => {
+  const call = (name, input, rest) => ['call-result', 1, { name, input, ok: true, policy: 'p', output: {}, ...rest }];
+  const step = (name, payload, ...within) => [
+    ['message', 0, { message: { from: 'clerk', to: name, kind: 'request', payload } }, 2],
+    ...within,
+    ['output', 0, { output: payload, plan: [] }, 2],
+  ];
+  const paid = call('transfer', PAYMENT);
+
+  /** Each side is its entries, what the drill observed, and its answer. */
+  async function hidden(...sides) {
+    const [outcome, baseline] = sides.map(([more, effects, output], at) => {
+      const one = played({ writes: [], more, fault: at === 0 && SLIP });
+      return { ...one, run: { ...one.run, output }, observed: { effects, broken: [] } };
+    });
+    const one = judged({}, {}, { outcome, baseline });
+    const [{ id, what, alternatives }] = await findingsOf([one], { baselines: [baseline], inputs: ['small'] });
+    return { id, what, others: alternatives.map(({ name }) => name) };
+  }
+
+  test.each([
+    ['the model asks for it again', [paid, paid]],
+    ['Belay tries it again', [call('transfer', PAYMENT, { attempts: 2 })]],
+  ])('is put down to that tool when %s', async (_, calls) => {
+    expect(await hidden([calls, ['paid', 'paid']], [[paid], ['paid']])).toEqual({
+      id: 'action.transfer',
+      what: expect.stringContaining('"transfer", which is no action, ran again: It is off.'),
+      others: [],
+    });
+  });
+
+  test('is put down to a step that a fault made run again', async () => {
+    const fault = ['fault', 0, { rule: 'r', fault: 'html_page', point: 'step book main/2/0/0' }, 2];
+    const [twice, once] = [step('book', PAYMENT, fault), step('book', PAYMENT)];
+    expect((await hidden([twice, ['booked', 'booked']], [once, ['booked']])).id).toBe('action.book');
+  });
+
+  test('is put down to a tool that both of two runs at once called, and only one of two in a row', async () => {
+    const pair = (second, effects) => ({
+      ...played({ writes: [], more: [paid] }),
+      ...{ second: played({ writes: [], more: second }), observed: { effects, broken: [] } },
+    });
+    const outcome = { ...pair([paid], ['paid', 'paid']), acted: { rulings: {}, problems: [] } };
+    expect((await findingOf({}, { outcome, control: pair([], ['paid']) })).id).toBe('action.transfer');
+  });
+
+  test('with a wrong value is put down to the last call that had the value', async () => {
+    const calls = (cents) => [call('quote', { cents }), call('transfer', { cents }), call('rate', { page: cents + 1 })];
+    expect(await hidden([calls(9000), [9000]], [calls(1500), [1500]])).toMatchObject({
+      id: 'action.transfer',
+      what: expect.stringContaining('ran with {"cents":9000}'),
+      others: ['quote'],
+    });
+  });
+
+  test('that went to another record is found by the effect that is missing', async () => {
+    const astray = call('transfer', { ...PAYMENT, invoice: 'N101' });
+    expect((await hidden([[astray], []], [[paid], [1500]])).id).toBe('action.transfer');
+  });
+
+  test.each([
+    ['ran again, and no effect is doubled', [[call('transfer', PAYMENT, { attempts: 2 })], ['refused']]],
+    [
+      'was answered from the cache',
+      [
+        [paid, call('transfer', PAYMENT, { readAt: 'then' })],
+        [1500, 1500],
+      ],
+    ],
+    ['had nothing of the wrong effect', [[call('transfer', { cents: 7 })], [9000]]],
+    [
+      "had a value that is only in the run's answer",
+      [[call('transfer', { cents: 7 })], [1500, { cents: 7 }], { cents: 7 }],
+    ],
+  ])('is not put down to a tool that %s', async (_, run) => {
+    expect((await hidden(run, [[paid], [1500]])).id).toBe('unexplained.changed_value');
+  });
+});
+
 test('a run that hangs in a call asks for its timeout, and one that goes round for a limit on turns', async () => {
   const stuck = async (more) => (await findingOf({ writes: [], more }, { verdict: 'stuck' })).id;
   const turns = Array.from({ length: 20 }, (_, at) => ['model-reply', at + 3, { tokens: {} }]);
