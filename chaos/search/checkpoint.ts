@@ -1,7 +1,7 @@
 // A file to which a search adds what it learns as it goes, so that another command can go on from there. Each line is
 // one entry, so a process that is killed loses at most the line that it was writing.
 import { appendFileSync, existsSync } from 'node:fs';
-import { readFile, truncate } from 'node:fs/promises';
+import { chmod, readFile, stat, truncate } from 'node:fs/promises';
 import { z } from 'zod';
 import { BelayError, describeError } from '../../src/errors/errors.ts';
 import { invalidLine } from '../../src/files/lines.ts';
@@ -27,6 +27,8 @@ type Line = z.infer<typeof lineSchema>;
 
 const START = '{"kind":"begun"';
 const NEWLINE = 10;
+/** It holds the traces of wrong runs. */
+const OWNER_ONLY = 0o600;
 const START_ANEW = 'To start anew, delete it or name another file.';
 
 export class Checkpoint {
@@ -49,7 +51,8 @@ export class Checkpoint {
       throw new BelayError('invalid_file', `${file} is no checkpoint of a search.`, { fix: 'Name another file.' });
     const whole = bytes.subarray(0, bytes.lastIndexOf(NEWLINE) + 1);
     const lines = linesIn(file, whole.toString());
-    const hasRuns = lines.some(({ kind }) => kind === 'run');
+    const hasRuns = lines.some(({ kind }) => kind === 'run' || kind === 'unaided');
+    if (existsSync(file) && (await stat(file)).isFile()) await chmod(file, OWNER_ONLY);
     if (bytes.length > 0) await truncate(file, hasRuns ? whole.length : 0);
     const checkpoint = new Checkpoint(file, hasRuns ? lines : []);
     if (!hasRuns) checkpoint.add('begun', '', new Date().toISOString());
@@ -70,8 +73,7 @@ export class Checkpoint {
   add<Kind extends keyof Entries>(kind: Kind, key: string, value: Entries[Kind]): void {
     const line = JSON.stringify({ kind, key, value, hash: hashOf({ kind, key, value }) });
     try {
-      // It holds the traces of wrong runs.
-      appendFileSync(this.file, `${line}\n`, { mode: 0o600 });
+      appendFileSync(this.file, `${line}\n`, { mode: OWNER_ONLY });
       this.#added.set(kind, this.added(kind) + 1);
     } catch (error) {
       throw new BelayError('drill_ended', `${this.file} cannot be written: ${describeError(error)}.`);

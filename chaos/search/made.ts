@@ -54,12 +54,18 @@ export function madeFrom({ pin }: Try, judged: Judged, { usual, rules, isSingle 
 /** For a file, since a drill's `setup` may return a password. */
 export function withoutSecrets({ bad, ...made }: Made): Made {
   if (!bad) return made;
-  const clean = (outcome: Outcome): Outcome => ({ ...outcome, values: redact(outcome.values) });
   const { outcome, baseline, control } = bad;
   return {
     ...made,
     bad: { ...bad, outcome: clean(outcome), baseline: clean(baseline), control: control && clean(control) },
   };
+}
+
+/** A value that the trace holds anyway stays, or a finding would take it for a difference from the baseline. */
+function clean({ values, ...played }: Outcome): Outcome {
+  const text = JSON.stringify(played);
+  const used = Object.entries(values).filter(([, value]) => text.includes(JSON.stringify(`${value}`).slice(1, -1)));
+  return { ...played, values: { ...redact(values), ...Object.fromEntries(used) } };
 }
 
 export function idsOf({ rules }: Pick<Judged, 'rules'>): string[] {

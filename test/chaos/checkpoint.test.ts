@@ -4,6 +4,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { generalize } from '../../chaos/drill/scenario.ts';
+import { entriesOf } from '../../chaos/drill/trace.ts';
 import { Checkpoint } from '../../chaos/search/checkpoint.ts';
 import { entry, madeUpSearch } from './made-up.ts';
 
@@ -101,10 +103,22 @@ describe('a search with a checkpoint', () => {
     expect((await goOn({ search: { depth: 'singles' } })).report.verdicts.silently_wrong).toBe(1);
   });
 
-  test('keeps no secret that a set-up has returned', async () => {
+  test('keeps no secret that only a set-up has seen', async () => {
     await goOn({ play: (trial) => ({ ...desk(trial), values: { order: 'A-1', password: 'hunter2-hunter2' } }) });
     const kept = readFileSync(file, 'utf8');
     expect([kept.includes('A-1'), kept.includes('hunter2')]).toEqual([true, false]);
+  });
+
+  test('keeps what tells a finding that a password in the trace is only that of its own run', async () => {
+    const play = (trial, played) => {
+      const password = `hunter2-${played}`;
+      const more = [entry('main/1/1/0', 'call-result', { name: 'logIn', input: { password }, ok: true, output: {} })];
+      return { ...desk(trial), more, values: { password } };
+    };
+    await goOn({ play });
+    const [{ outcome, baseline }] = (await goOn({ play })).made.runs.bad;
+    const inputIn = ({ trace, values }) => generalize(entriesOf(trace, 'call-result')[0].data.input, values);
+    expect([outcome, baseline].map(inputIn)).toEqual([{ password: '{{password}}' }, { password: '{{password}}' }]);
   });
 
   test('does not go on with another model, unless a run has only fallen back to it', async () => {
@@ -164,7 +178,13 @@ describe('the file of a checkpoint', () => {
     expect(readFileSync(file, 'utf8')).toBe('{"input":"Refund me"}');
   });
 
-  test('can be read only by its owner', async () => {
+  test('keeps a wrong baseline, though no other run has ended', async () => {
+    (await Checkpoint.open(file)).add('unaided', 'input 1', 'It paid twice.');
+    expect([...(await Checkpoint.open(file)).earlier('unaided')]).toEqual([['input 1', 'It paid twice.']]);
+  });
+
+  test.each([false, true])('can be read only by its owner (it was there before: %s)', async (wasThere) => {
+    if (wasThere) writeFileSync(file, '', { mode: 0o644 });
     await withTwo();
     expect(statSync(file).mode & 0o777).toBe(0o600);
   });
