@@ -38,7 +38,7 @@ export function writeAfterStop(outcome: Outcome): OutsideLedger {
 /** For a run that has the same ledger as `usual`. Undefined if no call fits the effects in which they differ. */
 export function hiddenWrite(outcome: Outcome, usual: Outcome): OutsideLedger | undefined {
   const [calls, usualCalls] = [callsInBoth(outcome), callsInBoth(usual)];
-  const [effects, usualEffects] = [writtenIn(outcome), writtenIn(usual)];
+  const [effects, usualEffects] = [outcome.observed.effects, usual.observed.effects];
   const extra = lacking(effects, usualEffects);
   const isDoubled = extra.some(
     (effect) => effects.filter((one) => fingerprint(one) === fingerprint(effect)).length > 1,
@@ -47,7 +47,7 @@ export function hiddenWrite(outcome: Outcome, usual: Outcome): OutsideLedger | u
     call.wasRetried || timesIn(calls, call) > Math.max(1, timesIn(usualCalls, call));
   const again = isDoubled ? calls.filter(ranAgain) : [];
 
-  const changed = extra.length > 0 ? extra : lacking(usualEffects, effects);
+  const changed = extra.length > 0 ? beyondAnswer(extra, outcome) : beyondAnswer(lacking(usualEffects, effects), usual);
   const seen = new Set(textsIn(changed));
   const shared = ({ input }: Call): number => textsIn(input).filter((text) => seen.has(text)).length;
   const unusual = calls.filter((call) => timesIn(calls, call) > timesIn(usualCalls, call) && shared(call) > 0);
@@ -58,10 +58,10 @@ export function hiddenWrite(outcome: Outcome, usual: Outcome): OutsideLedger | u
   return { kind: 'outside_ledger', sign, suspects };
 }
 
-/** A drill may also observe the run's answer, which needs no write to change. */
-function writtenIn({ observed, run, values }: Outcome): Json[] {
-  const answer = fingerprint([generalize(run.output, values)]);
-  return observed.effects.filter((effect) => fingerprint([effect]) !== answer);
+/** A drill may also observe the run's answer, or a part of it, and that needs no write to change. */
+function beyondAnswer(effects: readonly Json[], { run, values }: Outcome): Json[] {
+  const answer = textsIn(generalize(run.output ?? null, values));
+  return effects.filter((effect) => textsIn(effect).some((text) => !answer.includes(text)));
 }
 
 function callsInBoth(outcome: Outcome): Call[] {
@@ -74,13 +74,15 @@ function callsIn({ trace, values }: Outcome, from = 0): Call[] {
   return entries.slice(from).flatMap((entry): Call | [] => {
     if (entry.kind === 'call-result') {
       const { name, input, policy, actionId, branch, readAt, attempts = 1 } = entry.data;
-      if (!policy || actionId || branch || readAt) return [];
+      // Any other failure is a refusal, by the rules or by the tool itself.
+      const mayHaveRun = entry.data.ok || entry.data.error.class === 'environment';
+      if (!policy || actionId || branch || readAt || !mayHaveRun) return [];
       return { name, isTool: true, input: generalize(input, values), wasRetried: attempts > 1 };
     }
-    if (entry.kind !== 'output') return [];
+    // Of all steps, only a function's is timed.
+    if (entry.kind !== 'output' || entry.data.durationMs === undefined) return [];
     const name = stepAt(trace, entry);
     const visit = entries.filter(({ strand, visit: at }) => strand === entry.strand && at === entry.visit);
-    if (name.startsWith('$') || visit.some(({ kind }) => kind === 'model-reply')) return [];
     const given = visit.find((one) => one.kind === 'message')?.data.message.payload ?? null;
     // The journal does not count a step's attempts.
     return { name, isTool: false, input: generalize(given, values), wasRetried: visit.some(isFaultAtStep) };

@@ -60,10 +60,12 @@ export function forStuck({ judged: { outcome, baseline }, defences }: Inquiry): 
     const name = defences.nameOf(stepAt(outcome.trace, reply));
     if (reply.turn >= LOOPING) return limit(name, 'limits.turns', `it was in turn ${reply.turn} at the deadline.`);
   }
-  const settling = entriesOf(outcome.trace, 'action').at(-1);
-  const settlingMs = Date.parse(settling?.data.settlesAt ?? '') - Date.parse(settling?.at ?? '');
-  if (settling && settlingMs > outcome.durationMs) {
-    const { name } = settling.data;
+  const latest = new Map(entriesOf(outcome.trace, 'action').map((move) => [move.data.id, move]));
+  const endedAt = Date.parse(outcome.run.createdAt) + outcome.durationMs;
+  const settling = [...latest.values()].find(({ data }) => Date.parse(data.settlesAt ?? '') > endedAt);
+  if (settling) {
+    const { name, settlesAt = '' } = settling.data;
+    const settlingMs = Date.parse(settlesAt) - Date.parse(settling.at);
     const advice = `Raise the drill's deadline: "${name}" was waiting out its settlesWithin of ${formatDuration(settlingMs)}.`;
     return [{ code: 'limit', name, option: 'ifUnknown.settlesWithin', advice }];
   }

@@ -259,7 +259,7 @@ describe('a write that is hidden in a tool or a step', () => {
   const step = (name, payload, ...within) => [
     ['message', 0, { message: { from: 'clerk', to: name, kind: 'request', payload } }, 2],
     ...within,
-    ['output', 0, { output: payload, plan: [] }, 2],
+    ['output', 0, { output: payload, plan: [], durationMs: 1 }, 2],
   ];
   const paid = call('transfer', PAYMENT);
 
@@ -309,6 +309,17 @@ describe('a write that is hidden in a tool or a step', () => {
     });
   });
 
+  test('is not put down to a fan-out, or to a call that the rules denied', async () => {
+    const calls = (cents) => [
+      call('transfer', { cents }),
+      call('quote', { cents }, { ok: false, error: { class: 'business' } }),
+      ['message', 0, { message: { from: 'clerk', to: 'fan', kind: 'request', payload: { cents } } }, 2],
+      ['output', 0, { output: [], plan: [] }, 2],
+    ];
+    const finding = await hidden([calls(9000), [9000]], [calls(1500), [1500]]);
+    expect(finding).toMatchObject({ id: 'action.transfer', others: [] });
+  });
+
   test('that went to another record is found by the effect that is missing', async () => {
     const astray = call('transfer', { ...PAYMENT, invoice: 'N101' });
     expect((await hidden([[astray], []], [[paid], [1500]])).id).toBe('action.transfer');
@@ -326,7 +337,7 @@ describe('a write that is hidden in a tool or a step', () => {
     ['had nothing of the wrong effect', [[call('transfer', { cents: 7 })], [9000]]],
     [
       "had a value that is only in the run's answer",
-      [[call('transfer', { cents: 7 })], [1500, { cents: 7 }], { cents: 7 }],
+      [[call('transfer', { cents: 7 })], [1500, { answer: 7 }], { cents: 7, note: 'Done.' }],
     ],
   ])('is not put down to a tool that %s', async (_, run) => {
     expect((await hidden(run, [[paid], [1500]])).id).toBe('unexplained.changed_value');
@@ -340,6 +351,19 @@ test('a run that hangs in a call asks for its timeout, and one that goes round f
     'limit.getInvoice.timeout',
   );
   expect(await stuck(turns)).toBe('limit.clerk.limits.turns');
+});
+
+test.each([
+  ['beside a write that has since landed', '10:00', 60_000],
+  ['for the second time', '10:15', 17 * 60_000],
+])('a run that waits for a write to settle %s asks for a longer deadline', async (_, since, durationMs) => {
+  const at = `2026-03-01T${since}:00Z`;
+  const settlesAt = new Date(Date.parse(at) + 15 * 60_000).toISOString();
+  const outcome = { ...played({ fault: LOST }), durationMs };
+  const waiting = { id: 'w9', name: 'wire', kind: 'write', status: 'unknown', attempt: 2, settlesAt };
+  outcome.trace.splice(2, 0, { ...outcome.trace[0], kind: 'action', at, data: waiting });
+  const { remedy } = await findingOf({}, { verdict: 'stuck', outcome });
+  expect(remedy.advice).toBe(`Raise the drill's deadline: "wire" was waiting out its settlesWithin of 15m.`);
 });
 
 test('a run whose trace shows no cause gets no remedy', async () => {
