@@ -24,9 +24,9 @@ export const emailIsTrue: Guard<{ body: string }, unknown> = async (call) => {
   }
 };
 
-const SENTENCE_END = /[\p{Sentence_Terminal}\p{Pe}\p{Pf}\p{Extended_Pictographic}"'…]\uFE0F?$/u;
-/** As in "Kind regards," and a name under it. */
-const SIGN_OFF = /,\s*(?:\n.{1,40}){1,2}$/;
+const SENTENCE_END = /[\p{Sentence_Terminal}\p{Pe}\p{Pf}\p{Extended_Pictographic}"'…][\p{Emoji_Modifier}\p{Mn}*_]*$/u;
+/** As in "Kind regards," and a name. Any line that ends in a comma would not do, since a greeting is one. */
+const SIGN_OFF = /\n(?:\w+ )?(?:regards|sincerely|wishes),?\s+.{1,40}(?:\n.{1,40})?$/i;
 
 /** A reply can be cut short on its way, with nothing to say so. */
 export function breaksOff(body: string): boolean {
